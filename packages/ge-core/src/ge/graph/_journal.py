@@ -1,0 +1,79 @@
+"""The journal, through which every edit of a graph goes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from ge.graph._ports import Port
+    from ge.graph._value import Value
+    from ge.graph._value_types import ValueType
+    from ge.graph.graph import Graph
+    from ge.graph.node import Node
+
+
+class NodeState(NamedTuple):
+    """All that an edit can change about a node."""
+
+    inputs: tuple[Value | None, ...]
+    attrs: Mapping[str, Any]
+    input_ports: Mapping[int, Port]
+    output_ports: tuple[Port, ...]
+    output_types: tuple[ValueType, ...]
+    control_inputs: tuple[Node, ...]
+    subgraphs: tuple[Graph, ...]
+
+
+@dataclass
+class Edits:
+    """A run of edits. With the graph as it is now, it tells the graph as it was."""
+
+    added: dict[Node, None] = field(default_factory=dict)
+    before: dict[Node, NodeState] = field(default_factory=dict)
+    """Each older node that was changed or removed, as it stood before its first edit."""
+
+    @property
+    def removed(self) -> list[Node]:
+        return [node for node in self.before if node.is_removed]
+
+    @property
+    def changed(self) -> list[Node]:
+        return [node for node in self.before if not node.is_removed]
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.before)
+
+
+class Journal:
+    """Collects the edits of a graph and its subgraphs, from `start` until `stop`."""
+
+    def __init__(self) -> None:
+        self._edits: Edits | None = None
+
+    def start(self) -> None:
+        self._edits = Edits()
+
+    def stop(self) -> None:
+        self._edits = None
+
+    def take(self) -> Edits:
+        """The edits since the last call."""
+        if self._edits is None:
+            return Edits()
+        edits, self._edits = self._edits, Edits()
+        return edits
+
+    def _note_added(self, node: Node) -> None:
+        if self._edits is not None:
+            self._edits.added[node] = None
+
+    def _note_edit(self, node: Node) -> None:
+        edits = self._edits
+        if edits is not None and node not in edits.before and node not in edits.added:
+            edits.before[node] = node.state()
+
+    def _note_removed(self, node: Node) -> None:
+        if self._edits is not None:
+            self._edits.added.pop(node, None)

@@ -1,0 +1,91 @@
+"""A value: one output of a node, which knows its type and its users."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from ge.graph._dtypes import Array, DType
+from ge.graph._enums import Format
+from ge.graph._ports import BARE_PORT
+from ge.graph._value_types import UNINFERRED, Dims, TensorType, ValueType
+from ge.graph.dims import Unknown
+
+if TYPE_CHECKING:
+    from ge.graph.node import Node
+
+CONSTANT_TYPES = frozenset({"Const", "Constant"})
+
+
+class Value:
+    """Output `index` of `node`.
+
+    `type` and `content` are what inference found out. They describe the graph and are no part of
+    its meaning, so setting them is no edit.
+    """
+
+    __slots__ = ("_content", "_port", "_uses", "index", "name", "node", "type")
+
+    def __init__(self, node: Node, index: int) -> None:
+        self.node = node
+        self.index = index
+        self.type: ValueType = UNINFERRED
+        self.name: str | None = None  # the tensor's name in the source model
+        self._content: Array | None = None
+        self._port = BARE_PORT
+        self._uses: dict[tuple[Node, int], None] = {}
+
+    @property
+    def uses(self) -> Collection[tuple[Node, int]]:
+        """Each consumer with its input port. A live view: copy it before rewiring."""
+        return self._uses.keys()
+
+    @property
+    def dtype(self) -> DType:
+        return self.type.dtype
+
+    @property
+    def shape(self) -> Dims:
+        """The dimensions. Raises `Unknown` if the rank is, or if this is no tensor."""
+        if not isinstance(self.type, TensorType) or self.type.shape is None:
+            raise Unknown(f"the rank of {self}")
+        return self.type.shape
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def format(self) -> Format:
+        return Format.FORMAT_ND if self._port.format is None else self._port.format
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether a `Const` node produces it."""
+        return self.node.type in CONSTANT_TYPES
+
+    @property
+    def content(self) -> Array | None:
+        """The elements, where known. A small integer tensor may hold `Dim`s, as objects."""
+        if self.is_constant and "value" in self.node.attrs:
+            return self.node.attrs["value"].numpy()
+        return self._content
+
+    @content.setter
+    def content(self, content: Array | None) -> None:
+        self._content = content
+
+    @property
+    def constant(self) -> Array | None:
+        """The elements, where they are the same in every run."""
+        content = self.content
+        return content if content is not None and content.dtype == self.dtype else None
+
+    def replace_uses(self, other: Value) -> None:
+        """Feed every consumer from `other`, except the node that produces `other`."""
+        for node, port in list(self._uses):
+            if node is not other.node:
+                node.set_input(port, other)
+
+    def __repr__(self) -> str:
+        return self.name or f"{self.node.name}:{self.index}"

@@ -1,0 +1,341 @@
+"""A graph: named nodes, joined by data and control edges."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any
+
+import numpy.typing as npt
+
+from ge.graph._attributes import detached, read_attribute
+from ge.graph._checks import Uncopyable, expect
+from ge.graph._copying import copy_nodes
+from ge.graph._journal import Journal
+from ge.graph._ordering import topological_order
+from ge.graph._value import CONSTANT_TYPES, Value
+from ge.graph._value_types import ValueType
+from ge.graph.node import Node
+from ge.graph.tensor import Tensor
+
+__all__ = ["Graph"]
+
+INPUT_TYPES = frozenset({"Data", "RefData", "AippData", "AnyData"})
+STRUCTURAL_TYPES = INPUT_TYPES | CONSTANT_TYPES | {"NetOutput"}
+_OUTPUT_NAME = "_output_name"
+
+
+class Graph(Uncopyable):
+    """The one IR. Each edit takes constant time and is noted in `journal`."""
+
+    def __init__(self, name: str | None = "graph") -> None:
+        self._name = "graph" if name is None else expect(name, str, "name")
+        self._nodes: dict[str, Node] = {}
+        self._inputs: dict[Node, None] = {}
+        self._net_output: Node | None = None
+        self._attrs: dict[str, Any] = {}
+        self._loose_subgraphs: dict[str, Graph] = {}  # added by name, and used by no node
+        self._parent: Node | None = None
+        self._journal = Journal()
+        self._next_suffix: dict[str, int] = {}
+
+    # Structure
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def attrs(self) -> Mapping[str, Any]:
+        return MappingProxyType(self._attrs)
+
+    @property
+    def parent(self) -> Node | None:
+        """The node that has this graph as a subgraph."""
+        return self._parent
+
+    @property
+    def journal(self) -> Journal:
+        return self._journal if self._parent is None else self._parent.graph.journal
+
+    @property
+    def nodes(self) -> list[Node]:
+        """A snapshot of this graph's own nodes: in topological order after `sort`."""
+        return list(self._nodes.values())
+
+    @property
+    def ops(self) -> list[Node]:
+        """The nodes that compute: all but inputs, constants and `NetOutput`."""
+        return [node for node in self._nodes.values() if node.type not in STRUCTURAL_TYPES]
+
+    @property
+    def inputs(self) -> list[Value]:
+        """The values of the `Data` nodes, by their `index`."""
+        ordered = sorted(self._inputs, key=lambda node: node.attrs.get("index", 0))
+        return [node.outputs[0] for node in ordered]
+
+    @property
+    def net_output(self) -> Node | None:
+        return self._net_output
+
+    @property
+    def outputs(self) -> list[Value]:
+        node = self._net_output
+        return [] if node is None else [node._connected(i) for i in range(len(node.inputs))]
+
+    @property
+    def output_names(self) -> list[str]:
+        """The names given to `set_outputs`, which outlast rewrites; else those of the values."""
+        node = self._net_output
+        return [
+            node.input_port(port).attrs.get(_OUTPUT_NAME) or str(value)
+            for port, value in enumerate(self.outputs)
+            if node is not None
+        ]
+
+    def walk(self) -> Iterator[Graph]:
+        """This graph, then its subgraphs at every depth.
+
+        A graph is searched for subgraphs after it was yielded, so the caller may edit it.
+        """
+        pending = [self]
+        while pending:
+            graph = pending.pop()
+            yield graph
+            held = [sub for node in graph._nodes.values() for sub in node._subgraphs]
+            pending += reversed(held + list(graph._loose_subgraphs.values()))
+
+    # Edits
+
+    def add_node(
+        self,
+        type: str,
+        inputs: Sequence[Value | None] = (),
+        attrs: Mapping[str, Any] | None = None,
+        *,
+        outputs: int = 1,
+        name: str | None = None,
+        subgraphs: Sequence[Graph] = (),
+    ) -> Node:
+        """Add a node exactly as given; `ge.ops.add_op` fills in what the prototype says.
+
+        A name that is taken gets a numeric suffix.
+        """
+        for value in inputs:
+            if value is not None and (value.node._graph is not self or value.node._removed):
+                raise RuntimeError(f"{value.node} is not in graph {self._name!r}")
+        for subgraph in subgraphs:
+            if subgraph._parent is not None or subgraph is self:
+                raise RuntimeError(f"graph {subgraph.name!r} already belongs to a node")
+        if type == "NetOutput" and self._net_output is not None:
+            raise RuntimeError(f"graph {self._name!r} already has a NetOutput")
+        checked = {key: detached(value) for key, value in (attrs or {}).items()}
+        node = Node._create(self, type, self._free_name(name or type), inputs, outputs)
+        self._nodes[node._name] = node
+        self.journal._note_added(node)
+        if checked:
+            node._adopt_attrs(checked)
+        node._subgraphs = tuple(subgraphs)
+        for subgraph in subgraphs:
+            subgraph._parent = node
+        if type in INPUT_TYPES:
+            self._inputs[node] = None
+        elif type == "NetOutput":
+            self._net_output = node
+        return node
+
+    def add_input(self, type: ValueType, name: str | None = None) -> Value:
+        """Add the next `Data` node."""
+        index = len(self._inputs)
+        node = self.add_node("Data", [None], {"index": index}, name=name or f"input_{index}")
+        node.outputs[0].type = type
+        return node.outputs[0]
+
+    def add_constant(self, array: npt.ArrayLike | Tensor, name: str | None = None) -> Value:
+        """Add a `Const` that shares the memory of `array`."""
+        tensor = array if isinstance(array, Tensor) else Tensor.from_numpy(array)
+        return self.add_node("Const", attrs={"value": tensor}, name=name).outputs[0]
+
+    def set_outputs(self, values: Sequence[Value], names: Sequence[str] = ()) -> None:
+        """Make `values` the graph's outputs, in place of any others."""
+        old = self._net_output
+        awaited = old.get_in_control_nodes() if old else []
+        if old is not None:
+            self.remove_node(old)
+        node = self.add_node("NetOutput", values, outputs=0, name="Node_Output")
+        for port, name in enumerate(names):
+            node.set_input_attr(_OUTPUT_NAME, port, name)
+        for earlier in awaited:
+            self.add_control_edge(earlier, node)
+
+    def inline(
+        self, other: Graph, inputs: Sequence[Value | None], prefix: str = ""
+    ) -> tuple[list[Node], list[Value]]:
+        """Copy `other` in, with `inputs[i]` for its `Data` of index i. Gives nodes and outputs."""
+        feeds = {}
+        for value in other.inputs:
+            index = value.node.attrs["index"]
+            feed = inputs[index] if 0 <= index < len(inputs) else None
+            if feed is not None:
+                feeds[value] = feed
+            elif value.uses:
+                raise RuntimeError(f"nothing feeds input {index} of graph {other.name!r}")
+        body = [
+            node
+            for node in topological_order(other.nodes)
+            if node not in other._inputs and node is not other._net_output
+        ]
+        results = other.outputs
+        twins, values = copy_nodes(body, self, feeds, prefix)
+        return list(twins.values()), [values[value] for value in results]
+
+    def clone(self) -> Graph:
+        """An independent graph that shares this one's constants."""
+        twin = Graph(self._name)
+        twin._attrs = dict(self._attrs)
+        twin._loose_subgraphs = {k: graph.clone() for k, graph in self._loose_subgraphs.items()}
+        copy_nodes(topological_order(self.nodes), twin, {})
+        return twin
+
+    def sort(self) -> None:
+        """Put the nodes in topological order. A cycle raises `GeError`."""
+        self._nodes = {node._name: node for node in topological_order(self._nodes.values())}
+
+    def remove_unused(self, nodes: Iterable[Node]) -> None:
+        """Remove those of `nodes` that nothing depends on, and constants that only they used."""
+        pending = list(nodes)
+        candidates = set(pending)
+        while pending:
+            node = pending.pop()
+            if node._removed or node._control_outputs or any(v._uses for v in node._outputs):
+                continue
+            if node not in self._inputs and node is not self._net_output:
+                earlier = node.predecessors()
+                self.remove_node(node)
+                pending += (n for n in earlier if n in candidates or n.type in CONSTANT_TYPES)
+
+    # The published interface
+
+    def get_all_nodes(self) -> list[Node]:
+        return [node for graph in self.walk() for node in graph._nodes.values()]
+
+    def get_direct_nodes(self) -> list[Node]:
+        return self.nodes
+
+    def find_node_by_name(self, name: str) -> Node:
+        expect(name, str, "name")
+        for graph in self.walk():
+            if name in graph._nodes:
+                return graph._nodes[name]
+        raise RuntimeError(f"graph {self._name!r} has no node named {name!r}")
+
+    get_direct_node = get_direct_nodes
+    get_node = find_node_by_name
+
+    def get_attr(self, key: str) -> Any:
+        return read_attribute(self._attrs, key, f"graph {self._name!r}")
+
+    def set_attr(self, key: str, value: Any) -> None:
+        self._attrs[expect(key, str, "key")] = detached(value)
+
+    def add_data_edge(
+        self, src_node: Node, src_port_index: int, dst_node: Node, dst_port_index: int
+    ) -> None:
+        value = self._member(src_node)._output(src_port_index)
+        fed_by = dst_node.inputs[self._member(dst_node)._input_index(dst_port_index)]
+        if fed_by is not None:
+            raise RuntimeError(
+                f"input {dst_port_index} of {dst_node} is already fed by {fed_by.node}; "
+                "remove that edge first"
+            )
+        dst_node.set_input(dst_port_index, value)
+
+    def add_control_edge(self, src_node: Node, dst_node: Node) -> None:
+        if self._member(src_node)._graph is not self._member(dst_node)._graph:
+            raise RuntimeError(f"{src_node} and {dst_node} are in different graphs")
+        dst_node._edit()
+        dst_node._control_inputs[src_node] = src_node._control_outputs[dst_node] = None
+
+    def remove_edge(
+        self, src_node: Node, src_port_index: int, dst_node: Node, dst_port_index: int
+    ) -> None:
+        source, target = self._member(src_node), self._member(dst_node)
+        ports = (expect(src_port_index, int, "a port"), expect(dst_port_index, int, "a port"))
+        if ports == (-1, -1):
+            if source not in target._control_inputs:
+                raise RuntimeError(f"there is no control edge from {source} to {target}")
+            target._edit()
+            del target._control_inputs[source], source._control_outputs[target]
+        elif (target, dst_port_index) in source._output(src_port_index)._uses:
+            target.set_input(dst_port_index, None)
+        else:
+            raise RuntimeError(
+                f"output {src_port_index} of {source} does not feed "
+                f"input {dst_port_index} of {target}"
+            )
+
+    def remove_node(self, node: Node) -> None:
+        """Drop a node and its edges. Its consumers are left unconnected."""
+        owner = self._member(node)._graph
+        node._edit()
+        for port, value in enumerate(node._inputs):
+            if value is not None:
+                del value._uses[node, port]
+        node._inputs = [None] * len(node._inputs)
+        for output in node._outputs:
+            for consumer, port in list(output._uses):
+                consumer.set_input(port, None)
+        for earlier in node.get_in_control_nodes():
+            owner.remove_edge(earlier, -1, node, -1)
+        for later in node.get_out_control_nodes():
+            owner.remove_edge(node, -1, later, -1)
+        del owner._nodes[node._name]
+        owner._inputs.pop(node, None)
+        if node is owner._net_output:
+            owner._net_output = None
+        node._removed = True
+        owner.journal._note_removed(node)
+
+    def get_all_subgraphs(self) -> list[Graph]:
+        return list(self.walk())[1:]
+
+    def get_subgraph(self, name: str) -> Graph | None:
+        expect(name, str, "name")
+        return next((graph for graph in self.get_all_subgraphs() if graph.name == name), None)
+
+    def add_subgraph(self, subgraph: Graph) -> None:
+        if self.get_subgraph(expect(subgraph, Graph, "subgraph").name) is not None:
+            raise RuntimeError(f"graph {self._name!r} already has a subgraph {subgraph.name!r}")
+        if any(graph is self for graph in subgraph.walk()):
+            raise RuntimeError(f"graph {self._name!r} cannot hold itself")
+        self._loose_subgraphs[subgraph.name] = subgraph
+
+    def remove_subgraph(self, name: str) -> None:
+        subgraph = self.get_subgraph(name)
+        if subgraph is None:
+            raise RuntimeError(f"graph {self._name!r} has no subgraph {name!r}")
+        if (user := subgraph._parent) is not None:
+            user._edit()
+            user._subgraphs = tuple(other for other in user._subgraphs if other is not subgraph)
+            subgraph._parent = None
+        for graph in self.walk():
+            graph._loose_subgraphs.pop(name, None)
+
+    def __repr__(self) -> str:
+        return f"<Graph {self._name!r} with {len(self._nodes)} nodes>"
+
+    def _member(self, node: Node) -> Node:
+        """`node`, if it lives in this graph or one of its subgraphs."""
+        graph = expect(node, Node, "node")._graph
+        while graph is not self and graph._parent is not None:
+            graph = graph._parent._graph
+        if graph is not self or node._removed:
+            raise RuntimeError(f"{node} is not in graph {self._name!r}")
+        return node
+
+    def _free_name(self, wanted: str) -> str:
+        name = wanted
+        while name in self._nodes:
+            suffix = self._next_suffix[wanted] = self._next_suffix.get(wanted, 0) + 1
+            name = f"{wanted}_{suffix}"
+        return name

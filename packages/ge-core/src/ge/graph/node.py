@@ -1,0 +1,310 @@
+"""A node: one operator with its inputs, attributes, subgraphs and control edges."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from ge.graph import _ports
+from ge.graph._attributes import detached, read_attribute
+from ge.graph._checks import Uncopyable, expect
+from ge.graph._enums import Format
+from ge.graph._journal import NodeState
+from ge.graph._ports import BARE_PORT, Port
+from ge.graph._value import CONSTANT_TYPES, Value
+from ge.graph._value_types import UNINFERRED, Dims, TensorType, ValueType
+from ge.graph.dims import Requirement
+from ge.graph.tensor import Tensor
+from ge.graph.tensor_desc import TensorDesc
+
+if TYPE_CHECKING:
+    from ge.graph.graph import Graph
+
+__all__ = ["Node"]
+
+_EMPTY: Mapping[Any, Any] = MappingProxyType({})
+
+
+class Node(Uncopyable):
+    """An operator in a graph. Nodes come from `ge.es`, a parser, a file or a rewrite."""
+
+    __slots__ = (
+        "_attrs",
+        "_control_inputs",
+        "_control_outputs",
+        "_graph",
+        "_input_ports",
+        "_inputs",
+        "_name",
+        "_omitted",
+        "_outputs",
+        "_removed",
+        "_subgraphs",
+        "_type",
+        "requirements",
+        "sources",
+    )
+
+    sources: tuple[str, ...]
+    """The names of the source model's nodes that this one stands for, if not just its own."""
+    requirements: tuple[Requirement, ...]
+    """What inference left for each run to check."""
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        raise RuntimeError("a Node cannot be constructed; build one with ge.es")
+
+    @classmethod
+    def _create(
+        cls, graph: Graph, type: str, name: str, inputs: Sequence[Value | None], outputs: int
+    ) -> Node:
+        node = cls.__new__(cls)
+        node._setup(graph, type, name, inputs, outputs)
+        return node
+
+    def _setup(
+        self, graph: Graph, type: str, name: str, inputs: Sequence[Value | None], outputs: int
+    ) -> None:
+        self._graph, self._type, self._name, self._removed = graph, type, name, False
+        self._inputs = list(inputs)
+        self._omitted = tuple(port for port, value in enumerate(inputs) if value is None)
+        self._outputs = tuple(Value(self, index) for index in range(outputs))
+        self._subgraphs: tuple[Graph, ...] = ()
+        # These two maps are replaced on each write, so the journal keeps them without copying.
+        self._attrs: Mapping[str, Any] = _EMPTY
+        self._input_ports: Mapping[int, Port] = _EMPTY
+        self._control_inputs: dict[Node, None] = {}
+        self._control_outputs: dict[Node, None] = {}
+        self.sources = self.requirements = ()
+        for port, value in enumerate(inputs):
+            if value is not None:
+                value._uses[self, port] = None
+
+    # Structure
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def type(self) -> str:
+        return self._type
+
+    @property
+    def graph(self) -> Graph:
+        return self._graph
+
+    @property
+    def is_removed(self) -> bool:
+        return self._removed
+
+    @property
+    def inputs(self) -> Sequence[Value | None]:
+        """The value on each input port; None where nothing is connected."""
+        return self._inputs
+
+    @property
+    def outputs(self) -> Sequence[Value]:
+        return self._outputs
+
+    @property
+    def attrs(self) -> Mapping[str, Any]:
+        return self._attrs
+
+    @property
+    def subgraphs(self) -> Sequence[Graph]:
+        """The node's graphs, in the order of its prototype."""
+        return self._subgraphs
+
+    @property
+    def shape(self) -> Dims:
+        """The shape of the first output."""
+        return self._outputs[0].shape
+
+    @property
+    def dangling_inputs(self) -> list[int]:
+        """The ports that an edit disconnected and none has fed again."""
+        return [p for p, v in enumerate(self._inputs) if v is None and p not in self._omitted]
+
+    @property
+    def has_control_edges(self) -> bool:
+        return bool(self._control_inputs or self._control_outputs)
+
+    def predecessors(self) -> list[Node]:
+        """The nodes that must run first, by data or by control."""
+        return [v.node for v in self._inputs if v is not None] + list(self._control_inputs)
+
+    def successors(self) -> list[Node]:
+        return [n for v in self._outputs for n, _ in v._uses] + list(self._control_outputs)
+
+    def input_port(self, index: int) -> Port:
+        return self._input_ports.get(index, BARE_PORT)
+
+    def output_port(self, index: int) -> Port:
+        return self._outputs[index]._port
+
+    def input_format(self, index: int) -> Format:
+        """The port's own format, else that of the value on it."""
+        own, value = self.input_port(index).format, self._inputs[index]
+        return own if own is not None else Format.FORMAT_ND if value is None else value.format
+
+    def state(self) -> NodeState:
+        return NodeState(
+            tuple(self._inputs),
+            self._attrs,
+            self._input_ports,
+            tuple(value._port for value in self._outputs),
+            tuple(value.type for value in self._outputs),
+            tuple(self._control_inputs),
+            self._subgraphs,
+        )
+
+    # Edits
+
+    def set_input(self, index: int, value: Value | None) -> None:
+        """Connect input `index` to `value`, or to nothing. The port keeps its format."""
+        if value is not None and (value.node._graph is not self._graph or value.node._removed):
+            raise RuntimeError(f"{value.node} is not in graph {self._graph.name!r} with {self}")
+        self._edit()
+        old, port = self._inputs[index], self.input_port(index)
+        if old is not None:
+            del old._uses[self, index]
+            if port.format is None and old.format is not Format.FORMAT_ND:
+                self.label_input(index, format=old.format)
+        if port.type is not None:
+            self.label_input(index, type=None)
+        self._inputs[index] = value
+        if value is not None:
+            value._uses[self, index] = None
+            if index in self._omitted:
+                self._omitted = tuple(other for other in self._omitted if other != index)
+
+    def label_input(self, index: int, **labels: Any) -> None:
+        """Set fields of an input's `Port`, such as `format`."""
+        self._set_input_port(index, replace(self.input_port(index), **labels))
+
+    def label_output(self, index: int, **labels: Any) -> None:
+        """Set fields of an output's `Port`, such as `format`."""
+        self._edit()
+        self._outputs[index]._port = replace(self.output_port(index), **labels)
+
+    def set_attr(self, key: str, value: Any) -> None:
+        self._adopt_attrs({expect(key, str, "key"): detached(value)})
+
+    # The published queries
+
+    def has_attr(self, attr_name: str | None = None, *, key: str | None = None) -> bool:
+        return expect(key if attr_name is None else attr_name, str, "attr_name") in self._attrs
+
+    def get_attr(self, key: str) -> Any:
+        return read_attribute(self._attrs, key, str(self))
+
+    def get_inputs_size(self) -> int:
+        return len(self._inputs) - len(self._omitted)
+
+    def get_outputs_size(self) -> int:
+        return len(self._outputs)
+
+    def get_in_data_nodes_and_port_indexes(self, in_index: int) -> tuple[Node, int]:
+        value = self._connected(in_index)
+        return value.node, value.index
+
+    def get_out_data_nodes_and_port_indexes(self, out_index: int) -> list[tuple[Node, int]]:
+        return list(self._output(out_index)._uses)
+
+    def get_in_control_nodes(self) -> list[Node]:
+        return list(self._control_inputs)
+
+    def get_out_control_nodes(self) -> list[Node]:
+        return list(self._control_outputs)
+
+    def get_input_const_tensor(self, index: int) -> Tensor:
+        constant = self._connected(index).constant
+        if constant is None:
+            raise RuntimeError(f"input {index} of {self} is not constant")
+        return Tensor.from_numpy(constant)
+
+    def get_input_attr(self, attr_name: str, input_index: int) -> Any:
+        port = self.input_port(self._input_index(input_index))
+        return read_attribute(port.attrs, attr_name, f"input {input_index} of {self}")
+
+    def set_input_attr(self, attr_name: str, input_index: int, value: Any) -> None:
+        port = self.input_port(self._input_index(input_index))
+        self.label_input(input_index, attrs=_with_attribute(port, attr_name, value))
+
+    def get_output_attr(self, attr_name: str, output_index: int) -> Any:
+        port = self._output(output_index)._port
+        return read_attribute(port.attrs, attr_name, f"output {output_index} of {self}")
+
+    def set_output_attr(self, attr_name: str, output_index: int, value: Any) -> None:
+        port = self._output(output_index)._port
+        self.label_output(output_index, attrs=_with_attribute(port, attr_name, value))
+
+    def get_input_desc(self, index: int) -> TensorDesc:
+        port = self.input_port(self._input_index(index))
+        value_type = port.type or self._incoming_type(index)
+        return _ports.describe(value_type, self.input_format(index), port)
+
+    def update_input_desc(self, index: int, tensor_desc: TensorDesc) -> None:
+        port = self.input_port(self._input_index(index))
+        desc = expect(tensor_desc, TensorDesc, "tensor_desc")
+        stated = _ports.type_from(desc, port.type or self._incoming_type(index))
+        self._set_input_port(index, replace(_ports.labelled(port, desc), type=stated))
+
+    def get_output_desc(self, index: int) -> TensorDesc:
+        value = self._output(index)
+        return _ports.describe(value.type, value.format, value._port)
+
+    def update_output_desc(self, index: int, tensor_desc: TensorDesc) -> None:
+        value, desc = self._output(index), expect(tensor_desc, TensorDesc, "tensor_desc")
+        stated = _ports.type_from(desc, value.type)
+        self._edit()
+        value.type, value._port = stated, _ports.labelled(value._port, desc)
+
+    def __repr__(self) -> str:
+        return f"node {self._name!r} ({self._type})"
+
+    def _edit(self) -> None:
+        if self._removed:
+            raise RuntimeError(f"{self} was removed from its graph")
+        self._graph.journal._note_edit(self)
+
+    def _adopt_attrs(self, attrs: Mapping[str, Any]) -> None:
+        self._edit()
+        self._attrs = MappingProxyType({**self._attrs, **attrs})
+        tensor = attrs.get("value")
+        if self._type in CONSTANT_TYPES and isinstance(tensor, Tensor):
+            self._outputs[0].type = TensorType(tensor.dtype, tuple(tensor.shape))
+            if tensor.format is not Format.FORMAT_ND:
+                self.label_output(0, format=tensor.format)
+
+    def _set_input_port(self, index: int, port: Port) -> None:
+        self._edit()
+        self._input_ports = {**self._input_ports, index: port}
+
+    def _incoming_type(self, index: int) -> ValueType:
+        value = self._inputs[index]
+        if value is not None:
+            return value.type
+        return self._outputs[0].type if self._type == "Data" else UNINFERRED
+
+    def _input_index(self, index: int) -> int:
+        if not 0 <= expect(index, int, "a port index") < len(self._inputs):
+            raise RuntimeError(f"{self} has no input {index}; it has {len(self._inputs)}")
+        return index
+
+    def _connected(self, index: int) -> Value:
+        value = self._inputs[self._input_index(index)]
+        if value is None:
+            raise RuntimeError(f"nothing is connected to input {index} of {self}")
+        return value
+
+    def _output(self, index: int) -> Value:
+        if not 0 <= expect(index, int, "a port index") < len(self._outputs):
+            raise RuntimeError(f"{self} has no output {index}; it has {len(self._outputs)}")
+        return self._outputs[index]
+
+
+def _with_attribute(port: Port, name: str, value: Any) -> dict[str, Any]:
+    return {**port.attrs, expect(name, str, "attr_name"): detached(value)}

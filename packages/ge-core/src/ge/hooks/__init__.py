@@ -1,0 +1,64 @@
+"""How distributions meet: hook specifications, protocols, trace events and discovery."""
+
+from ge.hooks._compilation import Compilation, PassError, PassRun
+from ge.hooks._discovery import Plugin, Plugins, load_entry_points, plugins
+from ge.hooks._events import (
+    Event,
+    MatchRefused,
+    ModelBuilt,
+    Observer,
+    PassEnded,
+    Progress,
+    RewriteApplied,
+    StageEnded,
+)
+from ge.hooks._options import Options
+from ge.hooks._protocols import (
+    Artifact,
+    Command,
+    Engine,
+    EngineUnavailable,
+    LoadContext,
+    Model,
+    Runnable,
+    Segment,
+    TensorInfo,
+)
+from ge.hooks._registries import Origin, PassRegistry, PassSpec, PassStage, Registry
+from ge.hooks._specs import hookimpl
+from ge.hooks._weight_layout import WeightLayout
+
+__all__ = [
+    "Artifact",
+    "Command",
+    "Compilation",
+    "Engine",
+    "EngineUnavailable",
+    "Event",
+    "LoadContext",
+    "MatchRefused",
+    "Model",
+    "ModelBuilt",
+    "Observer",
+    "Options",
+    "Origin",
+    "PassEnded",
+    "PassError",
+    "PassRegistry",
+    "PassRun",
+    "PassSpec",
+    "PassStage",
+    "Plugin",
+    "Plugins",
+    "Progress",
+    "Registry",
+    "RewriteApplied",
+    "Runnable",
+    "Segment",
+    "StageEnded",
+    "TensorInfo",
+    "WeightLayout",
+    "hookimpl",
+    "load_entry_points",
+    "plugins",
+]

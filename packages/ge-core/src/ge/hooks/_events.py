@@ -1,0 +1,64 @@
+"""The events of a compilation's one trace. Dumps, counts and reports all read these."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    from ge.graph import Edits, Graph, Node
+    from ge.hooks._protocols import Model
+    from ge.hooks._registries import PassSpec
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A step begins; `text` says which, for a person who waits."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class StageEnded:
+    """`name` is the published one, such as "PreRunBegin"."""
+
+    name: str
+    graph: Graph
+
+
+@dataclass(frozen=True)
+class RewriteApplied:
+    """One rewrite is complete. `graph` is the outermost graph, whichever level was edited."""
+
+    spec: PassSpec
+    graph: Graph
+    edits: Edits
+
+
+@dataclass(frozen=True)
+class MatchRefused:
+    """A pass came close to rewriting `nodes`."""
+
+    spec: PassSpec
+    nodes: Sequence[Node]
+    reason: str
+
+
+@dataclass(frozen=True)
+class PassEnded:
+    spec: PassSpec
+    matches: int
+    rewrites: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class ModelBuilt:
+    """The last event."""
+
+    model: Model
+
+
+Event: TypeAlias = Progress | StageEnded | RewriteApplied | MatchRefused | PassEnded | ModelBuilt
+Observer: TypeAlias = Callable[[Event], None]

@@ -1,0 +1,126 @@
+"""The shapes of the objects that plugins hand to each other."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+from ge.error import GeError
+
+if TYPE_CHECKING:
+    import argparse
+
+    from ge.graph import Array, DType, Graph, Node, Value, ValueType
+    from ge.hooks._options import Options
+    from ge.hooks._weight_layout import WeightLayout
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """An input or output of a model, under the source model's name."""
+
+    name: str
+    shape: tuple[int, ...]  # -1 for a size that varies; (-2,) if the rank does
+    dtype: DType
+    type: ValueType  # the same, with the names of the sizes
+
+
+class Model(Protocol):
+    """A compiled model."""
+
+    @property
+    def inputs(self) -> Sequence[TensorInfo]: ...
+
+    @property
+    def outputs(self) -> Sequence[TensorInfo]: ...
+
+    @property
+    def graph(self) -> Graph:
+        """The optimised, portable graph. Do not edit it."""
+
+    def run(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
+        """Take arrays by name or in order, and give new arrays that the caller owns."""
+
+    def summary(self) -> dict[str, Any]:
+        """What `ge inspect --json` prints."""
+
+    def save(self, path: str | os.PathLike[str]) -> None: ...
+
+    def to_bytes(self) -> bytes:
+        """What `save` writes."""
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A run of nodes that one engine takes, in order, and the values that cross its edge.
+
+    Constants are neither nodes nor inputs of a segment: read them from the values.
+    """
+
+    nodes: Sequence[Node]
+    inputs: Sequence[Value]
+    outputs: Sequence[Value]
+
+
+@dataclass
+class Artifact:
+    """What an engine built for a segment. It goes into the `.om` file as a cache."""
+
+    program: Any = None
+    """Any JSON value."""
+    blobs: list[Array] = field(default_factory=list)
+    """Object code and derived weights, as bytes."""
+    weights: list[tuple[str, WeightLayout]] = field(default_factory=list)
+    """The `Const` nodes that the program reads, by name, and the layout that it wants of each."""
+    arena_bytes: int = 0
+    live_bytes_peak: int = 0
+
+
+@dataclass(frozen=True)
+class LoadContext:
+    """What a segment gets from the model that it is part of."""
+
+    weights: Sequence[Array]  # those that the artifact asked for, laid out and aligned
+    threads: int
+    variables: dict[str, Array]
+
+
+Runnable = Callable[[Sequence[Any], dict[str, int]], Sequence[Any]]
+"""From a segment's inputs and the named sizes so far, its outputs. It adds any that it learns.
+
+Arrays arrive contiguous and aligned, and must not be changed. It may be called from many threads.
+"""
+
+
+class EngineUnavailable(GeError):
+    """The engine cannot work on this machine. The runtime warns once and does without it."""
+
+
+class Engine(Protocol):
+    """Runs segments of a graph."""
+
+    name: str
+    priority: int  # the host engine has 0
+
+    def cache_key(self) -> str:
+        """An artifact is reused only where this is the same: say your version and target."""
+
+    def takes(self, node: Node) -> bool: ...
+
+    def build(self, segment: Segment, options: Options) -> Artifact: ...
+
+    def load(self, segment: Segment, artifact: Artifact, context: LoadContext) -> Runnable: ...
+
+
+class Command(Protocol):
+    """A subcommand of `ge`. Its `GeError` is printed without a traceback."""
+
+    name: str
+    help: str
+
+    def configure(self, parser: argparse.ArgumentParser) -> None: ...
+
+    def run(self, args: argparse.Namespace) -> int:
+        """Return the exit status."""

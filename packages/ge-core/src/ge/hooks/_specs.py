@@ -1,0 +1,98 @@
+"""The hooks: all that crosses from one distribution to another.
+
+A plugin is a module named in the entry-point group `ge.plugins`. Plugins are called by
+distribution name, then entry-point name; install order has no effect. A plugin module should import
+only `ge.hooks` at its top, so that loading a model does not pay for the compiler.
+"""
+
+# mypy: disable-error-code="empty-body"
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+if TYPE_CHECKING:
+    from ge.graph import Graph
+    from ge.hooks._compilation import Compilation
+    from ge.hooks._events import Observer
+    from ge.hooks._protocols import Command, Engine, Model
+    from ge.hooks._registries import PassRegistry, Registry
+
+hookspec = pluggy.HookspecMarker("ge")
+hookimpl = pluggy.HookimplMarker("ge")
+
+
+@hookspec
+def ge_register_operators() -> None:
+    """Import the modules that declare operators with `@ge.ops.operator`.
+
+    Called once per process, when an operator is first looked up.
+    """
+
+
+@hookspec
+def ge_register_passes(registry: PassRegistry) -> None:
+    """Offer graph passes with `registry.add(MyPass)` or `registry.add_fusion(MyFusion)`.
+
+    Called once per compilation, before any graph is seen. Passes run by stage, then in the order
+    added. A name used twice raises `PluginError` naming both sources.
+    """
+
+
+@hookspec
+def ge_register_onnx_converters(registry: Registry[Any]) -> None:
+    """Offer converters of ONNX operators with `registry.add(converter)`.
+
+    Called once per parsed model. `ge.onnx_plugin` says what a converter is.
+    """
+
+
+@hookspec
+def ge_register_engines(registry: Registry[Engine]) -> None:
+    """Offer an engine with `registry.add(engine)`.
+
+    Called whenever a model is built or loaded. Each node goes to the engine of highest priority
+    that takes it. A name used twice raises `PluginError`.
+    """
+
+
+@hookspec
+def ge_register_commands(registry: Registry[Command]) -> None:
+    """Offer a subcommand of `ge` with `registry.add(command)`."""
+
+
+@hookspec(firstresult=True)
+def ge_parse_model(source: object, compilation: Compilation) -> Graph | None:
+    """Turn a path or an in-memory model into a graph; return None if it is not of your kind.
+
+    The option `ge.framework`, if set, says which kind the user means. Bad input raises `GeError`.
+    """
+
+
+@hookspec(firstresult=True)
+def ge_export_graph(graph: Graph, path: Path) -> bool | None:
+    """Write an inferred graph in the format that `path` ends in and return True, or return None."""
+
+
+@hookspec(firstresult=True)
+def ge_build_model(graph: Graph, compilation: Compilation) -> Model | None:
+    """Make a runnable model of the portable graph, which is inferred and in order."""
+
+
+@hookspec(firstresult=True)
+def ge_load_model(
+    source: Path | bytes, threads: int | None, trust_native_code: bool
+) -> Model | None:
+    """Open a saved model. A damaged or foreign file raises `GeError`."""
+
+
+@hookspec
+def ge_observe_compilation(compilation: Compilation) -> Observer | None:
+    """Return a function that gets each event of this compilation's trace, or None.
+
+    It runs while the graph stands as the event describes, and must not edit it. A `GeError` that it
+    raises fails the compilation.
+    """

@@ -1,0 +1,71 @@
+"""An invertible arrangement of a weight's elements, which a file can name."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from ge.graph import Array
+
+
+@dataclass(frozen=True)
+class WeightLayout:
+    """Steps that each lose nothing: `reshape`, `transpose`, and `pad` with zeros at the end.
+
+    No steps means row-major, as the graph has it.
+    """
+
+    steps: tuple[tuple[str, tuple[int, ...]], ...] = ()
+
+    def reshape(self, *shape: int) -> WeightLayout:
+        return WeightLayout((*self.steps, ("reshape", shape)))
+
+    def transpose(self, *axes: int) -> WeightLayout:
+        return WeightLayout((*self.steps, ("transpose", axes)))
+
+    def pad(self, *shape: int) -> WeightLayout:
+        """Grow to `shape`."""
+        return WeightLayout((*self.steps, ("pad", shape)))
+
+    def apply(self, array: Array) -> Array:
+        """The arranged elements; perhaps a view."""
+        for step, numbers in self.steps:
+            if step == "reshape":
+                array = array.reshape(numbers)
+            elif step == "transpose":
+                array = array.transpose(numbers)
+            elif array.shape != numbers:
+                array, inner = np.zeros(numbers, array.dtype), array
+                array[tuple(map(slice, inner.shape))] = inner
+        return array
+
+    def shapes(self, shape: Sequence[int]) -> list[tuple[int, ...]]:
+        """The shape before the first step and after each."""
+        shapes = [tuple(shape)]
+        for step, numbers in self.steps:
+            shapes.append(tuple(shapes[-1][n] for n in numbers) if step == "transpose" else numbers)
+        return shapes
+
+    def invert(self, elements: Array, shape: Sequence[int]) -> Array:
+        """The weight of `shape` that `apply` turned into `elements`."""
+        *earlier, last = self.shapes(shape)
+        array = elements.reshape(last)
+        for (step, numbers), before in zip(self.steps[::-1], earlier[::-1], strict=True):
+            if step == "reshape":
+                array = array.reshape(before)
+            elif step == "transpose":
+                array = array.transpose(np.argsort(numbers))
+            else:
+                array = array[tuple(map(slice, before))]
+        return array
+
+    def to_json(self) -> Any:
+        return [[step, *numbers] for step, numbers in self.steps]
+
+    @classmethod
+    def from_json(cls, data: Any) -> WeightLayout:
+        return cls(tuple((step, tuple(numbers)) for step, *numbers in data))

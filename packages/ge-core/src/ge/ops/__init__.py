@@ -1,0 +1,69 @@
+"""Operators, each declared once; inference; and the reference evaluator."""
+
+from ge.ops._axes import axes_of, axis_of
+from ge.ops._building import add_op
+from ge.ops._evaluator import Evaluator, NodeEvaluator, Variables, evaluate
+from ge.ops._fields import (
+    ANY,
+    BOOLS,
+    COMPLEX,
+    FLOATS,
+    INTEGERS,
+    NUMBERS,
+    REALS,
+    Attr,
+    DynamicInput,
+    DynamicOutput,
+    DynamicSubgraph,
+    Input,
+    InputField,
+    OptionalInput,
+    Output,
+    Subgraph,
+    TypeSet,
+)
+from ge.ops._inference import infer_graph, infer_node, infer_where_possible
+from ge.ops._operator import LITERAL, Elementwise, Operator
+from ge.ops._prototype import Prototype
+from ge.ops._registry import bind, find, lookup, operator, operators
+from ge.ops._validation import misfits
+
+__all__ = [
+    "ANY",
+    "BOOLS",
+    "COMPLEX",
+    "FLOATS",
+    "INTEGERS",
+    "LITERAL",
+    "NUMBERS",
+    "REALS",
+    "Attr",
+    "DynamicInput",
+    "DynamicOutput",
+    "DynamicSubgraph",
+    "Elementwise",
+    "Evaluator",
+    "Input",
+    "InputField",
+    "NodeEvaluator",
+    "Operator",
+    "OptionalInput",
+    "Output",
+    "Prototype",
+    "Subgraph",
+    "TypeSet",
+    "Variables",
+    "add_op",
+    "axes_of",
+    "axis_of",
+    "bind",
+    "evaluate",
+    "find",
+    "infer_graph",
+    "infer_node",
+    "infer_where_possible",
+    "lookup",
+    "misfits",
+    "operator",
+    "operators",
+]

@@ -1,0 +1,43 @@
+"""Adding a node by its prototype."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ge.graph import Graph, Node, Value
+from ge.ops._prototype import count_attribute
+from ge.ops._registry import lookup
+
+
+def add_op(
+    graph: Graph,
+    type: str,
+    inputs: Sequence[Value | Sequence[Value] | None] = (),
+    attrs: Mapping[str, Any] | None = None,
+    *,
+    dynamic_outputs: int = 1,
+    subgraphs: Sequence[Graph] = (),
+    name: str | None = None,
+) -> Node:
+    """Add a node with all the ports and defaults of its prototype.
+
+    `inputs` has an entry for each declared input: a list for a dynamic one, and None (or nothing,
+    at the end) for one left out. Shapes and element types are not looked at.
+    """
+    prototype = lookup(type).prototype
+    if len(inputs) > len(prototype.inputs):
+        raise TypeError(f"{type} takes {len(prototype.inputs)} inputs, not {len(inputs)}")
+    values = {**prototype.defaults, **(attrs or {})}
+    for attr in prototype.attrs:
+        if attrs and attr.name in attrs:
+            values[attr.name] = attr.convert(attrs[attr.name])
+    ports: list[Any] = []
+    for position, field in enumerate(prototype.inputs):
+        given: Any = inputs[position] if position < len(inputs) else None
+        if field.kind != "dynamic":
+            ports.append(given)
+            continue
+        ports += given or ()
+        if len(prototype.dynamic_inputs) > 1:
+            values[count_attribute(field.name)] = len(given or ())
+    outputs = sum(dynamic_outputs if f.kind == "dynamic" else 1 for f in prototype.outputs)
+    return graph.add_node(type, ports, values, outputs=outputs, name=name, subgraphs=subgraphs)

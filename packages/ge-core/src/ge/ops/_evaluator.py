@@ -1,0 +1,133 @@
+"""The reference evaluator: each node by its operator's NumPy reference. Plain, and not fast."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, MutableMapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ge.error import GeError
+from ge.graph import (
+    UNINFERRED,
+    Array,
+    DType,
+    Graph,
+    Node,
+    OptionalType,
+    SequenceType,
+    Value,
+    ValueType,
+    dims,
+    dtype_name,
+    is_float,
+    topological_order,
+)
+from ge.ops._registry import bind
+from ge.ops._validation import misfits
+
+Variables = MutableMapping[str, Array]
+
+
+class NodeEvaluator:
+    """One inferred node as a function from its inputs' data to its outputs'."""
+
+    def __init__(self, node: Node, variables: Variables | None = None) -> None:
+        self._op = op = bind(node)
+        if not hasattr(op, "reference"):
+            raise GeError(f"{node} cannot run on a CPU: it has no kernel", code="EZ3003")
+        if variables is not None:
+            op.variables = variables
+        self._casts = [(port, dtype) for port, _, dtype in misfits(op)]
+
+    def __call__(self, inputs: Sequence[Any]) -> list[Any]:
+        op, arrays = self._op, list(inputs)
+        try:
+            with np.errstate(all="ignore"):
+                for port, dtype in self._casts:
+                    arrays[port] = arrays[port].astype(dtype)
+                results = op.call(op.reference, [*map(_widened, arrays)] if op.widens else arrays)
+                pairs = zip(per_output(op.node, results), op.node.outputs, strict=True)
+                return [_conformed(result, value.type) for result, value in pairs]
+        except (ValueError, IndexError, TypeError, ArithmeticError) as error:
+            shown = ", ".join(_describe(array) for array in inputs if array is not None)
+            raise GeError(f"{op.node} cannot run on {shown or 'no inputs'}: {error}") from error
+
+
+class Evaluator:
+    """Inferred nodes, in order, as a function. It drops each intermediate after its last use."""
+
+    def __init__(
+        self,
+        nodes: Iterable[Node],
+        inputs: Sequence[Value],
+        outputs: Sequence[Value],
+        variables: Variables | None = None,
+    ) -> None:
+        self._inputs, self._outputs = inputs, outputs
+        self._steps: list[tuple[Node, NodeEvaluator, list[Value]]] = []
+        last_use: dict[Value, list[Value]] = {}
+        for node in nodes:
+            finished: list[Value] = []
+            self._steps.append((node, NodeEvaluator(node, variables), finished))
+            last_use.update((v, finished) for v in (*node.inputs, *node.outputs) if v is not None)
+        kept = set(outputs)
+        for value, finished in last_use.items():
+            if value not in kept:
+                finished.append(value)
+
+    @classmethod
+    def of(cls, graph: Graph, variables: Variables | None = None) -> Evaluator:
+        inputs = graph.inputs
+        skipped = {graph.net_output, *(value.node for value in inputs)}
+        nodes = [node for node in topological_order(graph.nodes) if node not in skipped]
+        return cls(nodes, inputs, graph.outputs, variables)
+
+    def __call__(self, inputs: Sequence[Any]) -> list[Any]:
+        data: dict[Value, Any] = dict(zip(self._inputs, inputs, strict=True))
+
+        def read(value: Value | None) -> Any:
+            if value in data:
+                return data[value]
+            return value and value.constant
+
+        for node, compute, finished in self._steps:
+            data.update(zip(node.outputs, compute([*map(read, node.inputs)]), strict=True))
+            for value in finished:
+                data.pop(value, None)
+        return [read(value) for value in self._outputs]
+
+
+def evaluate(graph: Graph, inputs: Sequence[Any], variables: Variables | None = None) -> list[Any]:
+    """Run an inferred graph. Results may share memory with inputs and constants."""
+    return Evaluator.of(graph, variables)(inputs)
+
+
+def per_output(node: Node, results: Any) -> Sequence[Any]:
+    """What a reference returned, with an entry for each output."""
+    return results if isinstance(results, tuple) else (results,) * bool(node.outputs)
+
+
+def _is_narrow(dtype: DType) -> bool:
+    return dtype.itemsize < 4 and is_float(dtype)
+
+
+def _widened(data: Any) -> Any:
+    narrow = isinstance(data, np.ndarray) and _is_narrow(data.dtype)
+    return data.astype(np.float32) if narrow else data
+
+
+def _conformed(result: Any, wanted: ValueType) -> Any:
+    if isinstance(wanted, OptionalType):
+        return None if result is None else _conformed(result, wanted.element)
+    if isinstance(wanted, SequenceType):
+        return result
+    if wanted is UNINFERRED:
+        raise GeError("a graph must be inferred before it is evaluated; see ge.ops.infer_graph")
+    return np.asarray(result).astype(wanted.dtype, copy=False)
+
+
+def _describe(data: Any) -> str:
+    if isinstance(data, list):
+        return f"a sequence of {len(data)}"
+    return dtype_name(data.dtype) + dims.show(data.shape)

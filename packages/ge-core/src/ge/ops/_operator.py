@@ -1,0 +1,230 @@
+"""The base of all operators: what a declaration can override, and the tools that it can use."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import itertools
+from collections.abc import Callable, Iterable, MutableMapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ge.graph import Array, Dim, Dims, DType, Node, TensorType, Value, ValueType, dims, is_float
+from ge.graph.dims import Requirement, Unknown
+from ge.ops._fields import Field, InputField
+from ge.ops._prototype import Prototype
+
+LITERAL = "_literal"
+"""The attribute of a `Const` that was written as a Python number, and so has no type of its own."""
+
+
+class Operator:
+    """An operator, declared once. An instance is that operator bound to one node.
+
+    Declare fields (`Input`, `Attr`, `Output`, ...), then `infer` and `reference`. Raise
+    `ValueError` from either when the operands are wrong; the caller adds the node's name.
+    """
+
+    prototype: ClassVar[Prototype]
+
+    pure: ClassVar[bool] = True
+    """Equal inputs give equal outputs, so it may be folded and merged with its twin."""
+    has_effects: ClassVar[bool] = False
+    """It must run even if nothing uses its outputs."""
+    widens: ClassVar[bool] = False
+    """`reference` gets narrow floats as float32, and its results are rounded once."""
+    symbolic: ClassVar[bool] = False
+    """`reference` also works on object arrays of `Dim`, so inference can follow sizes through."""
+    keeps_format: ClassVar[bool] = False
+    """The first output has the format of the first input."""
+
+    reference: Callable[..., Any]
+    """Compute the outputs with NumPy, leaving the inputs unchanged: one result, or a tuple.
+
+    Each parameter gets the input or attribute of its name, so twins that carry an operand either
+    way share one method. `*inputs` gets every port in order. Results are cast as inferred.
+    """
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.requirements: list[Requirement] = []
+        self.variables: MutableMapping[str, Array] = {}  # state that outlives a run
+
+    # What a declaration overrides
+
+    def infer(self) -> Dims | Sequence[Dims | None] | None:
+        """The output's shape as a tuple, or a list of the shapes of several outputs.
+
+        Reading a rank or an operand that is unknown raises `Unknown`, which leaves the outputs'
+        ranks unknown. By default each output is shaped like the input that gives it its type.
+        """
+        fields = self.prototype.output_fields(self.node)
+        return [getattr(self, f.like.python_name).shape if f.like else None for f in fields]
+
+    def infer_dtypes(self) -> Sequence[DType]:
+        return [field.element_type(self) for field in self.prototype.output_fields(self.node)]
+
+    def infer_types(self) -> Sequence[ValueType]:
+        """Override this instead of `infer` where outputs may be sequences or optionals."""
+        dtypes = self.infer_dtypes()
+        try:
+            found = self.infer()
+        except Unknown:
+            found = None
+        shapes: Any = found if isinstance(found, list) else [found] * len(dtypes)
+        if len(shapes) != len(dtypes):
+            raise ValueError(f"it gives {len(shapes)} outputs, but the node has {len(dtypes)}")
+        return [
+            TensorType(dtype, None if shape is None else tuple(shape))
+            for dtype, shape in zip(dtypes, shapes, strict=True)
+        ]
+
+    def infer_content(self) -> Any:
+        """The elements of small outputs, in the form of `reference`'s result; else `Unknown`."""
+        contents = [None if value is None else self.known(value) for value in self.node.inputs]
+        if not self.symbolic:
+            raise Unknown(f"the result of {self.node}")
+        return self.call(self.reference, contents)
+
+    # Operands
+
+    def ports(self, input_name: str) -> range:
+        return self._ports[input_name]
+
+    def operand(self, name: str) -> Array | None:
+        """The elements of the input or attribute `name`; None if it is left out."""
+        found = getattr(self, name, None)
+        if found is None:
+            return None
+        return self.known(found) if isinstance(found, Value) else np.asarray(found)
+
+    def sizes(self, name: str) -> list[Dim]:
+        """The operand `name` as a flat list of possibly symbolic integers; [] if left out."""
+        operand = self.operand(name)
+        items = [] if operand is None else operand.ravel().tolist()
+        return [item if isinstance(item, dims.Expr) else int(item) for item in items]
+
+    def sizes_or_fresh(self, name: str) -> list[Dim]:
+        """As `sizes`, with new symbols where only the operand's length is known."""
+        try:
+            return self.sizes(name)
+        except Unknown:
+            length = dims.product(getattr(self, name).shape)
+            if not isinstance(length, int):
+                raise
+            return [dims.fresh() for _ in range(length)]
+
+    def ints(self, name: str) -> list[int]:
+        """The operand `name` as a flat list of integers; [] if it is left out."""
+        sizes = self.sizes(name)
+        if not all(isinstance(size, int) for size in sizes):
+            raise Unknown(f"{name} of {self.node}")
+        return [size for size in sizes if isinstance(size, int)]
+
+    def integer(self, name: str) -> int:
+        """The operand `name`, of rank 0 or of shape [1]."""
+        values = self.ints(name)
+        if len(values) != 1:
+            raise ValueError(f"{name} must be one integer, not {values}")
+        return values[0]
+
+    @staticmethod
+    def known(value: Value) -> Array:
+        if (content := value.content) is None:
+            raise Unknown(f"the elements of {value}")
+        return content
+
+    def partners(self, input_name: str) -> list[int]:
+        """The connected ports that share an element type with the input `input_name`."""
+        leader = self.prototype.input_named[input_name].leader.name
+        return [
+            port
+            for field in self.prototype.inputs
+            if field.leader.name == leader
+            for port in self._ports[field.name]
+            if self.node.inputs[port] is not None
+        ]
+
+    def element_type(self, input_name: str) -> DType:
+        """The type that an input shares with its partners. Constants give way, literals first."""
+        values: list[Any] = [self.node.inputs[port] for port in self.partners(input_name)]
+        if not values:
+            raise ValueError(f"it needs at least one input {input_name!r}")
+        return min(values, key=_readiness_to_adapt).dtype
+
+    # Relations between sizes: settled now where they can be, else left for each run to check
+
+    def same(self, a: Dim, b: Dim, what: str) -> Dim:
+        """Require that `a` equals `b`, and give the simpler of the two."""
+        if a != b:
+            self._require(Requirement("equal", a, b, what), refuted=isinstance(a - b, int))
+        return b if isinstance(b, int) else a
+
+    def same_shape(self, a: Dims, b: Dims, what: str) -> Dims:
+        if len(a) != len(b):
+            raise ValueError(f"{what}: {dims.show(a)} does not match {dims.show(b)}")
+        return tuple(self.same(x, y, what) for x, y in zip(a, b, strict=True))
+
+    def at_most(self, a: Dim, b: Dim, what: str) -> None:
+        if not dims.is_at_most(a, b):
+            self._require(Requirement("at most", a, b, what), refuted=dims.is_at_most(b + 1, a))
+
+    def broadcast(self, shapes: Iterable[Dims]) -> Dims:
+        """The shape that `shapes` broadcast to, as in NumPy."""
+        result = []
+        for column in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
+            size: Dim = 1
+            for other in column:
+                if size != other and 1 not in (size, other):
+                    fixed = isinstance(size, int) and isinstance(other, int)
+                    need = Requirement("broadcast", size, other, "the shapes do not broadcast")
+                    self._require(need, refuted=fixed)
+                size = dims.broadcast(size, other)
+            result.append(size)
+        return tuple(reversed(result))
+
+    def call(self, method: Callable[..., Any], arrays: Sequence[Any]) -> Any:
+        """Call a method whose parameters are named as those of `reference`."""
+        arguments: list[Any] = []
+        for name in _parameters(getattr(type(self), method.__name__)):
+            field = getattr(type(self), name, None)
+            if name == "*":
+                arguments += arrays
+            elif isinstance(field, InputField):
+                arguments.append(field.select(self, arrays))
+            else:  # an attribute, or an operand that only some of the family have
+                arguments.append(getattr(self, name) if isinstance(field, Field) else None)
+        return method(*arguments)
+
+    @functools.cached_property
+    def _ports(self) -> dict[str, range]:
+        return self.prototype.input_ports(self.node)
+
+    def _require(self, need: Requirement, refuted: bool) -> None:
+        if refuted:
+            verb = "exceeds" if need.relation == "at most" else "does not match"
+            raise ValueError(f"{need.what}: {need.left} {verb} {need.right}")
+        self.requirements.append(need)
+
+
+def _readiness_to_adapt(value: Value) -> int:
+    if not value.is_constant:
+        return 0
+    return 1 if LITERAL not in value.node.attrs else 2 if is_float(value.dtype) else 3
+
+
+@functools.cache
+def _parameters(method: Callable[..., Any]) -> list[str]:
+    parameters = list(inspect.signature(method).parameters.values())[1:]
+    return ["*" if p.kind is p.VAR_POSITIONAL else p.name for p in parameters]
+
+
+class Elementwise(Operator):
+    """Each output element depends on the inputs' elements at its place; inputs broadcast."""
+
+    widens = True
+    keeps_format = True
+
+    def infer(self) -> Dims:
+        return self.broadcast(value.shape for value in self.node.inputs if value is not None)

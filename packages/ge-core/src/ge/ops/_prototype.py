@@ -1,0 +1,83 @@
+"""A prototype: an operator's fields in order, and how a node's ports map onto them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+from ge.graph import Node
+from ge.ops._fields import Attr, DynamicSubgraph, Field, InputField, Output, Subgraph
+
+F = TypeVar("F")
+
+
+def count_attribute(input_name: str) -> str:
+    """The attribute that counts a dynamic input's ports, on a node that has several such inputs."""
+    return f"__dynamic_input_{input_name}_cnt"
+
+
+@dataclass(frozen=True)
+class Prototype:
+    type: str
+    inputs: tuple[InputField[Any], ...]
+    outputs: tuple[Output, ...]
+    attrs: tuple[Attr[Any], ...]
+    subgraphs: tuple[Field[Any], ...]
+
+    @classmethod
+    def of(cls, operator: Any) -> Prototype:
+        """Inherited fields come first; a field declared again keeps its place."""
+        fields: dict[str, object] = {}
+        for base in reversed(operator.__mro__):
+            fields.update(item for item in vars(base).items() if isinstance(item[1], Field))
+
+        def of_kind(*kinds: Any) -> tuple[Any, ...]:
+            return tuple(field for field in fields.values() if isinstance(field, kinds))
+
+        return cls(
+            operator.__name__,
+            of_kind(InputField),
+            of_kind(Output),
+            of_kind(Attr),
+            of_kind(Subgraph, DynamicSubgraph),
+        )
+
+    @cached_property
+    def dynamic_inputs(self) -> tuple[InputField[Any], ...]:
+        return tuple(field for field in self.inputs if field.kind == "dynamic")
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        return {attr.name: attr.default for attr in self.attrs if attr.default is not None}
+
+    @cached_property
+    def input_named(self) -> dict[str, InputField[Any]]:
+        return {field.name: field for field in self.inputs}
+
+    def input_ports(self, node: Node) -> dict[str, range]:
+        """The ports of `node` that each input covers: none for a trailing one that it lacks."""
+        total = len(node.inputs)
+        spare = max(total - len(self.inputs) + len(self.dynamic_inputs), 0)
+        ports, start = {}, 0
+        for field in self.inputs:
+            count = 1
+            if field.kind == "dynamic":
+                count = node.attrs.get(count_attribute(field.name), spare)
+            ports[field.name] = range(start, min(start + count, total))
+            start += count
+        return ports
+
+    def input_names(self, node: Node, separator: str = "") -> list[str]:
+        """A name for each input port; those of a dynamic `x` are `x0`, `x1`, ..."""
+        names = [f"__input{port}" for port in range(len(node.inputs))]
+        for name, ports in self.input_ports(node).items():
+            dynamic = self.input_named[name].kind == "dynamic"
+            for position, port in enumerate(ports):
+                names[port] = f"{name}{separator}{position}" if dynamic else name
+        return names
+
+    def output_fields(self, node: Node) -> list[Output]:
+        """The field behind each output port."""
+        spare = len(node.outputs) - len(self.outputs) + 1
+        return [f for f in self.outputs for _ in range(spare if f.kind == "dynamic" else 1)]

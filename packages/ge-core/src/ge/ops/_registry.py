@@ -1,0 +1,73 @@
+"""The operators that this process knows, by type."""
+
+from __future__ import annotations
+
+import difflib
+import threading
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import TypeVar
+
+from ge import hooks
+from ge.error import GeError
+from ge.graph import Node
+from ge.ops._operator import Operator
+from ge.ops._prototype import Prototype
+
+OperatorT = TypeVar("OperatorT", bound=type[Operator])
+
+_operators: dict[str, type[Operator]] = {}
+_lock = threading.RLock()
+_asking = _asked = False
+
+
+def operator(cls: OperatorT) -> OperatorT:
+    """Declare an operator whose type is the class's name. A later declaration replaces it."""
+    if not cls.__module__.startswith("ge.ops."):
+        _ask_plugins()  # first, so that the built-in declaration is the earlier one
+    cls.prototype = Prototype.of(cls)
+    _operators[cls.prototype.type] = cls
+    return cls
+
+
+def operators() -> Mapping[str, type[Operator]]:
+    _ask_plugins()
+    return MappingProxyType(_operators)
+
+
+def find(type: str) -> type[Operator] | None:
+    _ask_plugins()
+    return _operators.get(type)
+
+
+def lookup(type: str, where: str = "") -> type[Operator]:
+    """As `find`, but an unknown type is an error."""
+    if (found := find(type)) is None:
+        similar = difflib.get_close_matches(type, _operators, n=1)
+        raise GeError(
+            f"{where}no operator {type!r} is installed. "
+            + (f"Did you mean {similar[0]!r}? " if similar else "")
+            + "If a plugin declares it, run `ge plugins` to see whether that failed to load.",
+            code="E10501",
+        )
+    return found
+
+
+def bind(node: Node) -> Operator:
+    """The operator of `node`, through which its ports and attributes read by name."""
+    return (find(node.type) or lookup(node.type, f"node {node.name!r}: "))(node)
+
+
+def _ask_plugins() -> None:
+    global _asking, _asked
+    if _asked:
+        return
+    with _lock:  # another thread must not see the table half filled
+        if _asking or _asked:  # a plugin's own declarations come back here
+            return
+        _asking = True
+        try:
+            hooks.plugins().collect("ge_register_operators")
+            _asked = True
+        finally:
+            _asking = False

@@ -1,0 +1,5 @@
+"""Helpers for programs and plugins."""
+
+from ge.utils._files import write_atomically
+
+__all__ = ["write_atomically"]
