@@ -13,6 +13,7 @@ from ge.hooks._events import (
     StageEnded,
 )
 from ge.hooks._options import Options
+from ge.hooks._paths import load_paths
 from ge.hooks._protocols import (
     Artifact,
     Command,
@@ -26,6 +27,7 @@ from ge.hooks._protocols import (
 )
 from ge.hooks._registries import Origin, PassRegistry, PassSpec, PassStage, Registry
 from ge.hooks._specs import hookimpl
+from ge.hooks._tracebacks import describe_exception
 from ge.hooks._weight_layout import WeightLayout
 
 __all__ = [
@@ -58,7 +60,9 @@ __all__ = [
     "StageEnded",
     "TensorInfo",
     "WeightLayout",
+    "describe_exception",
     "hookimpl",
     "load_entry_points",
+    "load_paths",
     "plugins",
 ]

@@ -16,11 +16,15 @@ import pluggy
 from ge.error import GeError, PluginError
 from ge.hooks import _specs
 from ge.hooks._registries import Origin
+from ge.hooks._tracebacks import describe_exception
 
 
 @dataclass(frozen=True)
 class Plugin:
-    """An entry point, loaded: `target` is what it names, or `error` says why there is none."""
+    """An entry point or a file, loaded: `target` is what it names, or `error` says why not.
+
+    `group` is the entry-point group, or the environment variable that leads to the file.
+    """
 
     group: str
     name: str
@@ -29,12 +33,15 @@ class Plugin:
     error: str | None = None
 
     def check(self) -> None:
-        if self.error is not None:
-            raise PluginError(
-                f"plugin {self.name!r} of {self.origin} failed to load: {self.error}. Mend or "
-                f"uninstall it, or leave it out with GE_DISABLE_PLUGINS={self.origin.name}",
-                code="E13029",
-            )
+        if self.error is None:
+            return
+        if self.origin.version:
+            subject = f"plugin {self.name!r} of {self.origin}"
+            remedy = f"or uninstall it, or leave it out with GE_DISABLE_PLUGINS={self.origin.name}"
+        else:
+            subject = f"plugin {self.origin}"
+            remedy = f"it, or leave it out of {self.group} (a folder's `_*.py` files are skipped)"
+        raise PluginError(f"{subject} failed to load: {self.error}. Mend {remedy}", code="E13029")
 
 
 def load_entry_points(group: str) -> Iterator[Plugin]:
@@ -51,7 +58,7 @@ def load_entry_points(group: str) -> Iterator[Plugin]:
         try:
             plugin = Plugin(group, entry.name, origin, entry.load())
         except (Exception, SystemExit) as error:
-            plugin = Plugin(group, entry.name, origin, error=f"{type(error).__name__}: {error}")
+            plugin = Plugin(group, entry.name, origin, error=describe_exception(error))
         yield plugin
 
 

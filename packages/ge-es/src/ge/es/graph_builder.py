@@ -1,0 +1,330 @@
+"""The builder, which owns a graph while it is written."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Mapping, Sequence
+from enum import Enum
+from typing import Any, Self
+
+import numpy as np
+import numpy.typing as npt
+
+from ge import ops
+from ge.es._scopes import apply_scopes, attr_scope, control_dependency_scope
+from ge.es.tensor_holder import TensorHolder
+from ge.es.tensor_like import Operand, convert_to_tensor_holder
+from ge.graph import (
+    Array,
+    DataType,
+    Format,
+    Graph,
+    Node,
+    Shape,
+    Tensor,
+    TensorDesc,
+    Uncopyable,
+    Value,
+    expect,
+    type_from,
+)
+
+__all__ = ["GraphBuilder", "InputType", "TensorHolder", "attr_scope", "control_dependency_scope"]
+
+
+class InputType(Enum):
+    """The node type of a graph input."""
+
+    DATA = "Data"
+    REF_DATA = "RefData"
+    AIPP_DATA = "AippData"
+    ANY_DATA = "AnyData"
+
+
+class GraphBuilder(Uncopyable):
+    """Makes inputs and constants, to which operator functions add nodes.
+
+    Shapes and element types are not checked here, but when the graph is inferred.
+    """
+
+    def __init__(self, name: str | None = None) -> None:
+        self._begin(Graph(name), "")
+
+    @classmethod
+    def extending(cls, graph: Graph, prefix: str = "") -> Self:
+        """A builder that adds to an existing graph, with `prefix` before each automatic name."""
+        builder = cls.__new__(cls)
+        builder._begin(expect(graph, Graph, "graph"), prefix)
+        return builder
+
+    def _begin(self, graph: Graph, prefix: str) -> None:
+        self._graph, self._prefix = graph, prefix
+        self._nodes: list[Node] = []
+        self._outputs: dict[int, Value] = {}
+        self._input_indexes: set[int] = set()
+        self._given_names: set[str] = set()
+        self._count = 0
+        self._finished = False
+
+    @property
+    def name(self) -> str:
+        return self._graph.name
+
+    @property
+    def graph(self) -> Graph:
+        """The graph as far as it is written."""
+        return self._graph
+
+    @property
+    def nodes(self) -> Sequence[Node]:
+        """The nodes that this builder has made, in order."""
+        return self._nodes
+
+    def wrap(self, value: Value) -> TensorHolder:
+        """A holder for a value of this builder's graph."""
+        if expect(value, Value, "value").node.graph is not self._graph:
+            raise ValueError(f"{value.node} is not in graph {self.name!r}")
+        return TensorHolder._of(self, value.node, value.index)
+
+    # Inputs and variables
+
+    def create_input(
+        self,
+        index: int,
+        *,
+        name: str | None = None,
+        type_str: InputType = InputType.DATA,
+        data_type: DataType = DataType.DT_FLOAT,
+        format: Format = Format.FORMAT_ND,
+        shape: list[int] | None = None,
+    ) -> TensorHolder:
+        """Graph input number `index`. In `shape`, -1 is a size that each run chooses."""
+        self._require_open()
+        node_type = expect(type_str, InputType, "type_str").value
+        value_type = type_from(TensorDesc(shape, format, data_type))
+        if _position(index, "index") in self._input_indexes:
+            raise ValueError(f"graph {self.name!r} already has input {index}")
+        name = self._claim(f"input_{index}" if name is None else name)
+        node = self._graph.add_node(node_type, [None], {"index": index}, name=name)
+        node.outputs[0].type = value_type
+        if format is not Format.FORMAT_ND:
+            node.label_output(0, format=format)
+        self._input_indexes.add(index)
+        return self._made(node)
+
+    def create_inputs(self, num: int, start_index: int = 0) -> list[TensorHolder]:
+        if expect(num, int, "num") <= 0:
+            raise ValueError(f"num must be positive, not {num}")
+        first = _position(start_index, "start_index")
+        return [self.create_input(index) for index in range(first, first + num)]
+
+    def create_variable(self, index: int, name: str) -> TensorHolder:
+        """State that lasts from run to run. Describe it with `set_shape` and `set_data_type`."""
+        self._require_open()
+        attrs = {"index": _position(index, "index")}
+        return self._made(ops.add_op(self._graph, "Variable", (), attrs, name=self._claim(name)))
+
+    # Constants
+
+    def create_const(self, array: npt.ArrayLike) -> TensorHolder:
+        """A constant of any element type, which shares the memory of `array`."""
+        return self._add_constant(np.asarray(array))
+
+    def create_const_int64(
+        self, value: int | list[int], shape: list[int] | None = None
+    ) -> TensorHolder:
+        return self._add_constant(_elements(value, np.int64, shape))
+
+    def create_const_int32(
+        self, value: int | list[int], shape: list[int] | None = None
+    ) -> TensorHolder:
+        return self._add_constant(_elements(value, np.int32, shape))
+
+    def create_const_uint64(
+        self, value: int | list[int], shape: list[int] | None = None
+    ) -> TensorHolder:
+        return self._add_constant(_elements(value, np.uint64, shape))
+
+    def create_const_uint32(
+        self, value: int | list[int], shape: list[int] | None = None
+    ) -> TensorHolder:
+        return self._add_constant(_elements(value, np.uint32, shape))
+
+    def create_const_float(
+        self, value: float | Sequence[float], shape: list[int] | None = None
+    ) -> TensorHolder:
+        return self._add_constant(_elements(value, np.float32, shape))
+
+    def create_vector_int64(self, value: list[int]) -> TensorHolder:
+        return self.create_const_int64(expect(value, list, "value"))
+
+    def create_scalar_int64(self, value: int) -> TensorHolder:
+        return self.create_const_int64([value], [])
+
+    def create_scalar_int32(self, value: int) -> TensorHolder:
+        return self.create_const_int32([value], [])
+
+    def create_scalar_uint64(self, value: int) -> TensorHolder:
+        return self.create_const_uint64([value], [])
+
+    def create_scalar_uint32(self, value: int) -> TensorHolder:
+        return self.create_const_uint32([value], [])
+
+    def create_scalar_float(self, value: float) -> TensorHolder:
+        return self.create_const_float([value], [])
+
+    # Attributes and control edges
+
+    def set_graph_attr_int64(self, attr_name: str, value: int) -> None:
+        self._set_graph_attr(attr_name, expect(value, int, "value"))
+
+    def set_graph_attr_string(self, attr_name: str, value: str) -> None:
+        self._set_graph_attr(attr_name, expect(value, str, "value"))
+
+    def set_graph_attr_bool(self, attr_name: str, value: bool) -> None:
+        self._set_graph_attr(attr_name, expect(value, bool, "value"))
+
+    def set_node_attr_int64(self, tensor: TensorHolder, attr_name: str, value: int) -> None:
+        self._own(tensor).node.set_attr(attr_name, expect(value, int, "value"))
+
+    def set_node_attr_string(self, tensor: TensorHolder, attr_name: str, value: str) -> None:
+        self._own(tensor).node.set_attr(attr_name, expect(value, str, "value"))
+
+    def set_node_attr_bool(self, tensor: TensorHolder, attr_name: str, value: bool) -> None:
+        self._own(tensor).node.set_attr(attr_name, expect(value, bool, "value"))
+
+    def set_tensor_attr_int64(self, tensor: TensorHolder, attr_name: str, value: int) -> None:
+        self._set_tensor_attr(tensor, attr_name, expect(value, int, "value"))
+
+    def set_tensor_attr_string(self, tensor: TensorHolder, attr_name: str, value: str) -> None:
+        self._set_tensor_attr(tensor, attr_name, expect(value, str, "value"))
+
+    def set_tensor_attr_bool(self, tensor: TensorHolder, attr_name: str, value: bool) -> None:
+        self._set_tensor_attr(tensor, attr_name, expect(value, bool, "value"))
+
+    def add_control_dependency(
+        self, dst_tensor: TensorHolder, src_tensors: list[TensorHolder]
+    ) -> None:
+        """Make the producer of `dst_tensor` wait for those of `src_tensors`."""
+        target = self._own(dst_tensor).node
+        for source in [self._own(tensor) for tensor in expect(src_tensors, list, "src_tensors")]:
+            self._graph.add_control_edge(source.node, target)
+
+    # Finishing
+
+    def set_graph_output(self, tensor: TensorHolder, output_index: int) -> None:
+        self._outputs[_position(output_index, "output_index")] = self._own(tensor).value
+
+    set_output = set_graph_output
+
+    def build_and_reset(self, outputs: list[TensorHolder] | None = None) -> Graph:
+        """Finish the graph, and with it this builder. Holders still name their node and port."""
+        self._require_open()
+        chosen = self._outputs
+        if outputs is not None:
+            chosen = {i: self._own(t).value for i, t in enumerate(expect(outputs, list, "outputs"))}
+        indexes = [value.node.attrs["index"] for value in self._graph.inputs]
+        for what, found in ("input", indexes), ("output", sorted(chosen)):
+            if found != list(range(len(found))):
+                raise RuntimeError(
+                    f"the {what}s of graph {self.name!r} are numbered {found}; "
+                    f"they must be 0 to {len(found) - 1}"
+                )
+        if chosen:
+            self._graph.set_outputs([chosen[index] for index in range(len(chosen))])
+        self._finished = True
+        return self._graph
+
+    def __repr__(self) -> str:
+        return f"<GraphBuilder {self.name!r}>"
+
+    def _add_op(
+        self,
+        type: str,
+        inputs: Sequence[Value | Sequence[Value] | None],
+        attrs: Mapping[str, Any] | None = None,
+        dynamic_outputs: int = 1,
+        subgraphs: Sequence[Graph] = (),
+        name: str | None = None,
+    ) -> TensorHolder:
+        """Add an operator, and give its first output."""
+        node = ops.add_op(
+            self._graph,
+            type,
+            inputs,
+            attrs,
+            dynamic_outputs=dynamic_outputs,
+            subgraphs=subgraphs,
+            name=name or self._next_name(type),
+        )
+        return self._made(node)
+
+    def _binary(self, type: str, left: Operand, right: Operand) -> TensorHolder:
+        return self._add_op(type, [convert_to_tensor_holder(x, self).value for x in (left, right)])
+
+    def _add_constant(self, elements: Array, literal: bool = False) -> TensorHolder:
+        self._require_open()
+        attrs: dict[str, Any] = {"value": Tensor.from_numpy(elements)}
+        if literal:
+            attrs[ops.LITERAL] = True
+        return self._made(self._graph.add_node("Const", (), attrs, name=self._next_name("Const")))
+
+    def _made(self, node: Node) -> TensorHolder:
+        apply_scopes(node)
+        self._nodes.append(node)
+        return TensorHolder._of(self, node)
+
+    def _next_name(self, type: str) -> str:
+        self._count += 1
+        return f"{self._prefix}{type}_{self._count - 1}"
+
+    def _claim(self, name: str) -> str:
+        """Runs find inputs and variables by name, so theirs must not get a suffix unnoticed."""
+        if expect(name, str, "name") in self._given_names:
+            raise ValueError(f"graph {self.name!r} already has an input or variable {name!r}")
+        self._given_names.add(name)
+        return name
+
+    def _set_graph_attr(self, name: str, value: object) -> None:
+        self._require_open()
+        self._graph.set_attr(name, value)
+
+    def _set_tensor_attr(self, tensor: TensorHolder, name: str, value: object) -> None:
+        self._own(tensor).node.set_output_attr(name, tensor.index, value)
+
+    def _own(self, tensor: TensorHolder) -> TensorHolder:
+        """`tensor`, if it can be used here and now."""
+        self._require_open()
+        if expect(tensor, TensorHolder, "tensor")._builder._graph is not self._graph:
+            raise ValueError(
+                f"{tensor.name!r} belongs to another builder ({tensor._builder.name!r}) than "
+                f"{self.name!r}; a graph sees outer values only through its inputs"
+            )
+        return tensor
+
+    def _require_open(self) -> None:
+        if self._finished:
+            raise RuntimeError(f"graph {self.name!r} is already built; make a new GraphBuilder")
+
+
+def _position(index: int, what: str) -> int:
+    if expect(index, int, what) < 0:
+        raise ValueError(f"{what} must not be negative; got {index}")
+    return index
+
+
+def _elements(value: Any, dtype: type[np.generic], shape: list[int] | None) -> Array:
+    """A number or a flat list as an array, with nothing truncated or wrapped."""
+    items, name = value if isinstance(value, list) else [value], np.dtype(dtype).name
+    kind = numbers.Real if dtype is np.float32 else numbers.Integral
+    for item in items:
+        if not isinstance(item, kind) or isinstance(item, bool):
+            raise TypeError(f"a constant of type {name} cannot hold {item!r:.60}")
+    sizes = Shape(shape) if shape is not None else [len(items)] if items is value else []
+    if math.prod(sizes) != len(items) or min(sizes, default=0) < 0:
+        raise ValueError(f"{len(items)} values do not fill the shape {sizes}")
+    try:
+        return np.array(items if kind is numbers.Real else [*map(int, items)], dtype).reshape(sizes)
+    except OverflowError as error:
+        raise ValueError(f"a constant does not fit {name}: {error}") from None

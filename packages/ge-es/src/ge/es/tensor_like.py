@@ -1,0 +1,65 @@
+"""Literals: numbers and lists that stand where a tensor is expected."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from ge.es.tensor_holder import TensorHolder
+from ge.graph import Array
+
+if TYPE_CHECKING:
+    from ge.es.graph_builder import GraphBuilder
+
+__all__ = ["Operand", "TensorLike", "convert_to_tensor_holder", "resolve_builder"]
+
+TensorLike: TypeAlias = int | float | Sequence["TensorLike"] | Array | np.generic
+"""A number or nested list. A NumPy array or scalar is taken too, and keeps its element type."""
+Operand: TypeAlias = TensorHolder | TensorLike
+
+
+def resolve_builder(*values: object, owner_builder: GraphBuilder | None = None) -> GraphBuilder:
+    """The builder of the first holder among `values`, lists included; else `owner_builder`."""
+    for value in values:
+        for item in value if isinstance(value, list | tuple) else (value,):
+            if isinstance(item, TensorHolder):
+                return item._builder
+    if owner_builder is None:
+        raise ValueError(
+            "no input is a TensorHolder, so there is no graph to add to; pass owner_builder="
+        )
+    return owner_builder
+
+
+def convert_to_tensor_holder(value: Operand, owner_builder: GraphBuilder) -> TensorHolder:
+    """`value` as a holder of `owner_builder`. Each use of a literal makes a new `Const`."""
+    if isinstance(value, TensorHolder):
+        return owner_builder._own(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return owner_builder.create_const(np.array(value))
+    return owner_builder._add_constant(_elements(value), literal=True)
+
+
+def _elements(literal: Any) -> Array:
+    kinds = _kinds(literal)
+    dtype = np.float32 if float in kinds else np.bool_ if kinds == {bool} else np.int64
+    try:
+        return np.array(literal, dtype)
+    except OverflowError:
+        raise ValueError(f"the literal {literal!r:.60} does not fit 64 bits") from None
+    except ValueError:
+        raise ValueError(f"the rows of the literal {literal!r:.60} differ in length") from None
+
+
+def _kinds(literal: Any) -> set[type]:
+    if isinstance(literal, list | tuple):
+        return set().union(*map(_kinds, literal))
+    for kind, scalar in (float, np.floating), (bool, np.bool_), (int, np.integer):
+        if isinstance(literal, (kind, scalar)):
+            return {kind}
+    raise TypeError(
+        "an input must be a TensorHolder, a number or a list of numbers, "
+        f"not {type(literal).__name__}"
+    )
