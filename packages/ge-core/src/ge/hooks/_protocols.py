@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -39,6 +39,17 @@ class Model(Protocol):
     @property
     def graph(self) -> Graph:
         """The optimised, portable graph. Do not edit it."""
+
+    @property
+    def options(self) -> Options:
+        """Those that it was compiled with."""
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What its compilation recorded; see `Compilation.facts`."""
+
+    variables: dict[str, Array]
+    """The values of `Variable` nodes, by name. Models that are given one dict share them."""
 
     def run(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
         """Take arrays by name or in order, and give new arrays that the caller owns."""
@@ -84,18 +95,23 @@ class LoadContext:
 
     weights: Sequence[Array]  # those that the artifact asked for, laid out and aligned
     threads: int
-    variables: dict[str, Array]
+    variables: MutableMapping[str, Array]
 
 
-Runnable = Callable[[Sequence[Any], dict[str, int]], Sequence[Any]]
-"""From a segment's inputs and the named sizes so far, its outputs. It adds any that it learns.
+Runnable = Callable[[Sequence[Any], Mapping[str, int]], Sequence[Any]]
+"""From a segment's inputs and the named sizes known so far, its outputs.
 
-Arrays arrive contiguous and aligned, and must not be changed. It may be called from many threads.
+Arrays arrive contiguous and aligned, with the inferred types and shapes, and must not be changed.
+Each requirement on known sizes has been checked. It may be called from many threads at once.
 """
 
 
 class EngineUnavailable(GeError):
     """The engine cannot work on this machine. The runtime warns once and does without it."""
+
+    def __init__(self, engine: str, reason: str) -> None:
+        super().__init__(reason)
+        self.engine = engine
 
 
 class Engine(Protocol):

@@ -1,0 +1,112 @@
+"""The bytes of an `.om` file: a header, aligned blocks, and a JSON manifest that locates them."""
+
+import json
+import os
+import struct
+import zlib
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from ge.error import GeError
+from ge.graph import Array
+from ge.runtime._memory import ALIGNMENT, aligned_bytes, aligned_copy
+
+FORMAT_VERSION = 1
+
+_MAGIC = b"\x89GEOM\r\n\x1a"  # like PNG's, it shows a transfer in text mode
+_HEADER = struct.Struct("<8sIIQQ")  # magic, version, CRC-32 of what follows, manifest start, length
+_CHUNK = 1 << 19  # summed while it is still in the cache
+
+_VENDOR = (
+    "it is a vendor's .om, compiled for an Ascend chip. Compile the .onnx or .air that it was built "
+    "from with this atc"
+)
+_FOREIGN = {
+    b"IMOD": _VENDOR,
+    b"PICO": _VENDOR,
+    b"PK\x03\x04": "it is a ZIP archive, perhaps a vendor's OM2 package. Compile its source with atc",
+    b"version https://git-lfs": "it is a Git LFS pointer, not the file itself. Run `git lfs pull`",
+    b"\x08": "it looks like an ONNX model. Compile it first: atc --model=FILE --output=NAME",
+}
+
+
+class BlockWriter:
+    """Appends aligned blocks to a file, and sums all that it writes."""
+
+    def __init__(self, file: BinaryIO, start: int = 0, alignment: int = ALIGNMENT) -> None:
+        self._file, self._alignment = file, alignment
+        self.position, self.crc = start, 0
+
+    def add(self, data: Array) -> list[int]:
+        """Write bytes; give their offset and length."""
+        for piece in (memoryview(bytes(-self.position % self._alignment)), data.data):
+            self._file.write(piece)
+            self.position, self.crc = self.position + piece.nbytes, zlib.crc32(piece, self.crc)
+        return [self.position - data.nbytes, data.nbytes]
+
+
+def begin(file: BinaryIO) -> BlockWriter:
+    file.write(bytes(_HEADER.size))
+    return BlockWriter(file, _HEADER.size)
+
+
+def finish(file: BinaryIO, blocks: BlockWriter, manifest: Any) -> None:
+    text = json.dumps(manifest, separators=(",", ":")).encode("ascii")
+    start, length = blocks.add(np.frombuffer(text, np.uint8))
+    file.seek(0)
+    file.write(_HEADER.pack(_MAGIC, FORMAT_VERSION, blocks.crc, start, length))
+    file.seek(0, os.SEEK_END)
+
+
+def read(source: Path | bytes) -> tuple[Any, Array]:
+    """The manifest, and the checked bytes of the whole file in memory of our own."""
+    if not isinstance(source, Path):
+        crc, start = _parse_header(source[:64], len(source))
+        image = aligned_copy(np.frombuffer(source, np.uint8))
+        found = zlib.crc32(image[_HEADER.size :].data)
+    else:
+        with source.open("rb", buffering=0) as file:
+            size = os.fstat(file.fileno()).st_size
+            crc, start = _parse_header(file.read(64), size)
+            file.seek(_HEADER.size)
+            image = aligned_bytes(size)
+            found = read_summed(file, image[_HEADER.size :])
+            image.flags.writeable = False
+    if found != crc:
+        raise damaged("its checksum does not match")
+    return json.loads(image[start:].tobytes()), image
+
+
+def read_summed(file: Any, into: Array) -> int:
+    """Fill `into` from `file`, and give the CRC-32 of it."""
+    crc, rest = 0, into.data
+    while rest.nbytes:
+        count = file.readinto(rest[:_CHUNK])
+        if not count:
+            raise damaged("it is cut short")
+        crc, rest = zlib.crc32(rest[:count], crc), rest[count:]
+    return crc
+
+
+def damaged(how: str) -> GeError:
+    return GeError(f"it is damaged: {how}. Copy or compile it again", code="E13005")
+
+
+def _parse_header(head: bytes, size: int) -> tuple[int, int]:
+    if not head.startswith(_MAGIC):
+        known = (reason for magic, reason in _FOREIGN.items() if head.startswith(magic))
+        raise GeError(next(known, "it is not an .om file. Make one with atc"), code="E10041")
+    if len(head) < _HEADER.size:
+        raise damaged("it is cut short")
+    _, version, crc, start, length = _HEADER.unpack_from(head)
+    if not 1 <= version <= FORMAT_VERSION:
+        raise GeError(
+            f"it has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade, or compile it again",
+            code="E10041",
+        )
+    if start + length != size:
+        raise damaged(f"it has {size} bytes, not {start + length}")
+    return crc, start

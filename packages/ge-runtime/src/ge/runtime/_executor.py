@@ -1,0 +1,135 @@
+"""Running a plan: segment after segment, with the named sizes learnt on the way."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ge.error import GeError, InputError
+from ge.graph import Graph, TensorType, Value, dims
+from ge.graph.dims import Requirement
+from ge.hooks import Runnable
+from ge.runtime._inputs import Signature, bind_sizes
+from ge.runtime._plan import Part
+
+_REMEMBERED = 256  # distinct runs of shapes, after which the checks start afresh
+
+
+class _Step(NamedTuple):
+    run: Runnable
+    inputs: list[int]  # slots
+    outputs: list[int]
+    finished: list[int]
+    part: Part
+
+
+class _Checked(NamedTuple):
+    """The sizes after some shapes were found right, and the same for each next set of shapes."""
+
+    sizes: dict[str, int]
+    next: dict[tuple[Any, ...], "_Checked"]
+
+
+class Executor:
+    """Checks are made once for each set of shapes, so a repeated run pays only a look-up."""
+
+    def __init__(
+        self, graph: Graph, parts: Sequence[Part], load: Callable[[Part], Runnable]
+    ) -> None:
+        self._signature = Signature(graph)
+        slots = {value: slot for slot, value in enumerate(graph.inputs)}
+        self._steps = []
+        last_use: dict[int, list[int]] = {}
+        for part in parts:
+            inputs = [slots[value] for value in part.segment.inputs]
+            outputs = [slots.setdefault(value, len(slots)) for value in part.segment.outputs]
+            self._steps.append(_Step(load(part), inputs, outputs, [], part))
+            last_use.update(dict.fromkeys(inputs + outputs, self._steps[-1].finished))
+        self._results = [slots.setdefault(value, len(slots)) for value in graph.outputs]
+        for slot, finished in last_use.items():
+            if slot not in self._results:
+                finished.append(slot)
+        self._blank = [value.constant if value.is_constant else None for value in slots]
+        self._checked = _Checked({}, {})
+        self._remembered = 0
+
+    def run(self, inputs: Mapping[str, Any] | Sequence[Any], kept: Mapping[str, Any]) -> list[Any]:
+        """`kept` holds arrays that outlive the run, which no result may be."""
+        arrays = self._signature.arrays(inputs)
+        data = self._blank.copy()
+        data[: len(arrays)] = arrays
+        shapes = _shapes(arrays)
+        checked = self._checked.next.get(shapes) or self._remember(
+            self._checked, shapes, self._signature.sizes(arrays), 0
+        )
+        for number, (run, reads, writes, finished, part) in enumerate(self._steps, 1):
+            results = run([data[slot] for slot in reads], checked.sizes)
+            if number < len(self._steps):
+                results = [*map(_prepared, results, part.segment.outputs)]
+                shapes = _shapes(results)
+                checked = checked.next.get(shapes) or self._remember(
+                    checked, shapes, _sizes_after(part, results, checked.sizes), number
+                )
+            for slot, result in zip(writes, results, strict=True):
+                data[slot] = result
+            for slot in finished:
+                data[slot] = None
+        taken = {*map(id, arrays), *map(id, kept.values())}
+        return [_owned(data[slot], taken) for slot in self._results]
+
+    def _remember(
+        self, before: _Checked, shapes: tuple[Any, ...], sizes: dict[str, int], next_step: int
+    ) -> _Checked:
+        if next_step < len(self._steps):
+            _check(self._steps[next_step].part.requirements, sizes)
+        self._remembered += 1
+        if self._remembered > _REMEMBERED * max(len(self._steps), 1):
+            self._checked, self._remembered = _Checked({}, {}), 0
+        after = before.next[shapes] = _Checked(sizes, {})
+        return after
+
+
+def _shapes(arrays: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple([getattr(array, "shape", None) for array in arrays])
+
+
+def _prepared(result: Any, value: Value) -> Any:
+    """As the next engine may count on finding it."""
+    return np.require(result, value.dtype, "CAE") if isinstance(value.type, TensorType) else result
+
+
+def _sizes_after(part: Part, results: Sequence[Any], before: Mapping[str, int]) -> dict[str, int]:
+    sizes = dict(before)
+    for value, array in zip(part.segment.outputs, results, strict=True):
+        if isinstance(value.type, TensorType) and not bind_sizes(value.type, array, sizes):
+            raise GeError(
+                f"{value.node} gave shape {dims.show(array.shape)}, where {value.type} was inferred"
+                + _listed(dims.symbols(value.shape), sizes)
+            )
+    return sizes
+
+
+def _check(requirements: Mapping[Requirement, str], sizes: Mapping[str, int]) -> None:
+    for requirement, node in requirements.items():
+        try:
+            complaint = requirement.complaint(sizes)
+        except KeyError:  # it is about a size that this very segment finds, and so checks
+            continue
+        if complaint:
+            where = _listed(dims.symbols([requirement.left, requirement.right]), sizes)
+            raise InputError(f"{node} cannot run{where}: {complaint}")
+
+
+def _listed(names: set[str], sizes: Mapping[str, int]) -> str:
+    known = [f"{name} = {sizes[name]}" for name in sorted(names & sizes.keys())]
+    return f" at {', '.join(known)}" if known else ""
+
+
+def _owned(result: Any, taken: set[int]) -> Any:
+    """`result`, copied unless nothing else can reach its memory."""
+    if not isinstance(result, np.ndarray):
+        return result and [np.array(item, order="C") for item in result]
+    if result.base is not None or id(result) in taken or not result.flags.carray:
+        return np.array(result, order="C")
+    taken.add(id(result))
+    return result

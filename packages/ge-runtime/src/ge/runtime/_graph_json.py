@@ -1,0 +1,163 @@
+"""The portable graph as JSON, with its inferred types. Tensors are kept apart, by number."""
+
+import base64
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ge.graph import (
+    UNINFERRED,
+    DataType,
+    Format,
+    Graph,
+    Node,
+    OptionalType,
+    Port,
+    SequenceType,
+    Tensor,
+    TensorDesc,
+    TensorType,
+    ValueType,
+    dims,
+    dtype_name,
+    dtype_named,
+    topological_order,
+)
+
+
+class GraphEncoder:
+    def __init__(self, add_tensor: Callable[[Tensor, Node | None], int]) -> None:
+        self._add_tensor = add_tensor
+
+    def graph(self, graph: Graph) -> dict[str, Any]:
+        number = {node: index for index, node in enumerate(topological_order(graph.nodes))}
+        nodes = [self._node(node, number) for node in number]
+        return _dense(name=graph.name, attrs=self._attrs(graph.attrs), nodes=nodes)
+
+    def _node(self, node: Node, number: Mapping[Node, int]) -> dict[str, Any]:
+        labels = {str(i): self._port(node.input_port(i)) for i in range(len(node.inputs))}
+        return _dense(
+            type=node.type,
+            name=node.name,
+            inputs=[value and [number[value.node], value.index] for value in node.inputs],
+            labels=_dense(**labels),
+            outputs=[
+                _dense(type=_type_to_json(v.type), name=v.name)
+                | self._port(node.output_port(v.index))
+                for v in node.outputs
+            ],
+            attrs=self._attrs(node.attrs, node),
+            after=[number[earlier] for earlier in node.get_in_control_nodes()],
+            subgraphs=[self.graph(subgraph) for subgraph in node.subgraphs],
+            sources=list(node.sources),
+        )
+
+    def _port(self, port: Port) -> dict[str, Any]:
+        formats = {"format": port.format, "origin_format": port.origin_format}
+        names = {key: format.name for key, format in formats.items() if format is not None}
+        return _dense(**names, origin_shape=port.origin_shape, attrs=self._attrs(port.attrs))
+
+    def _attrs(self, attrs: Mapping[str, Any], owner: Node | None = None) -> dict[str, Any]:
+        return {k: self._value(v, owner if k == "value" else None) for k, v in attrs.items()}
+
+    def _value(self, value: Any, owner: Node | None = None) -> Any:
+        """JSON's own kinds stand as they are; each other is an object with one telling key."""
+        if isinstance(value, list):
+            return [self._value(item) for item in value]
+        if isinstance(value, Tensor):
+            return {"tensor": self._add_tensor(value, owner)}
+        if isinstance(value, DataType):
+            return {"data_type": value.name}
+        if isinstance(value, bytes):
+            return {"bytes": base64.b64encode(value).decode("ascii")}
+        if isinstance(value, Graph):
+            return {"graph": self.graph(value)}
+        if isinstance(value, TensorDesc):
+            labels = [value.format.name, value.data_type.name, value.origin_format.name]
+            return {"desc": [value.shape, value.origin_shape, *labels]}
+        return value
+
+
+class GraphDecoder:
+    def __init__(self, tensor: Callable[[int], Tensor]) -> None:
+        self._tensor = tensor
+
+    def graph(self, data: dict[str, Any]) -> Graph:
+        graph = Graph(data.get("name", ""))
+        for key, value in self._attrs(data).items():
+            graph.set_attr(key, value)
+        nodes: list[Node] = []
+        for entry in data.get("nodes", []):
+            node = graph.add_node(
+                entry["type"],
+                [edge and nodes[edge[0]].outputs[edge[1]] for edge in entry.get("inputs", [])],
+                self._attrs(entry),
+                outputs=len(entry.get("outputs", [])),
+                name=entry["name"],
+                subgraphs=[self.graph(subgraph) for subgraph in entry.get("subgraphs", [])],
+            )
+            node.sources = tuple(entry.get("sources", ()))
+            for port, labels in entry.get("labels", {}).items():
+                node.label_input(int(port), **self._port(labels))
+            for value, output in zip(node.outputs, entry.get("outputs", []), strict=True):
+                value.type, value.name = _type_from_json(output.get("type")), output.get("name")
+                if labels := self._port(output):
+                    node.label_output(value.index, **labels)
+            for earlier in entry.get("after", []):
+                graph.add_control_edge(nodes[earlier], node)
+            nodes.append(node)
+        return graph
+
+    def _port(self, data: dict[str, Any]) -> dict[str, Any]:
+        labels: dict[str, Any] = {
+            k: Format[data[k]] for k in ("format", "origin_format") if k in data
+        }
+        if "origin_shape" in data:
+            labels["origin_shape"] = tuple(data["origin_shape"])
+        return labels | _dense(attrs=self._attrs(data))
+
+    def _attrs(self, data: dict[str, Any]) -> dict[str, Any]:
+        return {key: self._value(value) for key, value in data.get("attrs", {}).items()}
+
+    def _value(self, data: Any) -> Any:
+        match data:
+            case list():
+                return [self._value(item) for item in data]
+            case {"tensor": number}:
+                return self._tensor(number)
+            case {"data_type": name}:
+                return DataType[name]
+            case {"bytes": text}:
+                return base64.b64decode(text)
+            case {"graph": graph}:
+                return self.graph(graph)
+            case {"desc": [shape, origin_shape, format, data_type, origin_format]}:
+                desc = TensorDesc(shape, Format[format], DataType[data_type])
+                return desc.set_origin_shape(origin_shape).set_origin_format(Format[origin_format])
+        return data
+
+
+def _dense(**fields: Any) -> dict[str, Any]:
+    """Without the fields that are empty."""
+    return {key: value for key, value in fields.items() if value not in (None, [], {})}
+
+
+def _type_to_json(value_type: ValueType) -> Any:
+    if value_type is UNINFERRED:
+        return None
+    if not isinstance(value_type, TensorType):
+        kind = "sequence" if isinstance(value_type, SequenceType) else "optional"
+        return {kind: _type_to_json(value_type.element)}
+    shape = None if value_type.shape is None else [*map(dims.to_json, value_type.shape)]
+    return [dtype_name(value_type.dtype), shape]
+
+
+def _type_from_json(data: Any) -> Any:
+    match data:
+        case {"sequence": element}:
+            return SequenceType(_type_from_json(element))
+        case {"optional": element}:
+            return OptionalType(_type_from_json(element))
+        case [dtype, shape]:
+            sizes = None if shape is None else tuple(map(dims.from_json, shape))
+            return TensorType(dtype_named(dtype), sizes)
+    return UNINFERRED

@@ -1,0 +1,146 @@
+"""Checking what a caller passes to `run`, and reading the named sizes from it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ge.error import InputError
+from ge.graph import (
+    Array,
+    Graph,
+    OptionalType,
+    SequenceType,
+    TensorType,
+    ValueType,
+    dims,
+    dtype_name,
+    is_float,
+)
+
+
+class Signature:
+    """A model's inputs."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._names = [value.node.name for value in graph.inputs]
+        self._types = [value.type for value in graph.inputs]
+        self._dtypes = [t.dtype if isinstance(t, TensorType) else None for t in self._types]
+        self._ranges = json.loads(graph.attrs.get("size_ranges", "{}"))
+        self._gears = json.loads(graph.attrs.get("gears", "null"))
+
+    def arrays(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
+        """In order, contiguous and aligned: the caller's own where they already are."""
+        arrays = self._in_order(inputs)
+        for index, array in enumerate(arrays):
+            ready = type(array) is np.ndarray and array.dtype is self._dtypes[index]
+            if not (ready and (flags := array.flags).c_contiguous and flags.aligned):
+                arrays[index] = _converted(array, self._types[index], self._names[index])
+        return arrays
+
+    def sizes(self, arrays: Sequence[Any]) -> dict[str, int]:
+        sizes: dict[str, int] = {}
+        given_by: dict[str, str] = {}
+        for name, wanted, array in zip(self._names, self._types, arrays, strict=True):
+            if not isinstance(wanted, TensorType) or wanted.shape is None:
+                continue
+            if not bind_sizes(wanted, array, sizes):
+                known = sorted(dims.symbols(wanted.shape) & given_by.keys())
+                raise InputError(
+                    f"input {name!r} has shape {dims.show(array.shape)}, but the model takes "
+                    + dims.show(wanted.shape)
+                    + "".join(f", and {s} is {sizes[s]} in input {given_by[s]!r}" for s in known)
+                )
+            given_by = dict.fromkeys(sizes, name) | given_by
+        self._check_limits(sizes, given_by)
+        return sizes
+
+    def _in_order(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
+        if isinstance(inputs, list | tuple):
+            if len(inputs) != len(self._names):
+                raise InputError(f"{self._listing()}, but {len(inputs)} were given")
+            return list(inputs)
+        if not isinstance(inputs, dict | Mapping):
+            raise TypeError(
+                f"run takes a dict of arrays by name or a list in order, not {type(inputs).__name__}; "
+                + self._listing()
+            )
+        arrays = [inputs[name] for name in self._names if name in inputs]
+        if not len(arrays) == len(inputs) == len(self._names):
+            faults = [f"there is no input {name!r}" for name in inputs if name not in self._names]
+            faults += [f"input {name!r} is missing" for name in self._names if name not in inputs]
+            raise InputError(f"{'; '.join(faults)}: {self._listing()}")
+        return arrays
+
+    def _listing(self) -> str:
+        listed = ", ".join(f"{n!r} {t}" for n, t in zip(self._names, self._types, strict=True))
+        count = len(self._names)
+        return f"the model takes {count} input{'s' * (count != 1)} ({listed})"
+
+    def _check_limits(self, sizes: Mapping[str, int], given_by: Mapping[str, str]) -> None:
+        for name, size in sizes.items():
+            low, high = self._ranges.get(name, (0, dims.MAX_SIZE))
+            if not low <= size <= high:
+                raise InputError(
+                    f"size {name} of input {given_by[name]!r} is {size}, but the model was compiled "
+                    f"for {low}~{high}",
+                    code="E10050",
+                )
+        if self._gears:
+            gear = [sizes[name] for name in self._gears["symbols"]]
+            if gear not in self._gears["values"]:
+                raise InputError(
+                    f"the inputs have {', '.join(self._gears['symbols'])} = {gear}, which is none "
+                    f"of the compiled gears {self._gears['values']}"
+                )
+
+
+def bind_sizes(wanted: TensorType, array: Array, sizes: dict[str, int]) -> bool:
+    """Add to `sizes` the symbols that `array` shows; False if its shape contradicts them."""
+    if wanted.shape is None:
+        return True
+    if array.ndim != len(wanted.shape):
+        return False
+    pairs = list(zip(wanted.shape, array.shape, strict=True))
+    for dim, size in pairs:
+        if name := dims.symbol_name(dim):
+            sizes.setdefault(name, size)
+    for dim, size in pairs:
+        try:
+            if dims.evaluate(dim, sizes) != size:
+                return False
+        except KeyError:  # a size that no tensor shows by itself; only the host meets those
+            continue
+    return True
+
+
+def _converted(data: Any, wanted: ValueType, name: str) -> Any:
+    if isinstance(wanted, OptionalType):
+        return None if data is None else _converted(data, wanted.element, name)
+    if isinstance(wanted, SequenceType):
+        if not isinstance(data, list | tuple):
+            raise InputError(f"input {name!r} is a {wanted}: give a list of arrays")
+        return [_converted(item, wanted.element, name) for item in data]
+    try:
+        array = np.asarray(data)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"input {name!r} is no array: {error}") from error
+    if not _is_acceptable(data, array, wanted):
+        raise InputError(
+            f"input {name!r} is {'None' if data is None else dtype_name(array.dtype)}, but the model "
+            f"takes {dtype_name(wanted.dtype)}; convert it with .astype({wanted.dtype.name!r})"
+        )
+    return np.require(array, wanted.dtype, "CAE")
+
+
+def _is_acceptable(data: Any, array: Array, wanted: TensorType) -> bool:
+    """Arrays must have the model's type. Python numbers have none, so they need only fit it."""
+    if wanted.dtype.kind == "O":
+        return array.dtype.kind in "OUS" and data is not None
+    if wanted.dtype in (array.dtype, array.dtype.newbyteorder()):
+        return True
+    if type(data) not in (list, tuple, int, float, bool) or array.dtype.kind not in "biuf":
+        return False
+    with np.errstate(all="ignore"):
+        return is_float(wanted.dtype) or np.array_equal(array.astype(wanted.dtype), array)

@@ -1,0 +1,74 @@
+"""The two ways to a `Model`: from a compilation, and from a file."""
+
+import os
+from pathlib import Path
+
+from ge import ops
+from ge.error import GeError
+from ge.graph import Graph
+from ge.hooks import Compilation, Engine, EngineUnavailable, Progress
+from ge.runtime._container import damaged
+from ge.runtime._model import Model
+from ge.runtime._om import Contents, read_om
+from ge.runtime._plan import (
+    check_wanted_engine,
+    installed_engines,
+    warn_of_fallback,
+    with_working_engines,
+)
+from ge.runtime._threads import checked_threads, default_threads
+from ge.runtime._weights import Weights
+
+
+def build(graph: Graph, compilation: Compilation) -> Model:
+    engines = installed_engines(compilation.options)
+    check_wanted_engine(engines, compilation.options)
+    compilation.emit(Progress("Generating code"))
+    contents = Contents(graph, Weights(graph), compilation.options, compilation.facts)
+    return _planned_afresh(contents, engines, default_threads())
+
+
+def load(
+    path: str | os.PathLike[str] | bytes,
+    *,
+    threads: int | None = None,
+    trust_native_code: bool = True,
+) -> Model:
+    """Open an `.om` file, or its bytes. It is read whole, so the file may then change or go.
+
+    `threads` defaults to `GE_NUM_THREADS`, else to the CPUs that this process may use. The file's
+    native code runs with your rights; `trust_native_code=False` makes it anew from the graph.
+    """
+    source = bytes(path) if isinstance(path, bytes | bytearray | memoryview) else Path(path)
+    threads = checked_threads(threads)
+    try:
+        try:
+            return _load(source, threads, trust_native_code)
+        except OSError as error:
+            raise GeError(error.strerror or str(error), code="E10410") from error
+        except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+            raise damaged(f"its manifest makes no sense ({error!r})") from error
+    except GeError as error:
+        name = repr(str(source)) if isinstance(source, Path) else "the model"
+        raise GeError(f"cannot load {name}: {error}", code=error.code) from error
+
+
+def _load(source: Path | bytes, threads: int, trust_native_code: bool) -> Model:
+    contents, cache = read_om(source)
+    engines = installed_engines(contents.options)
+    for missing in sorted(cache.engine_names - {engine.name for engine in engines}):
+        warn_of_fallback(missing, "it is not installed, or is disabled")
+    try:
+        if trust_native_code and (plan := cache.restore(contents.graph, engines)):
+            return Model(contents, plan, threads)
+    except EngineUnavailable as error:
+        warn_of_fallback(error.engine, str(error))
+        engines = [engine for engine in engines if engine.name != error.engine]
+    ops.infer_graph(contents.graph)
+    return _planned_afresh(contents, engines, threads)
+
+
+def _planned_afresh(contents: Contents, engines: list[Engine], threads: int) -> Model:
+    return with_working_engines(
+        contents.graph, engines, contents.options, lambda plan: Model(contents, plan, threads)
+    )

@@ -1,0 +1,160 @@
+"""A compiled model."""
+
+from __future__ import annotations
+
+import io
+import math
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ge.graph import CONSTANT_TYPES, Array, Graph, Value, dtype_name, public_shape
+from ge.hooks import LoadContext, Options, Runnable, TensorInfo
+from ge.runtime._container import FORMAT_VERSION
+from ge.runtime._executor import Executor
+from ge.runtime._om import Contents, write_om
+from ge.runtime._plan import Part, Plan
+from ge.utils import write_atomically
+
+
+class Model:
+    """What `ge.compiler.compile` and `ge.runtime.load` give. Any number of threads may run it."""
+
+    def __init__(self, contents: Contents, plan: Plan, threads: int) -> None:
+        self._contents, self._plan, self._threads = contents, plan, threads
+        self._variables = _Variables()
+        self._executor = Executor(contents.graph, plan.parts, self._load)
+
+    @property
+    def graph(self) -> Graph:
+        """The optimised, portable graph. Do not edit it."""
+        return self._contents.graph
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        return [_info(value.node.name, value) for value in self.graph.inputs]
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        return [*map(_info, self.graph.output_names, self.graph.outputs)]
+
+    @property
+    def options(self) -> Options:
+        return self._contents.options
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self._contents.facts
+
+    @property
+    def threads(self) -> int:
+        return self._threads
+
+    @property
+    def variables(self) -> dict[str, Array]:
+        """The values of `Variable` nodes, by name. Models that are given one dict share them."""
+        return self._variables.values_by_name
+
+    @variables.setter
+    def variables(self, variables: dict[str, Array]) -> None:
+        self._variables.values_by_name = variables
+
+    def run(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
+        """Take arrays by name or in order, and give new arrays. The inputs are never changed."""
+        return self._executor.run(inputs, self._variables.values_by_name)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write an `.om` file. An older file stays whole until the new one is."""
+        with write_atomically(path) as file:
+            write_om(file, self._contents, self._plan, Path(path))
+
+    def to_bytes(self) -> bytes:
+        """The `.om` file, with every weight inside it."""
+        file = io.BytesIO()
+        write_om(file, self._contents, self._plan, None)
+        return file.getvalue()
+
+    def summary(self) -> dict[str, Any]:
+        """What `ge inspect --json` prints. Where sizes vary, bytes are for typical ones."""
+        parts = self._plan.parts
+        engines: Counter[str] = Counter()
+        for part in parts:
+            engines[part.engine.name] += len(part.segment.nodes)
+        on_host = (n for part in parts if part.engine.name == "host" for n in part.segment.nodes)
+        graphs = list(self.graph.walk())
+        constants = (n.outputs[0] for g in graphs for n in g.nodes if n.type in CONSTANT_TYPES)
+        return {
+            "op_counts": dict(Counter(n.type for g in graphs for n in g.ops).most_common()),
+            "engines": dict(engines),
+            "host_ops": dict(Counter(node.type for node in on_host).most_common()),
+            "segments": len(parts),
+            "arena_bytes": max((part.artifact.arena_bytes for part in parts), default=0),
+            "live_bytes_peak": max((part.artifact.live_bytes_peak for part in parts), default=0),
+            "weight_bytes": sum(
+                math.prod(public_shape(v.type)) * v.dtype.itemsize for v in constants
+            ),
+            "native_bytes": sum(blob.nbytes for part in parts for blob in part.artifact.blobs),
+            "inputs": [*map(_entry, self.inputs)],
+            "outputs": [*map(_entry, self.outputs)],
+            "format_version": FORMAT_VERSION,
+            "targets": {part.engine.name: part.engine.cache_key() for part in parts},
+            "options": dict(self.options),
+            "facts": self.facts,
+        }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ge.runtime._loading import load  # that module makes models, so it imports this one
+
+        return load, (self.to_bytes(),), self.variables or None
+
+    def __setstate__(self, variables: dict[str, Array]) -> None:
+        self.variables = variables
+
+    def __repr__(self) -> str:
+        inputs, outputs = (
+            ", ".join(f"{entry.name}: {entry.type}" for entry in entries)
+            for entries in (self.inputs, self.outputs)
+        )
+        return f"<Model ({inputs}) -> ({outputs})>"
+
+    def _load(self, part: Part) -> Runnable:
+        weights = [self._contents.weights.laid_out(*wanted) for wanted in part.artifact.weights]
+        context = LoadContext(weights, self._threads, self._variables)
+        return part.engine.load(part.segment, part.artifact, context)
+
+
+class _Variables(MutableMapping[str, Array]):
+    """What engines hold, so that the dict behind it can be replaced after they are loaded."""
+
+    def __init__(self) -> None:
+        self.values_by_name: dict[str, Array] = {}
+
+    def __getitem__(self, name: str) -> Array:
+        return self.values_by_name[name]
+
+    def __setitem__(self, name: str, value: Array) -> None:
+        self.values_by_name[name] = value
+
+    def __delitem__(self, name: str) -> None:
+        del self.values_by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.values_by_name)
+
+    def __len__(self) -> int:
+        return len(self.values_by_name)
+
+
+def _info(name: str, value: Value) -> TensorInfo:
+    return TensorInfo(name, tuple(public_shape(value.type)), value.dtype, value.type)
+
+
+def _entry(info: TensorInfo) -> dict[str, Any]:
+    return {
+        "name": info.name,
+        "shape": list(info.shape),
+        "dtype": dtype_name(info.dtype),
+        "type": str(info.type),
+    }

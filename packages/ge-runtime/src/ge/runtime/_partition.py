@@ -1,0 +1,97 @@
+"""Giving each node to an engine, and scheduling the nodes into as few segments as may be."""
+
+import heapq
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from ge import ops
+from ge.error import GeError
+from ge.graph import Dims, Graph, Node, TensorType, Value, dims
+from ge.hooks import Engine, Segment
+from ge.runtime._host import without_reference
+
+
+def partition(graph: Graph, engines: Sequence[Engine]) -> list[tuple[Engine, list[Node]]]:
+    """Runs of nodes in an order that can execute. Each node goes to the first that takes it."""
+    nodes = graph.ops
+    engine_of = _assign(graph, nodes, engines)
+    position = {node: number for number, node in enumerate(nodes)}
+    followers: dict[Node, list[Node]] = {
+        n: [s for s in n.successors() if s in position] for n in nodes
+    }
+    stateful = [node for node in nodes if node.subgraphs or not ops.lookup(node.type).pure]
+    for earlier, later in itertools.pairwise(stateful):
+        followers[earlier].append(later)
+    waiting = Counter(follower for node in nodes for follower in followers[node])
+    ready: list[list[int]] = [[] for _ in engines]
+    for node in nodes:
+        if not waiting[node]:
+            ready[engine_of[node]].append(position[node])
+
+    runs = []
+    while any(ready):
+        # The least preferred engine goes first: what it unblocks then makes one longer native run.
+        current = max(number for number, queue in enumerate(ready) if queue)
+        run = []
+        while ready[current]:
+            run.append(nodes[heapq.heappop(ready[current])])
+            for follower in followers[run[-1]]:
+                waiting[follower] -= 1
+                if not waiting[follower]:
+                    heapq.heappush(ready[engine_of[follower]], position[follower])
+        runs.append((engines[current], run))
+    return runs
+
+
+def cut(graph: Graph, runs: Iterable[Sequence[Node]]) -> list[Segment]:
+    """The segments of these runs. A value that first shows a named size is always an output."""
+    named = _named_sizes(graph.inputs)
+    segments = []
+    for nodes in runs:
+        inside = set(nodes)
+        read = (value for node in nodes for value in node.inputs if value is not None)
+        inputs = dict.fromkeys(v for v in read if v.node not in inside and not v.is_constant)
+        outputs = []
+        for value in (value for node in nodes for value in node.outputs):
+            new = _named_sizes([value]) - named
+            named |= new
+            if new or any(user not in inside for user, _ in value.uses):
+                outputs.append(value)
+        segments.append(Segment(nodes, list(inputs), outputs))
+    return segments
+
+
+def _assign(graph: Graph, nodes: Sequence[Node], engines: Sequence[Engine]) -> dict[Node, int]:
+    named = _named_sizes(graph.inputs)
+    by_preference = list(enumerate(engines))
+    host_first = sorted(by_preference, key=lambda pair: pair[1].name != "host")
+    engine_of, refused = {}, []
+    for node in nodes:
+        # Only the host can do without the value of a size that no tensor shows by itself.
+        needed = dims.symbols(dim for value in node.inputs if value for dim in _shape(value))
+        candidates = by_preference if needed <= named else host_first
+        chosen = next((number for number, engine in candidates if engine.takes(node)), None)
+        if chosen is None:
+            refused += without_reference(node)
+        else:
+            engine_of[node] = chosen
+        named |= _named_sizes(node.outputs)
+    if refused:
+        examples = {node.type: node.name for node in reversed(refused)}
+        listed = ", ".join(f"{type} (node {name!r})" for type, name in sorted(examples.items()))
+        raise GeError(
+            f"no engine on this CPU can run {listed}. Such nodes can be built, matched and saved; "
+            "to compile the graph, replace them with a pass.",
+            code="EZ3003",
+        )
+    return engine_of
+
+
+def _shape(value: Value) -> Dims:
+    return (value.type.shape if isinstance(value.type, TensorType) else None) or ()
+
+
+def _named_sizes(values: Iterable[Value]) -> set[str]:
+    """The symbols that are a whole dimension of one of `values`, so that its array tells them."""
+    return {name for value in values for dim in _shape(value) if (name := dims.symbol_name(dim))}

@@ -1,0 +1,84 @@
+"""The plan of a model: its segments, each with its engine and what that engine built."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ge.error import GeError, GeWarning
+from ge.graph import Graph
+from ge.graph.dims import Requirement
+from ge.hooks import Artifact, Engine, EngineUnavailable, Options, Registry, Segment, plugins
+from ge.runtime._partition import cut, partition
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Part:
+    engine: Engine
+    segment: Segment
+    artifact: Artifact
+    requirements: dict[Requirement, str]
+    """What a run must check, and a node that needs it."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    parts: Sequence[Part]
+    offered: Sequence[str]
+    """The engines that it was chosen among."""
+
+
+def installed_engines(options: Options) -> list[Engine]:
+    """By preference: the one that the option `ge.engine` names, then by priority."""
+    registry: Registry[Engine] = Registry("engine")
+    plugins().collect("ge_register_engines", registry)
+    wanted = options.get("ge.engine", "").strip().lower()
+    return sorted(
+        registry, key=lambda engine: (engine.name != wanted, -engine.priority, engine.name)
+    )
+
+
+def check_wanted_engine(engines: Sequence[Engine], options: Options) -> None:
+    wanted = options.get("ge.engine", "").strip().lower()
+    if wanted and wanted != engines[0].name:
+        names = ", ".join(sorted(engine.name for engine in engines))
+        raise GeError(
+            f"no engine {wanted!r} is installed; there are: {names}. See `ge plugins`.",
+            code="E10001",
+        )
+
+
+def with_working_engines(
+    graph: Graph, engines: Sequence[Engine], options: Options, use: Callable[[Plan], T]
+) -> T:
+    """Plan an inferred graph and `use` the plan, doing without any engine that fails to start."""
+    while True:
+        try:
+            return use(_plan(graph, engines, options))
+        except EngineUnavailable as error:
+            rest = [engine for engine in engines if engine.name != error.engine]
+            if len(rest) == len(engines):
+                raise
+            warn_of_fallback(error.engine, str(error))
+            engines = rest
+
+
+def warn_of_fallback(engine: str, reason: str) -> None:
+    message = f"the {engine} engine cannot be used ({reason}); running on the slower host engine"
+    warnings.warn(message, GeWarning, stacklevel=2)
+
+
+def _plan(graph: Graph, engines: Sequence[Engine], options: Options) -> Plan:
+    runs = partition(graph, engines)
+    parts = []
+    for (engine, nodes), segment in zip(
+        runs, cut(graph, (nodes for _, nodes in runs)), strict=True
+    ):
+        requirements: dict[Requirement, str] = {}
+        for node in nodes:
+            for requirement in node.requirements:
+                requirements.setdefault(requirement, str(node))
+        parts.append(Part(engine, segment, engine.build(segment, options), requirements))
+    return Plan(parts, sorted(engine.name for engine in engines))

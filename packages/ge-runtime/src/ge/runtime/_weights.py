@@ -1,0 +1,44 @@
+"""A model's weights, each held once, in the layout that an engine wants."""
+
+from ge.graph import CONSTANT_TYPES, Array, DType, Format, Graph, Node, Tensor
+from ge.hooks import WeightLayout
+from ge.runtime._memory import aligned_copy, bytes_of
+
+
+class Weights:
+    """Once a constant is laid out, the graph gets its elements back from that copy, on demand."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._nodes = {node.name: node for node in graph.nodes if node.type in CONSTANT_TYPES}
+        self._laid_out: dict[tuple[str, WeightLayout], Array] = {}
+        self.stored: dict[Node, tuple[WeightLayout, Array]] = {}
+        """The copy that the file keeps of each constant that was laid out."""
+
+    def laid_out(self, name: str, layout: WeightLayout) -> Array:
+        if (name, layout) not in self._laid_out:
+            array = self._nodes[name].attrs["value"].numpy()
+            self.adopt(name, layout, bytes_of(aligned_copy(layout.apply(array))))
+        return self._laid_out[name, layout]
+
+    def adopt(self, name: str, layout: WeightLayout, data: Array) -> None:
+        """Take `data` as the bytes of the constant `name` in `layout`."""
+        self._laid_out[name, layout] = data
+        node = self._nodes[name]
+        if node not in self.stored:
+            self.stored[node] = layout, data
+            old = node.attrs["value"]
+            node.set_attr("value", tensor_in(layout, data, old.dtype, old.shape, old.format))
+
+
+def tensor_in(
+    layout: WeightLayout, data: Array, dtype: DType, shape: list[int], format: Format
+) -> Tensor:
+    """A tensor whose elements are the bytes `data` in `layout`."""
+
+    def read() -> Array:
+        array = layout.invert(data.view(dtype), shape)
+        return (
+            array if array.flags.c_contiguous and not array.flags.writeable else aligned_copy(array)
+        )
+
+    return Tensor.deferred(read, dtype, shape).set_format(format)
