@@ -28,6 +28,9 @@ from ge.ops._validation import misfits
 
 Variables = MutableMapping[str, Array]
 
+OPERAND_FAULTS = (ValueError, IndexError, TypeError, ArithmeticError)
+"""What a declaration, or NumPy under it, raises when the operands are wrong."""
+
 
 class NodeEvaluator:
     """One inferred node as a function from its inputs' data to its outputs'."""
@@ -49,7 +52,7 @@ class NodeEvaluator:
                 results = op.call(op.reference, [*map(_widened, arrays)] if op.widens else arrays)
                 pairs = zip(per_output(op.node, results), op.node.outputs, strict=True)
                 return [_conformed(result, value.type) for result, value in pairs]
-        except (ValueError, IndexError, TypeError, ArithmeticError) as error:
+        except OPERAND_FAULTS as error:
             shown = ", ".join(_describe(array) for array in inputs if array is not None)
             raise GeError(f"{op.node} cannot run on {shown or 'no inputs'}: {error}") from error
 

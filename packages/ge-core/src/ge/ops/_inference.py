@@ -21,7 +21,7 @@ from ge.graph import (
     topological_order,
 )
 from ge.graph.dims import Unknown
-from ge.ops._evaluator import NodeEvaluator, per_output
+from ge.ops._evaluator import OPERAND_FAULTS, NodeEvaluator, per_output
 from ge.ops._operator import Operator
 from ge.ops._registry import bind
 from ge.ops._validation import validate
@@ -60,7 +60,7 @@ def infer_node(node: Node) -> None:
         types = op.infer_types()
         if len(types) != len(node.outputs):
             raise ValueError(f"it gives {len(types)} outputs, but the node has {len(node.outputs)}")
-    except (ValueError, IndexError, TypeError, ArithmeticError) as error:
+    except OPERAND_FAULTS as error:
         raise GeError(f"{node} is invalid: {error}{_operands(op)}", code="E14001") from error
     node.requirements = tuple(op.requirements)
     for value, value_type in zip(node.outputs, types, strict=True):
@@ -69,7 +69,7 @@ def infer_node(node: Node) -> None:
         _pass_format_on(node)
     if op.pure and not node.subgraphs and all(map(_is_small, node.outputs)):
         # A fault in the operands is not lost here: the run meets it again, and reports it.
-        with contextlib.suppress(Unknown, GeError, ValueError, IndexError, TypeError):
+        with contextlib.suppress(Unknown, GeError, *OPERAND_FAULTS):
             for value, content in zip(node.outputs, _contents(op), strict=True):
                 value.content = _settled(content, value)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import itertools
@@ -135,6 +136,13 @@ class Operator:
             raise Unknown(f"the elements of {value}")
         return content
 
+    @staticmethod
+    def shape_at_rank(value: Value, rank: int) -> Dims:
+        """The shape of a value that must have this rank. Raises `Unknown` as `Value.shape` does."""
+        if value.rank != rank:
+            raise ValueError(f"{value} must have rank {rank}, not {value.rank}")
+        return value.shape
+
     def partners(self, input_name: str) -> list[int]:
         """The connected ports that share an element type with the input `input_name`."""
         leader = self.prototype.input_named[input_name].leader.name
@@ -169,6 +177,33 @@ class Operator:
     def at_most(self, a: Dim, b: Dim, what: str) -> None:
         if not dims.is_at_most(a, b):
             self._require(Requirement("at most", a, b, what), refuted=dims.is_at_most(b + 1, a))
+
+    def non_negative(self, shape: Iterable[Dim]) -> Dims:
+        """Require that `shape` is one, and give it."""
+        shape = tuple(shape)
+        for size in shape:
+            if dims.is_at_most(size, -1):
+                raise ValueError(f"the shape {dims.show(shape)} has a negative size")
+            self.at_most(0, size, f"the size {size} is negative")
+        return shape
+
+    def stretches(self, shape: Dims, target: Dims, what: str) -> Dims:
+        """Require that `shape` broadcasts to `target` without enlarging it, and give `target`."""
+        if len(shape) > len(target):
+            raise ValueError(f"{what}: {dims.show(shape)} does not fit {dims.show(target)}")
+        for size, wanted in zip(reversed(shape), reversed(target), strict=False):
+            if isinstance(size, dims.Expr):
+                self.same(self.broadcast([(size,), (wanted,)])[0], wanted, what)
+            elif size != 1:
+                self.same(size, wanted, what)
+        return target
+
+    def scalar(self, *values: Value | None) -> None:
+        """Require that each of `values` has one element."""
+        for value in values:
+            if value is not None:
+                with contextlib.suppress(Unknown):
+                    self.same(dims.product(value.shape), 1, f"{value} must have one element")
 
     def broadcast(self, shapes: Iterable[Dims]) -> Dims:
         """The shape that `shapes` broadcast to, as in NumPy."""

@@ -4,7 +4,50 @@
 its operands whether a twin carries them as inputs or as attributes.
 """
 
+from ge.ops._library._windows import Window
+from ge.ops._library.channel_norms import BatchNorms, GroupNorms, InstanceNorm
+from ge.ops._library.conversions import Casts
+from ge.ops._library.convolutions import Convolutions, TransposedConvolutions
+from ge.ops._library.gathers import Gathers
+from ge.ops._library.joins import Concats, Splits
+from ge.ops._library.layer_norms import LayerNorms, RmsNorm, Softmaxes
+from ge.ops._library.padding import Pads
+from ge.ops._library.pools import AveragePools, MaxPools, Pools
+from ge.ops._library.products import GEMM, MatrixProducts
+from ge.ops._library.reductions import Reductions
+from ge.ops._library.repetition import Broadcasts, Fills, Tiles
+from ge.ops._library.shapes import Reshapes
+from ge.ops._library.slices import Slices, Span
 from ge.ops._library.structure import Identities
 from ge.ops._library.transposition import Transposes
 
-__all__ = ["Identities", "Transposes"]
+__all__ = [
+    "GEMM",
+    "AveragePools",
+    "BatchNorms",
+    "Broadcasts",
+    "Casts",
+    "Concats",
+    "Convolutions",
+    "Fills",
+    "Gathers",
+    "GroupNorms",
+    "Identities",
+    "InstanceNorm",
+    "LayerNorms",
+    "MatrixProducts",
+    "MaxPools",
+    "Pads",
+    "Pools",
+    "Reductions",
+    "Reshapes",
+    "RmsNorm",
+    "Slices",
+    "Softmaxes",
+    "Span",
+    "Splits",
+    "Tiles",
+    "TransposedConvolutions",
+    "Transposes",
+    "Window",
+]

@@ -59,3 +59,13 @@ class Identities(Operator):
 @operator
 class Identity(Identities):
     """`x` itself."""
+
+
+@operator
+class TensorMove(Identities):
+    """A copy of `x`."""
+
+
+@operator
+class StopGradient(Identities):
+    """`x` itself."""

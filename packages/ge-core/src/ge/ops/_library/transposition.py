@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ge.graph import Array, Dims
+from ge.graph import Array, Dims, dims
+from ge.graph.dims import Unknown
 from ge.ops import INTEGERS, Attr, Input, Operator, Output, axes_of, operator
 
 
@@ -22,7 +23,10 @@ class Transposes(Operator):
         return axes_of(perm, self.x.rank)
 
     def infer(self) -> Dims:
-        return tuple(self.x.shape[axis] for axis in self.permutation)
+        try:
+            return tuple(self.x.shape[axis] for axis in self.permutation)
+        except Unknown:
+            return tuple(dims.fresh() for _ in self.sizes_or_fresh("perm") or self.x.shape)
 
     def reference(self, x: Array, perm: Any) -> Array:
         return x.transpose(axes_of(perm, x.ndim))
@@ -40,3 +44,21 @@ class TransposeD(Transposes):
     """`Transpose`, with `perm` as an attribute."""
 
     perm = Attr(list[int])
+
+
+@operator
+class Permute(Transposes):
+    """`TransposeD`, where the axes that `order` leaves out follow in their own order."""
+
+    order = Attr(list[int], default=[0])
+
+    def _completed(self, rank: int) -> tuple[int, ...]:
+        first = axes_of(self.order, rank)
+        return (*first, *(axis for axis in range(rank) if axis not in first))
+
+    @property
+    def permutation(self) -> tuple[int, ...]:
+        return self._completed(self.x.rank)
+
+    def reference(self, x: Array, perm: Any) -> Array:
+        return x.transpose(self._completed(x.ndim))

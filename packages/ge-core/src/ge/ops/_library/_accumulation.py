@@ -1,0 +1,25 @@
+"""What matrix products and convolutions have in common."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ge.graph import Array, DType
+from ge.ops import (
+    Operator,
+)
+
+
+class Accumulating(Operator):
+    """A sum of products: int8 accumulates as int32, and the device's offsets are refused."""
+
+    widens = True
+
+    def infer_dtypes(self) -> Sequence[DType]:
+        if getattr(self, "offset_w", None) is not None or getattr(self, "offset_x", 0):
+            raise ValueError("offset_w and offset_x have no meaning off the device; leave them out")
+        return [np.dtype(np.int32) if t == np.int8 else t for t in super().infer_dtypes()]
+
+    @staticmethod
+    def accumulable(x: Array) -> Array:
+        return x.astype(np.int32) if x.dtype == np.int8 else x
