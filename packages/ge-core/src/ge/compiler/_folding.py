@@ -1,16 +1,28 @@
 """Constant folding: doing at compile time what does not depend on the inputs."""
 
+import contextlib
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ge import ops
 from ge.error import GeError
-from ge.graph import STRUCTURAL_TYPES, Array, Graph, Node, TensorType, Value, dims
+from ge.graph import STRUCTURAL_TYPES, Array, Format, Graph, Node, TensorType, Value, dims
 from ge.graph.dims import Unknown
 from ge.hooks import PassRun
-from ge.ops.families import Identities
+from ge.ops.families import (
+    Broadcasts,
+    Casts,
+    Concats,
+    Identities,
+    Pads,
+    Reshapes,
+    Slices,
+    Tiles,
+    Transposes,
+)
 
 _GROWTH_ALLOWED = 64 * 1024  # bytes by which one fold may enlarge the model
 
@@ -25,6 +37,17 @@ def adapt_constants(run: PassRun) -> None:
                 node.set_input(port, graph.add_constant(adapted, value.node.name))
                 graph.remove_unused([value.node])
             run.commit()
+
+
+def embed_files(run: PassRun) -> None:
+    """Read each `FileConstant`, so that the model needs no other file."""
+    for graph in run.graph.walk():
+        for node in graph.nodes:
+            if node.type == "FileConstant":
+                (constant,) = _as_constants(graph, node, ops.NodeEvaluator(node)([]))
+                node.outputs[0].replace_uses(constant)
+                graph.remove_node(node)
+                run.commit()
 
 
 def fold(run: PassRun) -> None:
@@ -46,13 +69,50 @@ def fold(run: PassRun) -> None:
 
 def _replacements(graph: Graph, node: Node) -> list[Value] | None:
     op = ops.bind(node)
-    if isinstance(op, Identities):
-        return [op.x]
+    if (passed := _passed_on(op)) and all(map(_may_stand_for, passed, node.outputs)):
+        return passed
     arrays: Any = [value.constant for value in node.outputs]
     if any(array is None for array in arrays):
         arrays = _evaluated(op)
-    if not arrays:
-        return None
+    return _as_constants(graph, node, arrays) if arrays and not op.has_effects else None
+
+
+def _passed_on(op: ops.Operator) -> list[Value]:
+    """The values that the node provably gives back unchanged, one for each output; else none."""
+    node = op.node
+    if isinstance(op, Identities) or node.type == "IdentityN":
+        return [value for value in node.inputs if value is not None]
+    if node.requirements:  # each run must still check them
+        return []
+    with contextlib.suppress(Unknown):
+        if isinstance(op, Transposes):
+            source, order = op.x, op.permutation
+            inner = ops.bind(source.node) if source.node.type not in STRUCTURAL_TYPES else None
+            if isinstance(inner, Transposes) and not source.node.has_control_edges:
+                undone = [inner.permutation[axis] for axis in order] == sorted(order)
+                source, order = (inner.x, tuple(sorted(order))) if undone else (source, order)
+            return [source] if list(order) == sorted(order) else []
+        if isinstance(op, Casts):
+            return [op.x] if op.x.dtype == op.y.dtype else []
+        if isinstance(op, Concats):
+            return op.x if len(op.x) == 1 else []
+        if isinstance(op, Reshapes | Broadcasts | Tiles):
+            return [op.x] if op.x.shape == node.shape else []
+        if isinstance(op, Slices) and all(span.step == 1 for span in op.spans):
+            lengths = tuple(span.length for span in op.spans)
+            return [op.x] if op.x.shape == lengths == node.shape else []
+        if isinstance(op, Pads):
+            return [op.x] if all(pair == (0, 0) for pair in op.amounts) else []
+    return []
+
+
+def _may_stand_for(new: Value, old: Value) -> bool:
+    """A copy of a variable is not the variable, and a format must not reach further than it did."""
+    keeps_layout = old.format is not Format.FORMAT_ND or new.format is Format.FORMAT_ND
+    return keeps_layout and ops.storage_of(new) is None
+
+
+def _as_constants(graph: Graph, node: Node, arrays: Sequence[Array]) -> list[Value]:
     results = [graph.add_constant(array, f"{node.name}/folded") for array in arrays]
     for old, new in zip(node.outputs, results, strict=True):
         new.name, new.node.sources = old.name, node.sources or (node.name,)
@@ -104,8 +164,10 @@ def _fix_target_shape(graph: Graph, node: Node) -> None:
         source, result = x.shape, node.shape
     except Unknown:
         return
+    if 0 in result:  # a constant 0 would copy
+        return
     sizes = [
-        size if isinstance(size, int) and size else 0 if source[axis : axis + 1] == (size,) else -1
+        size if isinstance(size, int) else 0 if source[axis : axis + 1] == (size,) else -1
         for axis, size in enumerate(result)
     ]
     if -1 in sizes:  # it cannot be solved for where the other sizes may make 0
@@ -116,3 +178,5 @@ def _fix_target_shape(graph: Graph, node: Node) -> None:
         if dims.product(source) != dims.product(result):
             return
     node.set_input(1, graph.add_constant(np.array(sizes, np.int64), f"{node.name}/shape"))
+    if node.attrs.get("allowzero"):
+        node.set_attr("allowzero", type(node.attrs["allowzero"])(0))

@@ -17,6 +17,7 @@ from ge.ops._fields import (
     DynamicSubgraph,
     Input,
     InputField,
+    OpenInput,
     OptionalInput,
     Output,
     Subgraph,
@@ -26,6 +27,7 @@ from ge.ops._inference import infer_graph, infer_node, infer_where_possible
 from ge.ops._operator import LITERAL, Elementwise, Operator
 from ge.ops._prototype import Prototype
 from ge.ops._registry import bind, find, lookup, operator, operators
+from ge.ops._state import has_effects, latest_writes, storage_of
 from ge.ops._validation import misfits
 
 __all__ = [
@@ -46,6 +48,7 @@ __all__ = [
     "Input",
     "InputField",
     "NodeEvaluator",
+    "OpenInput",
     "Operator",
     "OptionalInput",
     "Output",
@@ -59,11 +62,14 @@ __all__ = [
     "bind",
     "evaluate",
     "find",
+    "has_effects",
     "infer_graph",
     "infer_node",
     "infer_where_possible",
+    "latest_writes",
     "lookup",
     "misfits",
     "operator",
     "operators",
+    "storage_of",
 ]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, MutableMapping, Sequence
+from collections.abc import Iterable, Mapping, MutableMapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ge.error import GeError
 from ge.graph import (
+    STRUCTURAL_TYPES,
     UNINFERRED,
     Array,
     DType,
@@ -24,6 +25,7 @@ from ge.graph import (
     topological_order,
 )
 from ge.ops._registry import bind
+from ge.ops._state import latest_writes, written_variables
 from ge.ops._validation import misfits
 
 Variables = MutableMapping[str, Array]
@@ -37,11 +39,12 @@ class NodeEvaluator:
 
     def __init__(self, node: Node, variables: Variables | None = None) -> None:
         self._op = op = bind(node)
-        if not hasattr(op, "reference"):
-            raise GeError(f"{node} cannot run on a CPU: it has no kernel", code="EZ3003")
+        if (reason := op.refusal()) is not None:
+            raise GeError(f"{node} cannot run on a CPU: {reason}", code="EZ3003")
         if variables is not None:
             op.variables = variables
         self._casts = [(port, dtype) for port, _, dtype in misfits(op)]
+        self._written = written_variables(node)
 
     def __call__(self, inputs: Sequence[Any]) -> list[Any]:
         op, arrays = self._op, list(inputs)
@@ -51,10 +54,13 @@ class NodeEvaluator:
                     arrays[port] = arrays[port].astype(dtype)
                 results = op.call(op.reference, [*map(_widened, arrays)] if op.widens else arrays)
                 pairs = zip(per_output(op.node, results), op.node.outputs, strict=True)
-                return [_conformed(result, value.type) for result, value in pairs]
+                outputs = [_conformed(result, value.type) for result, value in pairs]
         except OPERAND_FAULTS as error:
             shown = ", ".join(_describe(array) for array in inputs if array is not None)
             raise GeError(f"{op.node} cannot run on {shown or 'no inputs'}: {error}") from error
+        for index, name in self._written.items():
+            op.variables[name] = outputs[index].copy()  # the result may be a caller's array
+        return outputs
 
 
 class Evaluator:
@@ -66,14 +72,21 @@ class Evaluator:
         inputs: Sequence[Value],
         outputs: Sequence[Value],
         variables: Variables | None = None,
+        *,
+        reads: Mapping[tuple[Node, int], Value] | None = None,
     ) -> None:
+        """`reads` gives the ports that read another value than the one connected to them."""
+        variables, reads = {} if variables is None else variables, reads or {}
         self._inputs, self._outputs = inputs, outputs
-        self._steps: list[tuple[Node, NodeEvaluator, list[Value]]] = []
+        self._steps: list[
+            tuple[NodeEvaluator, list[Value | None], Sequence[Value], list[Value]]
+        ] = []
         last_use: dict[Value, list[Value]] = {}
         for node in nodes:
             finished: list[Value] = []
-            self._steps.append((node, NodeEvaluator(node, variables), finished))
-            last_use.update((v, finished) for v in (*node.inputs, *node.outputs) if v is not None)
+            sources = [reads.get((node, port), value) for port, value in enumerate(node.inputs)]
+            self._steps.append((NodeEvaluator(node, variables), sources, node.outputs, finished))
+            last_use.update((v, finished) for v in (*sources, *node.outputs) if v is not None)
         kept = set(outputs)
         for value, finished in last_use.items():
             if value not in kept:
@@ -81,10 +94,12 @@ class Evaluator:
 
     @classmethod
     def of(cls, graph: Graph, variables: Variables | None = None) -> Evaluator:
-        inputs = graph.inputs
-        skipped = {graph.net_output, *(value.node for value in inputs)}
-        nodes = [node for node in topological_order(graph.nodes) if node not in skipped]
-        return cls(nodes, inputs, graph.outputs, variables)
+        inputs, outputs, ordered = graph.inputs, graph.outputs, topological_order(graph.nodes)
+        reads = latest_writes(ordered)
+        if (end := graph.net_output) is not None:
+            outputs = [reads.get((end, port), value) for port, value in enumerate(outputs)]
+        nodes = [node for node in ordered if node.type not in STRUCTURAL_TYPES]
+        return cls(nodes, inputs, outputs, variables, reads=reads)
 
     def __call__(self, inputs: Sequence[Any]) -> list[Any]:
         data: dict[Value, Any] = dict(zip(self._inputs, inputs, strict=True))
@@ -94,8 +109,8 @@ class Evaluator:
                 return data[value]
             return value and value.constant
 
-        for node, compute, finished in self._steps:
-            data.update(zip(node.outputs, compute([*map(read, node.inputs)]), strict=True))
+        for compute, sources, results, finished in self._steps:
+            data.update(zip(results, compute([*map(read, sources)]), strict=True))
             for value in finished:
                 data.pop(value, None)
         return [read(value) for value in self._outputs]

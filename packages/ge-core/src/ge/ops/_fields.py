@@ -90,6 +90,10 @@ class Input(InputField[Value]):
     pass
 
 
+class OpenInput(InputField[None]):
+    """A port that the published prototype has, and that stays unconnected."""
+
+
 class OptionalInput(InputField[Value | None]):
     kind = "optional"
 
@@ -140,17 +144,26 @@ class Attr(Field[T]):
 
 
 class Output(Field[Value]):
-    """Its element type is that of the input `like`, or `dtype`: fixed, or held by an attribute."""
+    """Its element type is that of the input `like`, or `dtype`: fixed, or held by an attribute.
+
+    One that `updates` an input has its name and type. If that is a variable, it takes the result.
+    """
 
     def __init__(
         self,
         *,
         like: InputField[Any] | None = None,
         dtype: npt.DTypeLike | Attr[Any] | None = None,
+        updates: Input | None = None,
         name: str = "",
     ) -> None:
         super().__init__(name=name)
-        self.like, self.dtype = like, dtype
+        self.like, self.dtype, self.updates = like or updates, dtype, updates
+
+    def __set_name__(self, owner: type, python_name: str) -> None:
+        super().__set_name__(owner, python_name)
+        if self.updates is not None:
+            self.name = self.updates.name
 
     def element_type(self, op: Operator) -> DType:
         if isinstance(self.dtype, Attr):

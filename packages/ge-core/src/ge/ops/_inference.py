@@ -67,7 +67,7 @@ def infer_node(node: Node) -> None:
         value.type, value.content = value_type, None
     if op.keeps_format:
         _pass_format_on(node)
-    if op.pure and not node.subgraphs and all(map(_is_small, node.outputs)):
+    if op.pure and not node.subgraphs and node.outputs and all(map(is_small, node.outputs)):
         # A fault in the operands is not lost here: the run meets it again, and reports it.
         with contextlib.suppress(Unknown, GeError, *OPERAND_FAULTS):
             for value, content in zip(node.outputs, _contents(op), strict=True):
@@ -89,7 +89,8 @@ def _pass_format_on(node: Node) -> None:
                 node.label_output(0, format=format)
 
 
-def _is_small(value: Value) -> bool:
+def is_small(value: Value) -> bool:
+    """Whether inference follows the elements of `value`."""
     if not isinstance(value.type, TensorType) or not value.type.is_static:
         return False
     return dims.product(value.shape) <= _SMALL
@@ -97,7 +98,7 @@ def _is_small(value: Value) -> bool:
 
 def _contents(op: Operator) -> Any:
     inputs = op.node.inputs
-    if all(value is None or (_is_small(value) and value.constant is not None) for value in inputs):
+    if all(value is None or (is_small(value) and value.constant is not None) for value in inputs):
         return NodeEvaluator(op.node)([value and value.constant for value in inputs])
     return per_output(op.node, op.infer_content())
 

@@ -29,6 +29,9 @@ class Operator:
 
     prototype: ClassVar[Prototype]
 
+    published: ClassVar[bool]
+    """GE has this type. False for those that only this compiler or a plugin knows."""
+
     pure: ClassVar[bool] = True
     """Equal inputs give equal outputs, so it may be folded and merged with its twin."""
     has_effects: ClassVar[bool] = False
@@ -87,6 +90,14 @@ class Operator:
         if not self.symbolic:
             raise Unknown(f"the result of {self.node}")
         return self.call(self.reference, contents)
+
+    def refusal(self) -> str | None:
+        """Why this node cannot be evaluated, if it cannot. It may still be inferred and matched."""
+        return None if hasattr(self, "reference") else "it has no kernel"
+
+    def argument_for(self, parameter: Value) -> Value | None:
+        """The input that a `Data` node of one of the subgraphs starts as, if any."""
+        return None
 
     # Operands
 

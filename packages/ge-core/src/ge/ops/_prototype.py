@@ -55,6 +55,11 @@ class Prototype:
     def input_named(self) -> dict[str, InputField[Any]]:
         return {field.name: field for field in self.inputs}
 
+    @cached_property
+    def updates(self) -> dict[int, str]:
+        """For each output that updates an input in place, that input's name."""
+        return {index: field.name for index, field in enumerate(self.outputs) if field.updates}
+
     def input_ports(self, node: Node) -> dict[str, range]:
         """The ports of `node` that each input covers: none for a trailing one that it lacks."""
         total = len(node.inputs)

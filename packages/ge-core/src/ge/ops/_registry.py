@@ -26,6 +26,8 @@ def operator(cls: OperatorT) -> OperatorT:
     if not cls.__module__.startswith("ge.ops."):
         _ask_plugins()  # first, so that the built-in declaration is the earlier one
     cls.prototype = Prototype.of(cls)
+    earlier = _operators.get(cls.prototype.type)
+    cls.published = earlier.published if earlier else _is_published_module(cls.__module__)
     _operators[cls.prototype.type] = cls
     return cls
 
@@ -56,6 +58,11 @@ def lookup(type: str, where: str = "") -> type[Operator]:
 def bind(node: Node) -> Operator:
     """The operator of `node`, through which its ports and attributes read by name."""
     return (find(node.type) or lookup(node.type, f"node {node.name!r}: "))(node)
+
+
+def _is_published_module(module: str) -> bool:
+    package, _, topic = module.rpartition(".")
+    return package == "ge.ops._library" and not topic.startswith("onnx_")
 
 
 def _ask_plugins() -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ge.graph import DType, Value, dtype_name, is_float
-from ge.ops._fields import DynamicInput
+from ge.ops._fields import DynamicInput, OpenInput
 from ge.ops._operator import Operator
 
 
@@ -16,6 +16,8 @@ def validate(op: Operator) -> None:
     for field in prototype.inputs:
         values = [node.inputs[port] for port in op.ports(field.name)]
         covered += len(values)
+        if isinstance(field, OpenInput):
+            continue
         if field.kind != "optional" and (
             None in values or (not values and field.kind != "dynamic")
         ):
@@ -31,6 +33,9 @@ def validate(op: Operator) -> None:
         raise ValueError(f"it takes {covered} inputs, not {len(node.inputs)}")
     if len(prototype.output_fields(node)) != len(node.outputs):
         raise ValueError(f"it has {len(prototype.outputs)} outputs, not {len(node.outputs)}")
+    wanted = sum(field.kind == "required" for field in prototype.subgraphs)
+    if len(node.subgraphs) < wanted:
+        raise ValueError(f"it takes {wanted} subgraphs, not {len(node.subgraphs)}")
     for _, value, dtype in misfits(op):
         if not _adapts(value, dtype):
             raise ValueError(

@@ -6,6 +6,7 @@ its operands whether a twin carries them as inputs or as attributes.
 
 from ge.ops._library._windows import Window
 from ge.ops._library.channel_norms import BatchNorms, GroupNorms, InstanceNorm
+from ge.ops._library.control_flow import Branches
 from ge.ops._library.conversions import Casts
 from ge.ops._library.convolutions import Convolutions, TransposedConvolutions
 from ge.ops._library.gathers import Gathers
@@ -25,6 +26,7 @@ __all__ = [
     "GEMM",
     "AveragePools",
     "BatchNorms",
+    "Branches",
     "Broadcasts",
     "Casts",
     "Concats",

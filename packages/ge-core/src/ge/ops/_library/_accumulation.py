@@ -15,9 +15,12 @@ class Accumulating(Operator):
 
     widens = True
 
-    def infer_dtypes(self) -> Sequence[DType]:
+    def refusal(self) -> str | None:
         if getattr(self, "offset_w", None) is not None or getattr(self, "offset_x", 0):
-            raise ValueError("offset_w and offset_x have no meaning off the device; leave them out")
+            return "offset_w and offset_x have a meaning only on the device"
+        return super().refusal()
+
+    def infer_dtypes(self) -> Sequence[DType]:
         return [np.dtype(np.int32) if t == np.int8 else t for t in super().infer_dtypes()]
 
     @staticmethod

@@ -133,8 +133,8 @@ class BatchNormV3(BatchNorms):
     epsilon = Attr(float, default=1e-5)
     momentum = Attr(float, default=0.1)
     is_training = Attr(bool, default=True)
-    new_mean = Output(like=running_mean, name="running_mean")
-    new_var = Output(like=running_var, name="running_var")
+    new_mean = Output(updates=running_mean)
+    new_var = Output(updates=running_var)
     save_mean = Output(like=running_mean)
     save_rstd = Output(like=running_var)
 

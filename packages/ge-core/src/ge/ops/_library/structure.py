@@ -1,10 +1,13 @@
 """Inputs, outputs, constants, and operators that only pass a value on."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
-from ge.graph import Array, Tensor, ValueType
-from ge.ops import Attr, DynamicInput, Input, Operator, Output, operator
+import numpy as np
+
+from ge.graph import Array, DataType, Dims, Tensor, ValueType
+from ge.ops import Attr, DynamicInput, DynamicOutput, Input, Operator, Output, operator
 
 
 @operator
@@ -14,6 +17,11 @@ class Data(Operator):
     x = Input()
     index = Attr(int, default=0)
     y = Output(like=x)
+
+
+@operator
+class RefData(Data):
+    """A graph input that operators may update in place. The caller's array never changes."""
 
 
 class Constants(Operator):
@@ -32,6 +40,41 @@ class Const(Constants):
 @operator
 class Constant(Constants):
     """The tensor in `value`."""
+
+
+@operator
+class FileConstant(Operator):
+    """A constant whose raw bytes are in a file. The compiler embeds them in the model."""
+
+    file_path = Attr(str, default="")
+    file_id = Attr(str, default="")
+    shape = Attr(list[int])
+    dtype = Attr(DataType)
+    y = Output(dtype=dtype)
+
+    def infer(self) -> Dims:
+        return self.non_negative(self.shape)
+
+    def reference(self) -> Array:
+        path = self.node.attrs.get("location") or self.file_path
+        if not path:
+            raise ValueError(f"it names no file for {self.file_id!r}; set file_path")
+        count, offset = math.prod(self.shape), self.node.attrs.get("offset", 0)
+        try:
+            elements = np.fromfile(path, self.y.dtype, count, offset=offset)
+        except OSError as error:
+            raise ValueError(f"{path!r} cannot be read: {error.strerror}") from error
+        if elements.size < count:
+            raise ValueError(f"{path!r} holds {elements.size} elements, not {count}")
+        return elements.reshape(self.shape)
+
+
+@operator
+class NoOp(Operator):
+    """Does nothing; it only joins control edges."""
+
+    def reference(self) -> tuple[()]:
+        return ()
 
 
 @operator
@@ -69,3 +112,19 @@ class TensorMove(Identities):
 @operator
 class StopGradient(Identities):
     """`x` itself."""
+
+
+@operator
+class IdentityN(Operator):
+    """Each of `x` itself."""
+
+    symbolic = True
+
+    x = DynamicInput(mixed=True)
+    y = DynamicOutput()
+
+    def infer_types(self) -> Sequence[ValueType]:
+        return [value.type for value in self.x]
+
+    def reference(self, x: list[Any]) -> tuple[Any, ...]:
+        return tuple(x)
