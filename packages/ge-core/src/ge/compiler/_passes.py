@@ -5,13 +5,14 @@ import time
 from collections.abc import Iterable
 
 from ge import ops
+from ge.compiler._pass_checks import PassChecker, broken
+from ge.compiler._pass_switches import Switches
 from ge.error import GeError
-from ge.graph import Graph
+from ge.graph import Graph, Node
 from ge.hooks import (
     Compilation,
     Origin,
     PassEnded,
-    PassError,
     PassRegistry,
     PassRun,
     PassSpec,
@@ -32,22 +33,38 @@ class PassSchedule:
             module = inspect.getmodule(cls)
             origin = Origin(getattr(module, "__file__", None) or cls.__module__)
             (registry.add if decorated else registry.add_fusion)(cls, origin)
-        fusing = compilation.options.choice("ge.oo.level", ["O1", "O3"], "O3") == "O3"
-        self._specs = list(registry) if fusing else []
+        switches = Switches(compilation.options)
+        switches.warn_of_unknown([spec.name for spec in registry])
+        self._specs = [spec for spec in registry if switches.allows(spec.name)]
         compilation.facts["fusions"] = {}
 
     def run(self, graph: Graph, stage: PassStage | None) -> bool:
         """Run the passes of a stage; say whether any changed the graph."""
         edited = False
+        suspects: dict[Node, PassRun] = {}
         for spec in self._specs:
             if spec.stage is not stage:
                 continue
+            checker = PassChecker(graph)
             run = run_pass(spec, graph, self._compilation)
             if run.rewrites:
                 self._compilation.facts["fusions"][spec.name] = run.rewrites
-                _check_result(run)
+                checker.check(run)
+                suspects |= {node: run for node in checker.suspects if node not in suspects}
                 edited = True
+        _blame_first_invalid(graph, suspects)
         return edited
+
+
+def _blame_first_invalid(graph: Graph, suspects: dict[Node, PassRun]) -> None:
+    """A stage's passes may hand invalid nodes to one another, but must leave none behind."""
+    for node in graph.nodes if suspects else ():
+        try:
+            ops.infer_node(node)
+        except GeError as error:
+            if node in suspects:
+                raise broken(suspects[node], error) from error
+            return  # the model's own fault, which inference is about to report
 
 
 def run_pass(spec: PassSpec, graph: Graph, compilation: Compilation) -> PassRun:
@@ -63,18 +80,3 @@ def run_pass(spec: PassSpec, graph: Graph, compilation: Compilation) -> PassRun:
     seconds = time.perf_counter() - start
     compilation.emit(PassEnded(spec, max(run.matches, run.rewrites), run.rewrites, seconds))
     return run
-
-
-def _check_result(run: PassRun) -> None:
-    """Order and infer the graph again, blaming the pass for what no longer holds."""
-    try:
-        for graph in run.graph.walk():
-            graph.sort()
-        if run.spec.stage is PassStage.BEFORE_INFER_SHAPE:
-            ops.infer_where_possible(run.graph.nodes)
-        else:
-            ops.infer_graph(run.graph)
-    except PassError:
-        raise
-    except GeError as error:
-        raise run.error(f"left the graph broken: {error}") from error

@@ -27,6 +27,7 @@ from ge.hooks._protocols import (
 )
 from ge.hooks._registries import Origin, PassRegistry, PassSpec, PassStage, Registry
 from ge.hooks._specs import hookimpl
+from ge.hooks._templates import Template
 from ge.hooks._tracebacks import describe_exception
 from ge.hooks._weight_layout import WeightLayout
 
@@ -58,6 +59,7 @@ __all__ = [
     "Runnable",
     "Segment",
     "StageEnded",
+    "Template",
     "TensorInfo",
     "WeightLayout",
     "describe_exception",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -36,11 +36,30 @@ class PassRun:
     compilation: Compilation
     matches: int = 0
     rewrites: int = 0
+    unchecked: dict[Node, bool] = field(default_factory=dict)
+    """The nodes that the compiler must infer again after the pass; True for those that it added."""
 
-    def commit(self) -> None:
-        """Put the edits since the last call on the trace, as one rewrite."""
+    @property
+    def traces_near_misses(self) -> bool:
+        """Whether to spend time on saying where a pattern almost matched, and why it did not."""
+        options = self.compilation.options
+        return options.flag("ge.traceNearMisses") or bool(options.get("ge.explain"))
+
+    def commit(self, inferred: Iterable[Node] = ()) -> None:
+        """Put the edits since the last call on the trace, as one rewrite.
+
+        `inferred` names new nodes that the pass has inferred in place, and that need no check.
+        """
         if edits := self.graph.journal.take():
             self.rewrites += 1
+            self.unchecked.update(dict.fromkeys(edits.added, True))
+            for node in inferred:
+                self.unchecked.pop(node, None)
+            for node in edits.before:
+                if node.is_removed:
+                    self.unchecked.pop(node, None)
+                else:
+                    self.unchecked.setdefault(node, False)
             self.compilation.emit(RewriteApplied(self.spec, self.graph, edits))
 
     def refuse(self, nodes: Sequence[Node], reason: str) -> None:

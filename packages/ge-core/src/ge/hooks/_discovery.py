@@ -82,10 +82,14 @@ class Plugins:
                 registry.origin = plugin.origin
             try:
                 call(registry=registry)
-            except GeError:
-                raise
             except Exception as error:
-                replace(plugin, error=f"{type(error).__name__} in {hook}: {error}").check()
+                failed = replace(plugin, error=f"in {hook}, {describe_exception(error)}")
+                if registry is not None and registry.failures is not None:
+                    registry.report(failed)
+                elif isinstance(error, GeError):
+                    raise
+                else:
+                    failed.check()
 
     def results(self, hook: str, **arguments: Any) -> Iterator[Any]:
         """Call each plugin in turn, as far as the caller reads, and give what is not None."""

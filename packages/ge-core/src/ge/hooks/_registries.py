@@ -11,6 +11,7 @@ from ge.error import PluginError
 
 if TYPE_CHECKING:
     from ge.hooks._compilation import PassRun
+    from ge.hooks._discovery import Plugin
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,15 @@ class Registry(Generic[T]):
         self.kind = kind
         self.origin = Origin("this program")  # of the plugin that is being called
         self.origins: dict[str, Origin] = {}
+        self.failures: list[Plugin] | None = None  # a list, to collect failures and not raise them
         self._items: dict[str, T] = {}
+
+    def report(self, plugin: Plugin) -> None:
+        """Raise `PluginError` if `plugin` failed to load, unless failures are being collected."""
+        if self.failures is None:
+            plugin.check()
+        elif plugin.error is not None:
+            self.failures.append(plugin)
 
     def add(self, item: T, origin: Origin | None = None) -> None:
         origin = origin or self.origin

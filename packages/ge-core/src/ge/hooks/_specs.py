@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ge.hooks._events import Observer
     from ge.hooks._protocols import Command, Engine, Model
     from ge.hooks._registries import PassRegistry, Registry
+    from ge.hooks._templates import Template
 
 hookspec = pluggy.HookspecMarker("ge")
 hookimpl = pluggy.HookimplMarker("ge")
@@ -62,6 +63,11 @@ def ge_register_engines(registry: Registry[Engine]) -> None:
 @hookspec
 def ge_register_commands(registry: Registry[Command]) -> None:
     """Offer a subcommand of `ge` with `registry.add(command)`."""
+
+
+@hookspec
+def ge_register_templates(registry: Registry[Template]) -> None:
+    """Offer a kind of project to `ge new` with `registry.add(Template(...))`."""
 
 
 @hookspec(firstresult=True)

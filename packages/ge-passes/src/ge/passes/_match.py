@@ -1,0 +1,70 @@
+"""A match: which real nodes and tensors a pattern's stand for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from ge.graph import Node, Value, expect
+from ge.passes._context import context_of
+from ge.passes._region import Region
+from ge.passes.pattern import NodeIo
+
+if TYPE_CHECKING:
+    from ge.passes._matcher import Binding, Matcher
+
+
+class MatchResult:
+    """Lent to `meet_requirements` and `replacement`; it is stale once they have returned."""
+
+    def __init__(self, matcher: Matcher, binding: Binding, region: Region) -> None:
+        self._matcher, self._binding, self._region = matcher, binding, region
+        self._stale = False
+
+    def get_matched_nodes(self) -> list[Node]:
+        """In the pattern's order, with its constants but without what feeds its placeholders."""
+        return [self._binding[node] for node in self._matcher.body]
+
+    def get_captured_tensor(self, capture_index: int) -> NodeIo:
+        captures = self._matcher.captures
+        if not 0 <= expect(capture_index, int, "capture_index") < len(captures):
+            raise RuntimeError(
+                f"pattern {self._matcher.name!r} has no capture {capture_index}; "
+                f"it has {len(captures)}"
+            )
+        value = self._binding[captures[capture_index]]
+        return NodeIo(value.node, value.index)
+
+    def get_pattern_graph_name(self) -> str:
+        return self._matcher.name
+
+    # Our additions
+
+    @property
+    def inputs(self) -> Sequence[Value]:
+        """What each placeholder is bound to, with its `shape`, `dtype` and `constant`."""
+        return self._region.inputs  # type: ignore[return-value]  # None only if the pattern skips it
+
+    @property
+    def outputs(self) -> Sequence[Value]:
+        return self._region.outputs
+
+    def nodes(self, key: str) -> list[Node]:
+        """The real nodes for the pattern's nodes of this type or name, in the pattern's order."""
+        return [self._binding[n] for n in self._matcher.body if key in (n.type, n.name)]
+
+    def node(self, key: str) -> Node:
+        """As `nodes`, where there is exactly one."""
+        found = self.nodes(key)
+        if len(found) != 1:
+            raise RuntimeError(
+                f"pattern {self._matcher.name!r} has {len(found)} nodes of type or name {key!r}"
+            )
+        return found[0]
+
+    def refuse(self, reason: str) -> Literal[False]:
+        """For `meet_requirements` to return: False, with the reason put on the trace."""
+        return context_of(self._region.graph).refuse(self.get_matched_nodes(), reason)
+
+    def __repr__(self) -> str:
+        return f"match of {self._matcher.name!r} at {self._region}"

@@ -1,0 +1,136 @@
+"""Patterns: small graphs whose inputs stand for any tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn, Self, TypeAlias, TypeVar, overload
+
+from ge.es import GraphBuilder, TensorHolder
+from ge.graph import Graph, Node, Value, expect
+
+__all__ = ["NodeIo", "Pattern", "PatternInputs", "PatternOrGraph", "create_pattern", "pattern"]
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+PATTERN_MARK = "__ge_pattern__"
+
+
+@dataclass(frozen=True)
+class NodeIo:
+    """Output `index` of `node`."""
+
+    node: Node
+    index: int = 0
+
+
+class Pattern:
+    """A graph to look for, with the tensors that a match is to give access to."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph: Graph | None = expect(graph, Graph, "graph")
+        self._captures: list[NodeIo] = []
+
+    @property
+    def graph(self) -> Graph:
+        if self._graph is None:
+            raise RuntimeError("this Pattern was released")
+        return self._graph
+
+    def capture_tensor(self, source: Any, index: int | None = None) -> Self:
+        """Add a capture: a holder, a `Node` with its output `index`, or a `NodeIo`."""
+        graph = self.graph
+        node = source if isinstance(source, Node) else getattr(source, "node", None)
+        if not isinstance(node, Node):
+            raise TypeError(f"cannot capture a {type(source).__name__}: give a holder or a Node")
+        port = expect(getattr(source, "index", 0) if index is None else index, int, "index")
+        if node.graph is not graph:
+            raise ValueError(f"{node} is not in pattern {graph.name!r}")
+        if not 0 <= port < len(node.outputs):
+            raise ValueError(f"{node} has no output {port}")
+        self._captures.append(NodeIo(node, port))
+        return self
+
+    def get_captured_tensors(self) -> list[NodeIo]:
+        if not self.is_valid():
+            raise RuntimeError("this Pattern was released")
+        return list(self._captures)
+
+    def is_valid(self) -> bool:
+        return self._graph is not None
+
+    def release(self) -> int:
+        """Give up the graph, for good. Passes have no need to call this."""
+        handle, self._graph = id(self.graph), None
+        return handle
+
+
+PatternOrGraph: TypeAlias = Pattern | Graph
+
+
+def create_pattern(graph: Graph) -> Pattern:
+    return Pattern(graph)
+
+
+def pattern(method: Method) -> Method:
+    """Mark a method `(self, inputs)` of a `PatternFusionPass` whose result is a pattern."""
+    if not callable(method):
+        raise TypeError(f"@pattern marks a method, not a {type(method).__name__}")
+    setattr(method, PATTERN_MARK, True)
+    return method
+
+
+class PatternInputs:
+    """The placeholders of a pattern or a replacement, made as they are asked for.
+
+    In a replacement, each has the type of the tensor that it stands for.
+    """
+
+    def __init__(self, builder: GraphBuilder, bound: Sequence[Value | None] | None = None) -> None:
+        self._builder, self._bound = builder, bound
+        self._holders: list[TensorHolder] = []
+
+    @overload
+    def __getitem__(self, index: int) -> TensorHolder: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[TensorHolder]: ...
+    def __getitem__(self, index: int | slice) -> TensorHolder | list[TensorHolder]:
+        if not isinstance(index, slice):
+            self._provide(expect(index, int, "an index of inputs") + 1 if index >= 0 else None)
+        elif (index.start or 0) < 0 or (index.step or 1) < 0:
+            self._provide(None)
+        else:
+            self._provide(index.stop)
+        return self._holders[index]
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError("the number of inputs is open, so say it: `a, b = inputs[:2]`")
+
+    def _provide(self, count: int | None) -> None:
+        if count is None or count < 0:
+            raise TypeError("the number of inputs is open: count from 0, and give a slice its end")
+        if self._bound is not None and count > len(self._bound):
+            raise IndexError(f"there is no input {count - 1}: the pattern has {len(self._bound)}")
+        for index in range(len(self._holders), count):
+            holder = self._builder.create_input(index)
+            if self._bound is not None and (real := self._bound[index]) is not None:
+                holder.value.type = real.type
+            self._holders.append(holder)
+
+    def _finish(self, result: object, what: str) -> Graph:
+        """The graph whose outputs are what a method returned."""
+        outputs: list[Any] = list(result) if isinstance(result, list | tuple) else [result]
+        if not outputs or not all(isinstance(output, TensorHolder) for output in outputs):
+            raise TypeError(
+                f"{what} must return a TensorHolder or a list of them, not {result!r:.60}"
+            )
+        return self._builder.build_and_reset(outputs)
+
+
+def trace_pattern(method: Callable[[PatternInputs], object], name: str) -> Pattern:
+    """Run a `@pattern` method. It captures the inputs that it used, then its outputs."""
+    inputs = PatternInputs(GraphBuilder(name))
+    graph = inputs._finish(method(inputs), "a @pattern method")
+    traced = Pattern(graph)
+    for value in [*(value for value in graph.inputs if value.uses), *graph.outputs]:
+        traced.capture_tensor(value)
+    return traced
