@@ -1,0 +1,80 @@
+"""ONNX's pooling in full: any number of axes, dilation, both kinds of SAME, and indices."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ge.graph import Array, Dims
+from ge.ops import FLOATS, Attr, Input, Output, operator
+from ge.ops._library._windows import Window
+from ge.ops._library.pools import AveragePools, MaxPools, Pools, maxima
+
+
+class OnnxPools(Pools):
+    """`pads` has every spatial axis's begin, then every axis's end."""
+
+    kernel_shape = Attr(list[int])
+    strides = Attr(list[int])
+    dilations = Attr(list[int])
+    pads = Attr(list[int])
+    auto_pad = Attr(str, default="NOTSET", choices=("NOTSET", "SAME_UPPER", "SAME_LOWER"))
+    ceil_mode = Attr(bool, default=False)
+
+    def window_over(self, sizes: Dims) -> Window:
+        rank = len(self.kernel_shape)
+        pads = tuple(zip(self.pads[:rank], self.pads[rank:], strict=True))
+        window = Window(tuple(self.kernel_shape), tuple(self.strides), tuple(self.dilations), pads)
+        return window.padded(self.auto_pad, sizes)
+
+
+@operator
+class OnnxMaxPool(MaxPools, OnnxPools):
+    """The maximum of each window."""
+
+
+@operator
+class OnnxAveragePool(AveragePools, OnnxPools):
+    """The mean of each window."""
+
+    count_include_pad = Attr(bool, default=False)
+
+    @property
+    def counts_padding(self) -> bool:
+        return self.count_include_pad
+
+
+@operator
+class OnnxLpPool(OnnxPools):
+    """The `p`-norm of each window."""
+
+    x = Input(FLOATS)
+    p = Attr(int, default=2)
+
+    def pool(self, x: Array, window: Window, counts: tuple[int, ...]) -> Array:
+        powers = window.slide(np.abs(x) ** self.p, counts, 0)
+        return powers.sum(tuple(range(-len(counts), 0))) ** (1 / self.p)
+
+
+@operator
+class OnnxMaxPoolWithIndices(OnnxPools):
+    """The maximum of each window of channel-first `x`, and its first place in the flattened `x`.
+
+    With `storage_order` 1, the spatial axes are flattened last to first.
+    """
+
+    storage_order = Attr(int, default=0, choices=(0, 1))
+    indices = Output(dtype=np.int64)
+
+    def reference(self, x: Array) -> Any:
+        sizes = x.shape[2:]
+        window = self.window_over(sizes)
+        counts = window.positions(sizes, self.rounds_up)
+        y = maxima(x, window, counts)
+        plane = np.arange(math.prod(sizes)).reshape(sizes, order="F" if self.storage_order else "C")
+        starts = np.arange(math.prod(x.shape[:2])).reshape(x.shape[:2] + (1,) * len(sizes))
+        flat = (*y.shape, math.prod(self.kernel_shape))
+        places = window.slide(starts * plane.size + plane, counts, -1).reshape(flat)
+        taps = window.slide(x, counts, 0).reshape(flat)
+        winners = ((taps == y[..., None]) | np.isnan(taps)) & (places >= 0)
+        return y, np.take_along_axis(places, winners.argmax(-1, keepdims=True), -1)[..., 0]

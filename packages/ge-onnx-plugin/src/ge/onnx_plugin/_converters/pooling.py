@@ -1,0 +1,100 @@
+"""Pooling. What GE's operators cannot say goes to our own, which have ONNX's attributes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ge.graph import Value
+from ge.onnx_plugin._converters._windows import CHANNELS_FIRST, Window
+from ge.onnx_plugin._converters.reductions import axes_from
+from ge.onnx_plugin.conversion import Conversion, Results, converter
+
+
+@converter("MaxPool")
+def max_pool(c: Conversion) -> Results:
+    window = Window.of(c, c.attrs["kernel_shape"])
+    if c.wants(1):
+        return _general(c, "OnnxMaxPoolWithIndices", window, storage_order=c.attrs["storage_order"])
+    if _is_planar(window):
+        return _planar(c, "MaxPoolV3", window)
+    return _general(c, "OnnxMaxPool", window)
+
+
+@converter("AveragePool")
+def average_pool(c: Conversion) -> Results:
+    window = Window.of(c, c.attrs["kernel_shape"])
+    with_padding = bool(c.attrs["count_include_pad"])
+    if _is_planar(window):
+        return _planar(c, "AvgPoolV2", window, exclusive=not with_padding)
+    return _general(c, "OnnxAveragePool", window, count_include_pad=with_padding)
+
+
+@converter("LpPool")
+def lp_pool(c: Conversion) -> Results:
+    return _general(c, "OnnxLpPool", Window.of(c, c.attrs["kernel_shape"]), p=c.attrs["p"])
+
+
+@converter("GlobalAveragePool")
+def global_average_pool(c: Conversion) -> Value:
+    return c.main("GlobalAveragePool", c.x)
+
+
+@converter("GlobalMaxPool")
+def global_max_pool(c: Conversion) -> Value:
+    return c.main("ReduceMax", c.x, axes_from(c, c.x, 2), keep_dims=True)
+
+
+@converter("GlobalLpPool")
+def global_lp_pool(c: Conversion) -> Value:
+    powers = c.op("Pow", c.op("Abs", c.x), c.attrs["p"])
+    total = c.main("ReduceSum", powers, axes_from(c, c.x, 2), keep_dims=True)
+    return c.op("Pow", total, 1 / c.attrs["p"])
+
+
+@converter("MaxUnpool")
+def max_unpool(c: Conversion) -> Value:
+    kernel = c.attrs["kernel_shape"]
+    pads = c.attrs.get("pads") or [0] * 2 * len(kernel)
+    strides = c.attrs.get("strides") or [1] * len(kernel)
+    growth = [k - strides[i] - pads[i] - pads[i + len(kernel)] for i, k in enumerate(kernel)]
+    natural = c.op("Add", c.op("Mul", c.shape(c.x), [1, 1, *strides]), [0, 0, *growth])
+    zeros = c.op("Fill", c.op("ReduceProd", natural, [0], keep_dims=True), c.constant(0, c.x.dtype))
+    indices, updates = (c.op("Reshape", value, [-1]) for value in (c.input(1), c.x))
+    y = c.op("Reshape", c.main("ScatterElements", zeros, indices, updates), natural)
+    if wanted := c.optional(2):
+        pads = c.concat([[0] * (len(kernel) + 2), c.op("Sub", wanted, natural)])
+        return c.op("PadV3", y, pads, paddings_contiguous=False)
+    return y
+
+
+def _is_planar(window: Window) -> bool:
+    return window.rank <= 2 and set(window.dilations) == {1} and window.same != "SAME_LOWER"
+
+
+def _rounds_up(c: Conversion) -> bool:
+    return bool(c.attrs.get("ceil_mode")) and c.attrs["auto_pad"] in ("NOTSET", "")
+
+
+def _planar(c: Conversion, type: str, window: Window, **more: Any) -> Value:
+    lifted = window.lifted()
+    attrs = {
+        "ksize": [1, 1, *lifted.kernel],
+        "strides": [1, 1, *lifted.strides],
+        "pads": lifted.paired_pads,
+        "padding_mode": "SAME" if lifted.same else "CALCULATED",
+        "ceil_mode": _rounds_up(c),
+        "data_format": "NCHW",
+    }
+    x, formats = window.lift(c, c.x), {0: CHANNELS_FIRST[2]}
+    return window.lower(c, c.node(type, [x], attrs | more, main=True, formats=formats).outputs[0])
+
+
+def _general(c: Conversion, type: str, window: Window, **more: Any) -> Sequence[Value]:
+    attrs = {
+        "kernel_shape": window.kernel,
+        "strides": window.strides,
+        "dilations": window.dilations,
+        "pads": window.begins + window.ends,
+        "auto_pad": window.same or "NOTSET",
+        "ceil_mode": _rounds_up(c),
+    }
+    return c.node(type, [c.x], attrs | more, main=True).outputs

@@ -1,0 +1,124 @@
+"""The ways in which a node can be converted, best first, and the error when there is none."""
+
+from __future__ import annotations
+
+import functools
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, TypeAlias
+
+import onnx
+
+from ge.error import GeError, GeWarning
+from ge.hooks import Registry, plugins
+from ge.onnx_plugin._parser import carrying, functions
+from ge.onnx_plugin._parser.schemas import (
+    DEFAULT_DOMAIN,
+    OLDEST_OPSET,
+    OriginType,
+    known_version,
+    schema_of,
+)
+from ge.onnx_plugin._parser.structure import all_nodes
+from ge.onnx_plugin._parser_plugins import Claim
+from ge.onnx_plugin.conversion import Conversion, Converter, Results
+
+if TYPE_CHECKING:
+    from ge.onnx_plugin._parser.scope import Scope
+
+Route: TypeAlias = Callable[["Scope", Conversion], Results]
+Opsets: TypeAlias = Mapping[str, int]
+
+
+def imported_opsets(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]:
+    opsets: dict[str, int] = {}
+    for entry in imports:
+        domain = entry.domain or DEFAULT_DOMAIN
+        if opsets.get(domain, entry.version) != entry.version:
+            message = f"the domain {domain!r} is imported twice; using version {entry.version}"
+            warnings.warn(message, GeWarning, stacklevel=2)
+        opsets[domain] = entry.version
+    return opsets
+
+
+def origin_of(node: onnx.NodeProto, opsets: Opsets) -> OriginType:
+    domain = node.domain or DEFAULT_DOMAIN
+    if domain not in opsets:
+        raise GeError(
+            f"node {node.name or node.op_type!r} is of the domain {domain!r}, which the model does "
+            f"not import. It imports {', '.join(opsets) or 'none'}; mend its opset_import.",
+            code="E16005",
+        )
+    return OriginType(domain, opsets[domain], node.op_type)
+
+
+class Routes:
+    """Parser plugins, the model's functions, converters, ONNX's definitions, `onnx.reference`."""
+
+    def __init__(self, model: onnx.ModelProto) -> None:
+        self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
+        registry = Registry[Claim | Converter]("ONNX converter")
+        plugins().collect("ge_register_onnx_converters", registry)
+        self._claims: dict[str, Claim] = {}
+        self._converters: dict[tuple[str, str], list[Converter]] = defaultdict(list)
+        for found in registry:
+            if isinstance(found, Claim):
+                self._claims = dict.fromkeys(found.origin_types, found) | self._claims
+            else:
+                self._converters[found.domain, found.type].append(found)
+
+    def of(self, origin: OriginType, node: onnx.NodeProto) -> Iterator[Route]:
+        if claim := self._claims.get(str(origin)):
+            from ge.onnx_plugin._parser.callbacks import convert_by_plugin
+
+            yield lambda scope, c: convert_by_plugin(claim, str(origin), c)
+            return
+        if function := self._function(origin, node):
+            yield lambda scope, c: scope.call(function, c)
+            return
+        version, schema = known_version(origin), schema_of(origin)
+        if origin.domain == DEFAULT_DOMAIN and schema is None:
+            version = None
+        known = self._converters.get((origin.domain, origin.type), ())
+        covering = (found for found in known if version in found.opsets)
+        if converter := max(covering, key=lambda found: found.opsets.start, default=None):
+            yield lambda scope, c: converter.convert(c)
+        if schema is None or (version is None and origin.opset < OLDEST_OPSET):
+            return
+        if functions.has_body(schema):
+            yield functools.partial(_expand, schema)
+        if carrying.can_carry(origin, node):
+            yield lambda scope, c: carrying.carry(c, origin, scope.opsets)
+
+    def is_standard(self, origin: OriginType, node: onnx.NodeProto) -> bool:
+        """Whether ONNX's schema, if there is one, says what the node means."""
+        return str(origin) not in self._claims and self._function(origin, node) is None
+
+    def unsupported(
+        self, nodes: Iterable[onnx.NodeProto], opsets: Opsets
+    ) -> dict[OriginType, list[onnx.NodeProto]]:
+        """The nodes that have no route, in subgraphs and called functions too."""
+        found: dict[OriginType, list[onnx.NodeProto]] = defaultdict(list)
+        pending, seen = [(nodes, opsets)], set()
+        while pending:
+            nodes, opsets = pending.pop()
+            for node in all_nodes(nodes):
+                origin = origin_of(node, opsets)
+                if function := self._function(origin, node):
+                    if id(function) not in seen:
+                        seen.add(id(function))
+                        inner = {**opsets, **imported_opsets(function.opset_import)}
+                        pending.append((function.node, inner))
+                elif origin in found or next(self.of(origin, node), None) is None:
+                    found[origin].append(node)
+        return found
+
+    def _function(self, origin: OriginType, node: onnx.NodeProto) -> onnx.FunctionProto | None:
+        if str(origin) in self._claims:
+            return None
+        return self._functions.get((node.domain, node.op_type, node.overload))
+
+
+def _expand(schema: onnx.defs.OpSchema, scope: Scope, c: Conversion) -> Results:
+    return scope.call(functions.schema_body(schema, c.opset, c.proto, c.inputs), c, standard=True)

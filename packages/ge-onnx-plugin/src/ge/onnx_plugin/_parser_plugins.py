@@ -1,0 +1,147 @@
+"""Parser plugins: declaring them, and finding those of this process."""
+
+from __future__ import annotations
+
+import contextvars
+import inspect
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from ge.hooks import Origin, Plugin, Registry, load_entry_points, load_paths
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(eq=False)
+class Claim:
+    """A plugin's hold on its origin types, with the callbacks that it has bound."""
+
+    plugin: OnnxPlugin
+    callbacks: dict[str, Callable[..., Any]] = field(default_factory=dict)
+    origin: Origin | None = None  # None: the program itself declared it
+
+    @property
+    def origin_types(self) -> list[str]:
+        plugin = self.plugin
+        return [f"{plugin.domain}::{opset}::{plugin.source}" for opset in plugin.opsets]
+
+    @property
+    def name(self) -> str:
+        plugin, opsets = self.plugin, self.plugin.opsets
+        unbroken = len(opsets) > 2 and opsets[-1] - opsets[0] == len(opsets) - 1
+        shown = f"{opsets[0]}-{opsets[-1]}" if unbroken else ",".join(map(str, opsets))
+        return f"{plugin.domain}::{shown}::{plugin.source} (parser plugin)"
+
+
+# The user's own plugins are kept apart from installed ones, which they may stand in for.
+_own: list[Claim] = []
+_installed: list[Claim] = []
+_loading_installed = contextvars.ContextVar("loading_installed", default=False)
+
+
+class OnnxPlugin:
+    """Says how one ONNX operator becomes GE operators. It counts once a callback is bound."""
+
+    def __init__(self, *, source: str, domain: str, opsets: Collection[int], target: str) -> None:
+        for name, text in (("source", source), ("domain", domain)):
+            if not isinstance(text, str) or not text or ":" in text:
+                hint = ' (the default domain is "ai.onnx")' * (name == "domain")
+                raise TypeError(f"{name} must be a non-empty str without ':', not {text!r}{hint}")
+        if not isinstance(target, str) or not target:
+            raise TypeError(f"target must be a non-empty str, not {target!r}")
+        if (
+            not isinstance(opsets, Collection)
+            or isinstance(opsets, str | bytes | Mapping)
+            or any(isinstance(opset, bool) or not isinstance(opset, int) for opset in opsets)
+        ):
+            raise TypeError(f"opsets must be a collection of int, not {opsets!r}")
+        if min(opsets, default=0) <= 0:
+            raise ValueError(f"opsets must be one or more positive numbers, not {opsets!r}")
+        self._source, self._domain, self._target = source, domain, target
+        self._opsets = tuple(sorted(set(opsets)))
+        self._claim = Claim(self)
+
+    @property
+    def source(self) -> str:
+        return self._source
+
+    @property
+    def domain(self) -> str:
+        return self._domain
+
+    @property
+    def opsets(self) -> tuple[int, ...]:
+        return self._opsets
+
+    @property
+    def target(self) -> str:
+        return self._target
+
+    def parse_node(self, function: F) -> F:
+        """Bind `function(node: OnnxNode, target: Operator)`, which sets attributes and ports."""
+        return self._bind("parse_node", function)
+
+    def parse_operator(self, function: F) -> F:
+        """Bind `function(source: Operator, target: Operator)`, which does so from JSON."""
+        return self._bind("parse_operator", function)
+
+    def decompose(self, function: F) -> F:
+        """Bind `function(source: Operator) -> Graph`, whose graph replaces the node."""
+        return self._bind("decompose", function)
+
+    def _bind(self, kind: str, function: F) -> F:
+        if not inspect.isfunction(function):
+            raise TypeError(f"{kind} takes a Python function, not {function!r}")
+        claim = self._claim
+        if kind in claim.callbacks:
+            raise ValueError(f"{claim.name} already has a {kind} callback")
+        if not claim.callbacks:
+            _register(claim)
+        claim.callbacks[kind] = function
+        return function
+
+
+def onnx_plugin(*, source: str, domain: str, opsets: Collection[int], target: str) -> OnnxPlugin:
+    """Declare that the ONNX operator `source` becomes the GE operator `target`."""
+    return OnnxPlugin(source=source, domain=domain, opsets=opsets, target=target)
+
+
+def offer_parser_plugins(registry: Registry[Any]) -> None:
+    """Load those that are installed or on ASCEND_CUSTOM_OPP_PATH; add the user's own first."""
+    token = _loading_installed.set(True)
+    try:
+        enabled = _load(load_entry_points("ge.onnx.plugins"), _installed, registry)
+    finally:
+        _loading_installed.reset(token)
+    _load(load_paths("ASCEND_CUSTOM_OPP_PATH", "_ge_py_opp"), _own, registry)
+    for claim in _own:
+        registry.add(claim, claim.origin or Origin("this program"))
+    for claim in _installed:
+        if claim.origin in enabled and registry.get(claim.name) is None:
+            registry.add(claim, claim.origin)
+
+
+def _load(modules: Iterator[Plugin], claims: list[Claim], registry: Registry[Any]) -> set[Origin]:
+    origins, known = set(), len(claims)
+    for module in modules:  # each is imported as the loop reaches it
+        if module.error is not None:
+            del claims[known:]  # or a second attempt would clash with the first
+        for claim in claims[known:]:
+            claim.origin = module.origin
+        known = len(claims)
+        origins.add(module.origin)
+        registry.report(module)
+    return origins
+
+
+def _register(claim: Claim) -> None:
+    claims = _installed if _loading_installed.get() else _own
+    for other in claims:
+        if shared := set(other.origin_types).intersection(claim.origin_types):
+            code = next(iter(other.callbacks.values())).__code__
+            raise ValueError(
+                f"{min(shared)} already has a parser plugin, at {code.co_filename}, "
+                f"line {code.co_firstlineno}"
+            )
+    claims.append(claim)
