@@ -1,0 +1,14 @@
+"""The `ge` command. Its subcommands come from plugins, which may share the helpers here."""
+
+from ge.cli._console import print_json, print_table
+from ge.cli._main import main
+from ge.cli._models import add_input_arguments, chosen_inputs, open_model
+
+__all__ = [
+    "add_input_arguments",
+    "chosen_inputs",
+    "main",
+    "open_model",
+    "print_json",
+    "print_table",
+]

@@ -1,12 +1,12 @@
 """The stages of a compilation, in order."""
 
-import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 from ge import ops
-from ge.compiler._boundary import apply_boundary_options
+from ge.compiler._boundary import Boundary
+from ge.compiler._ordering import SORTING_MODES, order_nodes
 from ge.compiler._passes import PassSchedule
+from ge.compiler._reading import check_tensor_sizes, read_source
 from ge.compiler._simplify import simplify
 from ge.error import GeError
 from ge.graph import Graph
@@ -22,6 +22,13 @@ from ge.hooks import (
     plugins,
 )
 
+_OBSERVED_OPTIONS = {
+    "ge.verify": "--verify",
+    "ge.verifyInputs": "--verify_inputs",
+    "ge.explain": "--explain",
+    "ge.report": "--report",
+}
+
 
 def compile(
     source: object,
@@ -35,14 +42,8 @@ def compile(
     `passes` replaces the discovered ones, built-in fusions included. Each of `observers` gets every
     event of the trace.
     """
-    compilation = _begin(options, observers)
-    graph = _portable_graph(source, compilation, passes)
-    model: Model | None = plugins().first("ge_build_model", graph=graph, compilation=compilation)
-    if model is None:
-        raise GeError("nothing is installed that can build a model; install ge-runtime")
-    compilation.emit(StageEnded("Build", graph))
-    compilation.emit(ModelBuilt(model))
-    return model
+    pipeline = Pipeline(options, passes, observers)
+    return pipeline.build(pipeline.optimize(pipeline.read(source)))
 
 
 def optimize(
@@ -53,79 +54,95 @@ def optimize(
     observers: Iterable[Observer] = (),
 ) -> Graph:
     """As `compile`, but stop at the portable graph."""
-    return _portable_graph(source, _begin(options, observers), passes)
+    pipeline = Pipeline(options, passes, observers)
+    return pipeline.optimize(pipeline.read(source))
 
 
-def _begin(options: Mapping[str, str] | None, observers: Iterable[Observer]) -> Compilation:
-    plugins().check()
-    compilation = Compilation(Options(options), list(observers))
-    compilation.observers += plugins().results("ge_observe_compilation", compilation=compilation)
-    return compilation
+class Pipeline:
+    """One compilation, for the doors that stop or report between its three steps."""
 
-
-def _portable_graph(
-    source: object, compilation: Compilation, passes: Iterable[type] | None
-) -> Graph:
-    def stage_ended(name: str) -> None:
-        compilation.emit(StageEnded(name, graph))
-
-    schedule = PassSchedule(compilation, passes)
-    graph = _read(source, compilation)
-    apply_boundary_options(graph, compilation.options)
-    graph.sort()
-    ops.infer_where_possible(graph.nodes)  # published passes read element types this early
-    stage_ended("PreRunBegin")
-
-    schedule.run(graph, PassStage.BEFORE_INFER_SHAPE)
-    stage_ended("RunCustomPassBeforeInferShape")
-
-    compilation.emit(Progress("Inferring shapes"))
-    ops.infer_graph(graph)
-    stage_ended("AfterInfershape")
-
-    schedule.run(graph, PassStage.AFTER_INFER_SHAPE)
-    stage_ended("RunCustomPass_AfterInferShape")
-
-    simplify(graph, compilation)
-    stage_ended("PreRunAfterPrepare")
-
-    edited = schedule.run(graph, None)
-    edited |= schedule.run(graph, PassStage.AFTER_BUILTIN_FUSION_PASS)
-    stage_ended("RunCustomPassAfterBuiltinFusionPass")
-
-    if edited:
-        simplify(graph, compilation)
-    stage_ended("PreRunAfterOptimizeOriginalGraph")
-
-    edited = schedule.run(graph, PassStage.AFTER_ORIGIN_GRAPH_OPTIMIZE)
-    stage_ended("RunCustomPassAfterOriginGraphOptimize")
-
-    if edited:
-        simplify(graph, compilation)
-    stage_ended("PreRunAfterOptimizeGraphBeforeBuild")
-    return graph
-
-
-def _read(source: object, compilation: Compilation) -> Graph:
-    if isinstance(source, Graph):
-        compilation.facts["source"] = source.name
-        return source.clone()
-    if isinstance(source, str | os.PathLike):
-        source = Path(source)
-        compilation.facts["source"] = source.name
-        compilation.emit(Progress(f"Reading {source.name}"))
-        if not source.is_file():
-            problem = "is a folder, not a file" if source.is_dir() else "does not exist"
-            raise GeError(f"the model {str(source)!r} {problem}", code="E10410")
-    graph: Graph | None = plugins().first("ge_parse_model", source=source, compilation=compilation)
-    if graph is not None:
-        return graph
-    if not isinstance(source, Path) and type(source).__name__ != "ModelProto":
-        raise TypeError(
-            f"cannot compile a {type(source).__name__}: give a path, a ModelProto or a Graph"
+    def __init__(
+        self,
+        options: Mapping[str, str] | None,
+        passes: Iterable[type] | None = None,
+        observers: Iterable[Observer] = (),
+    ) -> None:
+        plugins().check()
+        self.compilation = compilation = Compilation(Options(options), list(observers))
+        self._boundary = Boundary(compilation.options)
+        self._sorting = compilation.options.choice("ge.topoSortingMode", list(SORTING_MODES), "3")
+        compilation.observers += plugins().results(
+            "ge_observe_compilation", compilation=compilation
         )
-    raise GeError(
-        f"no installed parser takes {compilation.facts.get('source', 'an ONNX model')}. ONNX needs "
-        "ge-onnx-plugin, and a name that ends in .onnx or --framework=5.",
-        code="E10041",
-    )
+        _check_observed(compilation)
+        self._schedule = PassSchedule(compilation, passes)
+
+    def read(self, source: object) -> Graph:
+        return read_source(source, self.compilation)
+
+    def optimize(self, graph: Graph) -> Graph:
+        """Turn what `read` gave into the portable graph."""
+        compilation, schedule = self.compilation, self._schedule
+
+        def stage_ended(name: str) -> None:
+            compilation.emit(StageEnded(name, graph))
+
+        self._boundary.apply(graph, names_must_match=compilation.facts.get("framework") != "AIR")
+        graph.sort()
+        ops.infer_where_possible(graph.nodes)  # published passes read element types this early
+        check_tensor_sizes(graph)
+        stage_ended("PreRunBegin")
+
+        schedule.run(graph, PassStage.BEFORE_INFER_SHAPE)
+        stage_ended("RunCustomPassBeforeInferShape")
+
+        compilation.emit(Progress("Inferring shapes"))
+        ops.infer_graph(graph)
+        stage_ended("AfterInfershape")
+
+        schedule.run(graph, PassStage.AFTER_INFER_SHAPE)
+        stage_ended("RunCustomPass_AfterInferShape")
+
+        simplify(graph, compilation)
+        stage_ended("PreRunAfterPrepare")
+
+        edited = schedule.run(graph, None)
+        edited |= schedule.run(graph, PassStage.AFTER_BUILTIN_FUSION_PASS)
+        stage_ended("RunCustomPassAfterBuiltinFusionPass")
+
+        if edited:
+            simplify(graph, compilation)
+        stage_ended("PreRunAfterOptimizeOriginalGraph")
+
+        edited = schedule.run(graph, PassStage.AFTER_ORIGIN_GRAPH_OPTIMIZE)
+        stage_ended("RunCustomPassAfterOriginGraphOptimize")
+
+        if edited:
+            simplify(graph, compilation)
+        check_tensor_sizes(graph)
+        order_nodes(graph, self._sorting)
+        stage_ended("PreRunAfterOptimizeGraphBeforeBuild")
+        return graph
+
+    def build(self, graph: Graph) -> Model:
+        compilation = self.compilation
+        model: Model | None = plugins().first(
+            "ge_build_model", graph=graph, compilation=compilation
+        )
+        if model is None:
+            raise GeError("nothing is installed that can build a model; install ge-runtime")
+        compilation.emit(StageEnded("Build", graph))
+        compilation.emit(ModelBuilt(model))
+        return model
+
+
+def _check_observed(compilation: Compilation) -> None:
+    """These options are left to observers. A check that nobody makes must not seem to pass."""
+    for key, flag in _OBSERVED_OPTIONS.items():
+        asked = compilation.options.get(key, "").strip().lower() not in ("", "false", "0")
+        if asked and key not in compilation.facts.get("observed_options", ()):
+            raise GeError(
+                f"no installed plugin handles {flag} (option {key}). It comes with ge-passes; "
+                "`ge plugins` shows whether that is loaded.",
+                code="E10055",
+            )

@@ -1,6 +1,6 @@
 """The IR. The published `Graph` and `Node` are the compiler's own, not wrappers of another."""
 
-from ge.graph import dims
+from ge.graph import dims, limits
 from ge.graph._attributes import attribute_kind
 from ge.graph._checks import Uncopyable, expect
 from ge.graph._dtypes import (
@@ -14,7 +14,8 @@ from ge.graph._dtypes import (
     to_dtype,
 )
 from ge.graph._enums import AttrValueType, DataType, DumpFormat, Format, Placement
-from ge.graph._journal import Edits, Journal, NodeState
+from ge.graph._journal import EditLimitReached, Edits, Journal, NodeState
+from ge.graph._operator import Operator, OperatorDraft
 from ge.graph._ordering import topological_order
 from ge.graph._ports import Port, public_shape, type_from
 from ge.graph._value import CONSTANT_TYPES, Value
@@ -25,6 +26,8 @@ from ge.graph._value_types import (
     SequenceType,
     TensorType,
     ValueType,
+    type_from_json,
+    type_to_json,
 )
 from ge.graph.dims import Dim
 from ge.graph.graph import INPUT_TYPES, STRUCTURAL_TYPES, Graph
@@ -47,12 +50,15 @@ __all__ = [
     "Dim",
     "Dims",
     "DumpFormat",
+    "EditLimitReached",
     "Edits",
     "Format",
     "Graph",
     "Journal",
     "Node",
     "NodeState",
+    "Operator",
+    "OperatorDraft",
     "OptionalType",
     "Placement",
     "Port",
@@ -71,9 +77,12 @@ __all__ = [
     "expect",
     "is_float",
     "is_integer",
+    "limits",
     "public_shape",
     "to_data_type",
     "to_dtype",
     "topological_order",
     "type_from",
+    "type_from_json",
+    "type_to_json",
 ]

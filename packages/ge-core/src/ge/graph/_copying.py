@@ -45,6 +45,8 @@ def copy_nodes(
         for earlier in node.get_in_control_nodes():
             if earlier in twins:
                 target.add_control_edge(twins[earlier], twin)
+            elif earlier.outputs and earlier.outputs[0] in feeds:
+                target.add_control_edge(feeds[earlier.outputs[0]].node, twin)
     return twins, values
 
 

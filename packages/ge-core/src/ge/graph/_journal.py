@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -46,17 +47,30 @@ class Edits:
         return bool(self.added or self.before)
 
 
+class EditLimitReached(BaseException):
+    """The edit of `node` was one too many. No `Exception`, as passes wrap edits in handlers."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(f"too many edits, the last at {node}")
+        self.node = node
+
+
 class Journal:
     """Collects the edits of a graph and its subgraphs, from `start` until `stop`."""
 
     def __init__(self) -> None:
         self._edits: Edits | None = None
+        self._allowance = math.inf
 
     def start(self) -> None:
-        self._edits = Edits()
+        self._edits, self._allowance = Edits(), math.inf
 
     def stop(self) -> None:
-        self._edits = None
+        self._edits, self._allowance = None, math.inf
+
+    def limit(self, edits: int) -> None:
+        """Allow so many more edits; each later one raises `EditLimitReached`, until `stop`."""
+        self._allowance = edits
 
     def take(self) -> Edits:
         """The edits since the last call."""
@@ -68,8 +82,10 @@ class Journal:
     def _note_added(self, node: Node) -> None:
         if self._edits is not None:
             self._edits.added[node] = None
+        self._spend(node)
 
     def _note_edit(self, node: Node) -> None:
+        self._spend(node)
         edits = self._edits
         if edits is not None and node not in edits.before and node not in edits.added:
             edits.before[node] = node.state()
@@ -77,3 +93,8 @@ class Journal:
     def _note_removed(self, node: Node) -> None:
         if self._edits is not None:
             self._edits.added.pop(node, None)
+
+    def _spend(self, node: Node) -> None:
+        self._allowance -= 1
+        if self._allowance < 0:
+            raise EditLimitReached(node)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ge.graph import dims
-from ge.graph._dtypes import DType, dtype_name
+from ge.graph._dtypes import DType, dtype_name, dtype_named
 from ge.graph.dims import Dim
 
 Dims: TypeAlias = tuple[Dim, ...]
@@ -59,3 +59,26 @@ ValueType: TypeAlias = TensorType | SequenceType | OptionalType
 
 UNINFERRED = TensorType(np.dtype(np.float32), None)
 """The type of an output that inference has not reached; test for it with `is`."""
+
+
+def type_to_json(value_type: ValueType) -> Any:
+    """`[dtype, shape]`, `{"sequence": ...}`, `{"optional": ...}`, or None if not inferred."""
+    if value_type is UNINFERRED:
+        return None
+    if not isinstance(value_type, TensorType):
+        kind = "sequence" if isinstance(value_type, SequenceType) else "optional"
+        return {kind: type_to_json(value_type.element)}
+    shape = None if value_type.shape is None else [*map(dims.to_json, value_type.shape)]
+    return [dtype_name(value_type.dtype), shape]
+
+
+def type_from_json(data: Any) -> Any:
+    match data:
+        case {"sequence": element}:
+            return SequenceType(type_from_json(element))
+        case {"optional": element}:
+            return OptionalType(type_from_json(element))
+        case [dtype, shape]:
+            sizes = None if shape is None else tuple(map(dims.from_json, shape))
+            return TensorType(dtype_named(dtype), sizes)
+    return UNINFERRED

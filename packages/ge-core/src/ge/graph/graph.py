@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
@@ -11,6 +13,7 @@ import numpy.typing as npt
 from ge.graph._attributes import detached, read_attribute
 from ge.graph._checks import Uncopyable, expect
 from ge.graph._copying import copy_nodes
+from ge.graph._enums import DumpFormat
 from ge.graph._journal import Journal
 from ge.graph._ordering import topological_order
 from ge.graph._value import CONSTANT_TYPES, Value
@@ -23,6 +26,8 @@ __all__ = ["Graph"]
 INPUT_TYPES = frozenset({"Data", "RefData", "AippData", "AnyData"})
 STRUCTURAL_TYPES = INPUT_TYPES | CONSTANT_TYPES | {"NetOutput"}
 _OUTPUT_NAME = "_output_name"
+
+StrPath = str | os.PathLike[str]
 
 
 class Graph(Uncopyable):
@@ -197,9 +202,10 @@ class Graph(Uncopyable):
         copy_nodes(topological_order(self.nodes), twin, {})
         return twin
 
-    def sort(self) -> None:
-        """Put the nodes in topological order. A cycle raises `GeError`."""
-        self._nodes = {node._name: node for node in topological_order(self._nodes.values())}
+    def sort(self, first: Iterable[Node] = ()) -> None:
+        """Put the nodes in topological order, starting from `first`. A cycle raises `GeError`."""
+        ordered = topological_order([*first, *self._nodes.values()])
+        self._nodes = {node._name: node for node in ordered}
 
     def remove_unused(self, nodes: Iterable[Node]) -> None:
         """Remove those of `nodes` that nothing depends on, and constants that only they used."""
@@ -320,6 +326,45 @@ class Graph(Uncopyable):
             subgraph._parent = None
         for graph in self.walk():
             graph._loose_subgraphs.pop(name, None)
+
+    # Files and text. These modules need protobuf and the operators, which import this one.
+
+    def save_to_air(self, file_path: StrPath, *, external_weights: bool = False) -> None:
+        """Write an `.air` file. Weights go into `air_weight/` beside it if asked, or past 2 GiB."""
+        from ge.graph import _air
+
+        _air.save(self, Path(file_path), external_weights=external_weights)
+
+    def load_from_air(self, file_path: StrPath) -> None:
+        """Become the graph in an `.air` file. If that fails, this graph stays as it was."""
+        from ge.graph import _air
+
+        loaded = _air.load(Path(file_path))
+        for node in self.nodes:
+            self.remove_node(node)
+        self._name, self._attrs, self._nodes = loaded._name, loaded._attrs, loaded._nodes
+        self._inputs, self._net_output = loaded._inputs, loaded._net_output
+        self._loose_subgraphs = loaded._loose_subgraphs
+        for node in self._nodes.values():
+            node._graph = self
+            self.journal._note_added(node)
+
+    def dump_to_file(self, format: DumpFormat = DumpFormat.kReadable, suffix: str = "") -> None:
+        """Write `ge_<format>_<number>_<name>_0_<suffix>` in the working folder, without weights."""
+        from ge.graph._dumps import Detail, write_dumps
+
+        formats, labels = [expect(format, DumpFormat, "format")], (self._name, "0")
+        write_dumps(
+            self, formats, Detail.NO_WEIGHTS, Path(), *labels, expect(suffix, str, "suffix")
+        )
+
+    def dump_to_stream(self, format: DumpFormat = DumpFormat.kReadable) -> str:
+        from ge.graph._dumps import dump_text
+
+        return dump_text(self, expect(format, DumpFormat, "format"))
+
+    def __str__(self) -> str:
+        return self.dump_to_stream()
 
     def __repr__(self) -> str:
         return f"<Graph {self._name!r} with {len(self._nodes)} nodes>"

@@ -1,5 +1,6 @@
-"""Writing a file so that it is never seen half-written."""
+"""Reading text as people save it, and writing files that are never seen half-written."""
 
+import codecs
 import contextlib
 import os
 import secrets
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ge.error import GeError
+
+_PLAIN_CHARACTERS = str.maketrans("\r\u00a0\u3000", "\n  ", "\ufeff\u200b\x1a")
 
 
 @contextlib.contextmanager
@@ -29,3 +32,30 @@ def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
+
+
+def read_text(path: str | os.PathLike[str], what: str) -> str:
+    """A settings file, whichever editor saved it. `what` names it in errors: "the AIPP file".
+
+    It may be UTF-8, UTF-16 or GB 18030. Line ends become `\\n`, and look-alike blanks plain ones.
+    """
+    try:
+        data = Path(path).read_bytes()
+    except FileNotFoundError:
+        raise GeError(f"{what} {os.fspath(path)!r} does not exist", code="E10410") from None
+    except OSError as error:
+        problem = f"cannot read {what} {os.fspath(path)!r}: {error.strerror}"
+        raise GeError(problem, code="E13003") from error
+    for encoding in _likely_encodings(data):
+        with contextlib.suppress(UnicodeDecodeError):
+            text = data.decode(encoding)
+            return text.replace("\r\n", "\n").translate(_PLAIN_CHARACTERS)
+    raise GeError(f"{what} {os.fspath(path)!r} is not text; save it as UTF-8", code="E13005")
+
+
+def _likely_encodings(data: bytes) -> list[str]:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return ["utf-16"]
+    if b"\0" in data[:2]:
+        return ["utf-16-le" if data[0] else "utf-16-be"]
+    return [] if b"\0" in data else ["utf-8", "gb18030", "latin-1"]

@@ -1,0 +1,142 @@
+"""Giving the inputs the shapes that the user chose: fixed sizes, ranges and gears."""
+
+import json
+from collections.abc import Hashable, Mapping, Sequence
+
+from ge.compiler._boundary._gears import Gears
+from ge.compiler._boundary._grammar import FREE, Range, Size, parse_shapes
+from ge.error import GeError
+from ge.graph import Dim, Graph, TensorType, Value, dims
+from ge.hooks import Options
+
+_Axis = tuple[Value, int]
+
+
+def read_input_shapes(options: Options) -> dict[str, list[Size]]:
+    text = options.get("ge.inputShape") or options.get("input_shape", "")
+    ranges = options.get("ge.inputShapeRange", "")
+    return {
+        **parse_shapes(text, "--input_shape", "E10002"),
+        **parse_shapes(ranges, "--input_shape_range", "E10048"),
+    }
+
+
+def set_input_shapes(
+    graph: Graph, shapes: Mapping[Value, Sequence[Size]], gears: Gears | None, layout: str
+) -> None:
+    """Retype the inputs, and record in the graph's attributes what each run must check."""
+    for value, shape in shapes.items():
+        _check_rank(value, shape)
+    asked = {(v, axis): size for v, shape in shapes.items() for axis, size in enumerate(shape)}
+    symbols = _Symbols(graph)
+    chosen: dict[_Axis, Dim] = {
+        axis: size for axis, size in asked.items() if isinstance(size, int) and size != FREE
+    }
+    if gears is None:
+        varying = {axis: size for axis, size in asked.items() if axis not in chosen}
+        chosen |= _name_ranges(graph, varying, symbols)
+    else:
+        chosen |= _name_gears(graph, gears, gears.columns(shapes, layout), symbols)
+
+    # What was said of a named size holds for the inputs that share it and were not listed.
+    meanings: dict[Dim | None, set[Dim]] = {}
+    for axis, dim in chosen.items():
+        if isinstance(own := _own_dim(axis), dims.Expr):
+            meanings.setdefault(own, set()).add(dim)
+    agreed = {own: found.pop() for own, found in meanings.items() if len(found) == 1}
+    for value in graph.inputs:
+        if value in shapes:
+            sizes = (chosen[value, axis] for axis in range(len(shapes[value])))
+            value.type = TensorType(value.dtype, tuple(sizes))
+        elif agreed and isinstance(value.type, TensorType) and value.type.shape:
+            value.type = TensorType(value.dtype, tuple(agreed.get(d, d) for d in value.shape))
+    if gears is not None:
+        _check_covered(graph, gears, set(chosen.values()))
+
+
+class _Symbols:
+    """Hands out one symbol for each group of axes: the model's own while that is still free."""
+
+    def __init__(self, graph: Graph) -> None:
+        shapes = (v.type.shape or () for v in graph.inputs if isinstance(v.type, TensorType))
+        self._in_model = dims.symbols(dim for shape in shapes for dim in shape)
+        self._names: dict[Hashable, str] = {}
+
+    def name(self, axis: _Axis, group: Hashable) -> str:
+        if group not in self._names:
+            taken = set(self._names.values())
+            name = _own_name(axis)
+            if name is None or name in taken or name.startswith("?"):
+                name = f"{axis[0].node.name}_{axis[1]}"
+                while name in taken or name in self._in_model:
+                    name += "_"
+            self._names[group] = name
+        return self._names[group]
+
+
+def _name_ranges(graph: Graph, asked: Mapping[_Axis, Size], symbols: _Symbols) -> dict[_Axis, Dim]:
+    names = {axis: symbols.name(axis, _own_name(axis) or axis) for axis in asked}
+    ranges: dict[str, Range] = {}
+    for axis, size in asked.items():
+        if isinstance(size, Range):
+            name = names[axis]
+            other = ranges.get(name, size)
+            ranges[name] = Range(max(size.low, other.low), min(size.high, other.high))
+            if ranges[name].low > ranges[name].high:
+                raise GeError(
+                    f"--input_shape: axis {axis[1]} of {axis[0].node.name!r} is the model's size "
+                    f"{name!r}, which another axis keeps within {other.low}~{other.high}",
+                    code="E10050",
+                )
+    if ranges:
+        graph.set_attr("size_ranges", json.dumps(ranges))
+    return {axis: dims.symbol(name) for axis, name in names.items()}
+
+
+def _name_gears(
+    graph: Graph, gears: Gears, columns: Mapping[_Axis, int], symbols: _Symbols
+) -> dict[_Axis, Dim]:
+    # Axes that agree in every gear are one size, which lets inference prove them equal.
+    groups = list(zip(*gears.values, strict=True)) if gears.kind == "dims" else [0, 1]
+    names = {axis: symbols.name(axis, groups[column]) for axis, column in columns.items()}
+    by_column = {columns[axis]: name for axis, name in names.items()}
+    record = {"kind": gears.kind, "symbols": list(by_column.values()), "values": gears.values}
+    graph.set_attr("gears", json.dumps(record))
+    return {axis: dims.symbol(name) for axis, name in names.items()}
+
+
+def _own_dim(axis: _Axis) -> Dim | None:
+    value_type = axis[0].type
+    return (
+        value_type.shape[axis[1]]
+        if isinstance(value_type, TensorType) and value_type.shape
+        else None
+    )
+
+
+def _own_name(axis: _Axis) -> str | None:
+    dim = _own_dim(axis)
+    return None if dim is None else dims.symbol_name(dim)
+
+
+def _check_rank(value: Value, shape: Sequence[Size]) -> None:
+    own = value.type
+    # Only a parser names its values. Elsewhere a scalar is also what an unset shape looks like.
+    unset = (None,) if value.name else (None, ())
+    if not isinstance(own, TensorType) or (own.shape not in unset and value.rank != len(shape)):
+        raise GeError(
+            f"--input_shape gives input {value.node.name!r} {len(shape)} axes, but the model "
+            f"has it as {own}",
+            code="E10049",
+        )
+
+
+def _check_covered(graph: Graph, gears: Gears, chosen: set[Dim]) -> None:
+    for value in graph.inputs:
+        shape = value.type.shape if isinstance(value.type, TensorType) else None
+        if shape is None or not all(isinstance(dim, int) or dim in chosen for dim in shape):
+            raise GeError(
+                f"with {gears.flag} every size must be fixed or geared, but input "
+                f"{value.node.name!r} is {value.type}; add it to --input_shape",
+                code="E10040",
+            )

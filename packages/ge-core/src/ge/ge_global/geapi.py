@@ -1,0 +1,34 @@
+"""Initialisation, which comes before any `Session`."""
+
+from ge.error import GeError
+from ge.graph import expect
+from ge.hooks import Options
+
+__all__ = ["GeApi", "global_options"]
+
+_options: Options | None = None
+
+
+class GeApi:
+    @classmethod
+    def ge_initialize(cls, config: dict[str, str]) -> int:
+        """Set the options that every session starts from. A second call replaces them."""
+        global _options
+        if not expect(config, dict, "config"):
+            raise TypeError('config must not be empty; {"ge.graphRunMode": "0"} will do')
+        _options = Options(config)
+        return 0
+
+    @classmethod
+    def ge_finalize(cls) -> int:
+        """Undo `ge_initialize`. Sessions that are still alive can run nothing until the next."""
+        global _options
+        _options = None
+        return 0
+
+
+def global_options() -> Options:
+    """What `ge_initialize` was given; `GeError` if the engine is not initialised."""
+    if _options is None:
+        raise GeError("the engine is not initialised; call GeApi.ge_initialize first")
+    return _options

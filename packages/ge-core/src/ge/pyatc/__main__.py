@@ -1,0 +1,3 @@
+from ge.pyatc import main
+
+main("pyatc")

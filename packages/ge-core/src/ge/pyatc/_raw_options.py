@@ -1,0 +1,64 @@
+"""The file of `--raw_ge_options`."""
+
+import json
+import warnings
+from typing import Any
+
+from ge.error import GeError, GeWarning
+from ge.pyatc._flags import FLAGS
+from ge.utils import read_text
+
+_LEVELS = ("global", "session", "graph")  # the later wins
+_FLAG_OF = {f.option: f.name for f in FLAGS.values() if f.option and f.name != "framework"}
+_FLAG_OF["input_shape"] = "input_shape"
+_WITHOUT_EFFECT = {
+    "ge.dynamicNodeType",
+    "ge.exec.deviceId",
+    "ge.exec.reuseZeroCopyMemory",
+    "ge.exec.static_model_ops_lower_limit",
+    "ge.graphRunMode",
+    "ge.graph_compiler_cache_dir",
+    "ge.graph_key",
+    "ge.jit_compile",
+    "ge.session_device_id",
+}
+
+
+def read_raw_options(path: str, lenient: bool) -> tuple[dict[str, str], list[str]]:
+    """The flags that the file's options amount to, and the keys that have no effect here."""
+    text = read_text(path, "the options file")
+
+    def fault(key: str, problem: str, code: str = "E10032") -> GeError:
+        line = text.count("\n", 0, max(text.find(f'"{key}"'), 0)) + 1
+        return GeError(f"{path}, line {line}: {problem}", code=code)
+
+    def sections(data: Any, owner: str, names: tuple[str, ...]) -> dict[str, Any]:
+        if not isinstance(data, dict):
+            raise fault(owner, f"expected an object with any of {names}")
+        found = {key.lower().replace("_", " ").strip(): key for key in data}
+        for name in found.keys() - set(names):
+            raise fault(found[name], f"{found[name]!r} is none of {names}")
+        return {name: data[found[name]] for name in names if name in found}
+
+    try:
+        top = sections(json.loads(text), "", ("compile options", "execute options"))
+    except json.JSONDecodeError as error:
+        raise GeError(f"{path}, line {error.lineno}: {error.msg}", code="E10032") from None
+    flags, without_effect = {}, []
+    levels = sections(top.get("compile options", {}), "compile options", _LEVELS)
+    for level, options in levels.items():
+        if not isinstance(options, dict):
+            raise fault(level, f"{level!r} must be an object of options")
+        for key, value in options.items():
+            if not isinstance(value, str | int):
+                raise fault(key, f"the value of {key!r} must be a string")
+            if key in _FLAG_OF:
+                flags[_FLAG_OF[key]] = str(value)
+            elif key in _WITHOUT_EFFECT:
+                without_effect.append(key)
+            elif lenient:
+                warnings.warn(f"{fault(key, f'unknown option {key!r}')}", GeWarning, stacklevel=2)
+            else:
+                remedy = "--raw_ge_options_ignore_unsupported=true skips it"
+                raise fault(key, f"unknown option {key!r}; {remedy}", "E10055")
+    return {name: value for name, value in flags.items() if value.strip()}, without_effect
