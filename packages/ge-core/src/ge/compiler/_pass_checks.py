@@ -28,9 +28,9 @@ class PassChecker:
         self._check_outputs(run)
 
     def _check_structure(self, run: PassRun) -> None:
-        for node in run.unchecked:
-            if ports := node.dangling_inputs:
-                raise GeError(f"input {ports[0]} of {node} is not connected")
+        if dangling := [node for node in run.unchecked if node.dangling_inputs]:
+            node = min(dangling, key=lambda node: node.name)
+            raise GeError(f"input {node.dangling_inputs[0]} of {node} is not connected")
         for graph in run.graph.walk():
             graph.sort()
 

@@ -1,8 +1,10 @@
 """Choosing the passes of a compilation, and running each with a check of what it left."""
 
+import contextlib
+import gc
 import inspect
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ge import ops
 from ge.compiler._pass_checks import PassChecker, broken
@@ -20,6 +22,9 @@ from ge.hooks import (
     Progress,
     plugins,
 )
+
+_MANY_OBJECTS = 100_000
+_FEW_COLLECTIONS = (2_000_000, 1_000_000, 1_000_000)
 
 
 class PassSchedule:
@@ -46,14 +51,33 @@ class PassSchedule:
             if spec.stage is not stage:
                 continue
             checker = PassChecker(graph)
-            run = run_pass(spec, graph, self._compilation)
+            with _few_collections():
+                run = run_pass(spec, graph, self._compilation)
+                if run.rewrites:
+                    checker.check(run)
             if run.rewrites:
                 self._compilation.facts["fusions"][spec.name] = run.rewrites
-                checker.check(run)
                 suspects |= {node: run for node in checker.suspects if node not in suspects}
                 edited = True
         _blame_first_invalid(graph, suspects)
         return edited
+
+
+@contextlib.contextmanager
+def _few_collections() -> Iterator[None]:
+    """Python's collector would walk the whole graph again and again, and find it all alive."""
+    before = gc.get_threshold()
+    if before == _FEW_COLLECTIONS or not before[0]:  # another thread did this, or it is off
+        yield
+        return
+    gc.set_threshold(*_FEW_COLLECTIONS)
+    try:
+        yield
+    finally:
+        if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
+            gc.freeze()  # with the next line: count the new nodes as old, without a walk
+            gc.unfreeze()
+        gc.set_threshold(*before)
 
 
 def _blame_first_invalid(graph: Graph, suspects: dict[Node, PassRun]) -> None:

@@ -50,16 +50,16 @@ class PassRun:
 
         `inferred` names new nodes that the pass has inferred in place, and that need no check.
         """
-        if edits := self.graph.journal.take():
+        edits, unchecked = self.graph.journal.take(), self.unchecked
+        if edits.added or edits.before:
             self.rewrites += 1
-            self.unchecked.update(dict.fromkeys(edits.added, True))
-            for node in inferred:
-                self.unchecked.pop(node, None)
+            for node in edits.added.keys() - inferred:
+                unchecked[node] = True
             for node in edits.before:
                 if node.is_removed:
-                    self.unchecked.pop(node, None)
+                    unchecked.pop(node, None)
                 else:
-                    self.unchecked.setdefault(node, False)
+                    unchecked.setdefault(node, False)
             self.compilation.emit(RewriteApplied(self.spec, self.graph, edits))
 
     def refuse(self, nodes: Sequence[Node], reason: str) -> None:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, get_args
 from ge import ops
 from ge.es.graph_builder import GraphBuilder
 from ge.es.tensor_holder import TensorHolder
-from ge.es.tensor_like import convert_to_tensor_holder, resolve_builder
+from ge.es.tensor_like import resolve_builder
 from ge.graph import Graph, Value, expect
 
 ALIASES = {"Matmul": "MatMul"}
@@ -127,13 +127,7 @@ def _result_class(prototype: ops.Prototype) -> Any:
 
 @functools.cache
 def _function(prototype: ops.Prototype, doc: str | None) -> Callable[..., Any]:
-    type = prototype.type
-    listed = {parameter.name: parameter for parameter in parameters(prototype)}
-    required = {name for name, parameter in listed.items() if parameter.default is _REQUIRED}
-    inputs, counts, slots, attrs = (
-        [(name, parameter.field) for name, parameter in listed.items() if parameter.field in fields]
-        for fields in (prototype.inputs, prototype.outputs, prototype.subgraphs, prototype.attrs)
-    )
+    call = _Call(prototype)
 
     def function(
         *args: Any,
@@ -141,51 +135,71 @@ def _function(prototype: ops.Prototype, doc: str | None) -> Callable[..., Any]:
         node_name: str | None = None,
         **keywords: Any,
     ) -> Any:
-        given = dict(zip(listed, args, strict=False))
-        if len(args) > len(listed):
-            raise TypeError(f"{type}() takes {len(listed)} arguments, not {len(args)}")
-        for key, argument in keywords.items():
-            if (name := identifier(key)) in given:
-                raise TypeError(f"{type}() got {key!r} twice")
-            if name not in listed:
-                raise TypeError(f"{type}() has no argument {key!r}; it has {', '.join(listed)}")
-            given[name] = argument
-        if missing := [n for n in listed if n in required and given.get(n) is None]:
-            raise TypeError(f"{type}() needs {', '.join(map(repr, missing))}")
-        if owner_builder is not None:
-            expect(owner_builder, GraphBuilder, "owner_builder")
+        return call.build(call.bind(args, keywords), owner_builder, node_name)
 
-        operands = [given.get(name) for name, _ in inputs]
-        builder = resolve_builder(*operands, owner_builder=owner_builder)
-        builder._require_open()
-        count = _count(given[counts[0][0]], counts[0][0]) if counts else 1
-        subgraphs = [
-            expect(graph, Graph, name)
-            for name, slot in slots
-            for graph in (_listed(given[name], name) if slot.kind == "dynamic" else [given[name]])
-        ]
-        first = builder._add_op(
-            type,
-            [_connect(x, port, builder) for x, (_, port) in zip(operands, inputs, strict=True)],
-            {attr.name: given[name] for name, attr in attrs if given.get(name) is not None},
-            count,
-            subgraphs,
-            node_name,
-        )
-        return _result(prototype, first, count) if counts or len(prototype.outputs) > 1 else first
-
-    function.__name__ = function.__qualname__ = type
+    function.__name__ = function.__qualname__ = prototype.type
     function.__module__, function.__doc__ = "ge.es.all", doc
     function.__signature__ = signature(prototype)  # type: ignore[attr-defined]
     return function
 
 
-def _connect(
-    operand: Any, port: ops.InputField[Any], builder: GraphBuilder
-) -> Value | list[Value] | None:
-    if port.kind == "dynamic":
-        return [convert_to_tensor_holder(x, builder).value for x in _listed(operand, port.name)]
-    return None if operand is None else convert_to_tensor_holder(operand, builder).value
+class _Call:
+    """What a call of one operator's function does with its arguments."""
+
+    def __init__(self, prototype: ops.Prototype) -> None:
+        self._prototype, self._parameters = prototype, parameters(prototype)
+        self._positions = {p.name: position for position, p in enumerate(self._parameters)}
+        self._required = [i for i, p in enumerate(self._parameters) if p.default is _REQUIRED]
+
+    def bind(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> list[Any]:
+        """An argument for each parameter: None where there is none."""
+        type, spare = self._prototype.type, len(self._parameters) - len(args)
+        if spare < 0:
+            raise TypeError(f"{type}() takes {len(self._parameters)} arguments, not {len(args)}")
+        given = [*args, *[None] * spare]
+        for key, argument in keywords.items():
+            if (position := self._positions.get(identifier(key))) is None:
+                known = ", ".join(self._positions)
+                raise TypeError(f"{type}() has no argument {key!r}; it has {known}")
+            if position < len(args):
+                raise TypeError(f"{type}() got {key!r} twice")
+            given[position] = argument
+        for position in self._required:
+            if given[position] is None:
+                raise TypeError(f"{type}() needs {self._parameters[position].name!r}")
+        return given
+
+    def build(self, given: list[Any], owner: GraphBuilder | None, name: str | None) -> Any:
+        prototype = self._prototype
+        if owner is not None:
+            expect(owner, GraphBuilder, "owner_builder")
+        ports = len(prototype.inputs)
+        builder = resolve_builder(*given[:ports], owner_builder=owner)
+        builder._require_open()
+        inputs: list[Value | list[Value] | None] = []
+        for position, port in enumerate(prototype.inputs):
+            if (operand := given[position]) is None:
+                inputs.append(None)
+            elif port.kind == "dynamic":
+                inputs.append([builder._operand(item) for item in _listed(operand, port.name)])
+            else:
+                inputs.append(builder._operand(operand))
+        attrs, subgraphs, count = {}, [], None
+        for position in range(ports, len(given)):
+            if (argument := given[position]) is None:
+                continue
+            key, field = self._parameters[position][:2]
+            if isinstance(field, ops.Attr):
+                attrs[field.name] = argument
+            elif isinstance(field, ops.Output):
+                count = _count(argument, key)
+            else:
+                graphs = _listed(argument, key) if field.kind == "dynamic" else [argument]
+                subgraphs += [expect(graph, Graph, key) for graph in graphs]
+        first = builder._add_op(prototype.type, inputs, attrs, count or 0, subgraphs, name)
+        if count is None and len(prototype.outputs) < 2:
+            return first
+        return _result(prototype, first, count or 0)
 
 
 def _listed(items: Any, name: str) -> list[Any]:

@@ -83,7 +83,8 @@ class GraphBuilder(Uncopyable):
 
     def wrap(self, value: Value) -> TensorHolder:
         """A holder for a value of this builder's graph."""
-        if expect(value, Value, "value").node.graph is not self._graph:
+        if not isinstance(value, Value) or value.node.graph is not self._graph:
+            expect(value, Value, "value")
             raise ValueError(f"{value.node} is not in graph {self.name!r}")
         return TensorHolder._of(self, value.node, value.index)
 
@@ -129,32 +130,32 @@ class GraphBuilder(Uncopyable):
 
     def create_const(self, array: npt.ArrayLike) -> TensorHolder:
         """A constant of any element type, which shares the memory of `array`."""
-        return self._add_constant(np.asarray(array))
+        return self._add_constant(Tensor.from_numpy(array))
 
     def create_const_int64(
         self, value: int | list[int], shape: list[int] | None = None
     ) -> TensorHolder:
-        return self._add_constant(_elements(value, np.int64, shape))
+        return self.create_const(_elements(value, np.int64, shape))
 
     def create_const_int32(
         self, value: int | list[int], shape: list[int] | None = None
     ) -> TensorHolder:
-        return self._add_constant(_elements(value, np.int32, shape))
+        return self.create_const(_elements(value, np.int32, shape))
 
     def create_const_uint64(
         self, value: int | list[int], shape: list[int] | None = None
     ) -> TensorHolder:
-        return self._add_constant(_elements(value, np.uint64, shape))
+        return self.create_const(_elements(value, np.uint64, shape))
 
     def create_const_uint32(
         self, value: int | list[int], shape: list[int] | None = None
     ) -> TensorHolder:
-        return self._add_constant(_elements(value, np.uint32, shape))
+        return self.create_const(_elements(value, np.uint32, shape))
 
     def create_const_float(
         self, value: float | Sequence[float], shape: list[int] | None = None
     ) -> TensorHolder:
-        return self._add_constant(_elements(value, np.float32, shape))
+        return self.create_const(_elements(value, np.float32, shape))
 
     def create_vector_int64(self, value: list[int]) -> TensorHolder:
         return self.create_const_int64(expect(value, list, "value"))
@@ -261,13 +262,17 @@ class GraphBuilder(Uncopyable):
         return self._made(node)
 
     def _binary(self, type: str, left: Operand, right: Operand) -> TensorHolder:
-        return self._add_op(type, [convert_to_tensor_holder(x, self).value for x in (left, right)])
-
-    def _add_constant(self, elements: Array, literal: bool = False) -> TensorHolder:
         self._require_open()
-        attrs: dict[str, Any] = {"value": Tensor.from_numpy(elements)}
-        if literal:
-            attrs[ops.LITERAL] = True
+        return self._add_op(type, [self._operand(left), self._operand(right)])
+
+    def _operand(self, operand: Operand) -> Value:
+        if isinstance(operand, TensorHolder) and operand._builder is self:
+            return operand.value
+        return convert_to_tensor_holder(operand, self).value
+
+    def _add_constant(self, tensor: Tensor, literal: bool = False) -> TensorHolder:
+        self._require_open()
+        attrs = {"value": tensor, ops.LITERAL: True} if literal else {"value": tensor}
         return self._made(self._graph.add_node("Const", (), attrs, name=self._next_name("Const")))
 
     def _made(self, node: Node) -> TensorHolder:

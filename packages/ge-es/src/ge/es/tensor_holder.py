@@ -60,9 +60,10 @@ class TensorHolder:
     @property
     def value(self) -> Value:
         """The IR's value. `GraphBuilder.wrap` goes the other way."""
-        if not self._node.outputs:
-            raise ValueError(f"{self._node} has no output; use it only for control dependencies")
-        return self._node.outputs[self._index]
+        try:
+            return self._node.outputs[self._index]
+        except IndexError:
+            raise ValueError(f"{self._node} has no output, only control edges") from None
 
     @property
     def shape(self) -> Dims:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from ge.es.tensor_holder import TensorHolder
-from ge.graph import Array
+from ge.graph import Array, Tensor
 
 if TYPE_CHECKING:
     from ge.es.graph_builder import GraphBuilder
@@ -23,7 +24,9 @@ Operand: TypeAlias = TensorHolder | TensorLike
 def resolve_builder(*values: object, owner_builder: GraphBuilder | None = None) -> GraphBuilder:
     """The builder of the first holder among `values`, lists included; else `owner_builder`."""
     for value in values:
-        for item in value if isinstance(value, list | tuple) else (value,):
+        if isinstance(value, TensorHolder):
+            return value._builder
+        for item in value if isinstance(value, list | tuple) else ():
             if isinstance(item, TensorHolder):
                 return item._builder
     if owner_builder is None:
@@ -37,9 +40,19 @@ def convert_to_tensor_holder(value: Operand, owner_builder: GraphBuilder) -> Ten
     """`value` as a holder of `owner_builder`. Each use of a literal makes a new `Const`."""
     if isinstance(value, TensorHolder):
         return owner_builder._own(value)
+    if isinstance(value, (int, float)) and value and not isinstance(value, np.generic):
+        return owner_builder._add_constant(_number(value), literal=True)
     if isinstance(value, np.ndarray | np.generic):
         return owner_builder.create_const(np.array(value))
-    return owner_builder._add_constant(_elements(value), literal=True)
+    return owner_builder._add_constant(Tensor.from_numpy(_elements(value)), literal=True)
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _number(value: float) -> Tensor:
+    """Replacements use the same few numbers over and over. Not for zero: -0.0 equals 0.0."""
+    elements = _elements(value)
+    elements.setflags(write=False)
+    return Tensor.from_numpy(elements)
 
 
 def _elements(literal: Any) -> Array:

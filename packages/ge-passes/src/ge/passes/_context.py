@@ -9,6 +9,7 @@ from typing import Literal
 
 from ge.graph import Graph, Node, expect
 from ge.hooks import PassRun
+from ge.passes._inference import Inference
 
 _current: ContextVar[PassContext | None] = ContextVar("pass", default=None)
 
@@ -21,6 +22,7 @@ class PassContext:
         self._options = options or {}
         self._error_message = ""
         self._run: PassRun | None = None
+        self._inference = Inference()
         self._refusals = 0
         self._last_failure = ""  # of a call that reports failure only by its status
         self._reported = False  # a hand-made rewrite waits to go on the trace

@@ -1,25 +1,19 @@
-"""How each kind of pass is run over a graph, and blamed for what goes wrong."""
+"""How each kind of pass is run over a graph."""
 
 from __future__ import annotations
 
-import inspect
-import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from ge.error import GeError, GeWarning
-from ge.es import GraphBuilder
-from ge.graph import Graph, Node
-from ge.graph.dims import Unknown
-from ge.hooks import PassError, PassRun, describe_exception
+from ge.error import GeError
+from ge.graph import EditLimitReached, Graph, Node
+from ge.hooks import PassRun
 from ge.passes._context import PassContext
-from ge.passes._match import MatchResult
+from ge.passes._hooks import Hooks, guarded
 from ge.passes._matcher import Matcher
 from ge.passes._region import Ranks, Region
-from ge.passes._splice import SpliceError, splice
-from ge.passes.pattern import Pattern, PatternInputs
+from ge.passes._splice import Fragment, SpliceError, splice
+from ge.passes.pattern import Pattern
 
 if TYPE_CHECKING:
     from ge.passes.base import DecomposePass, FusionBasePass, PatternFusionPass
@@ -27,21 +21,18 @@ if TYPE_CHECKING:
 _EDITS_OPTION = "ge.maxPassEdits"
 
 
-def guarded(run: PassRun, hook: str, call: Callable[[], Any], place: object = None) -> Any:
-    """Call into a pass. Whatever it raises becomes an error that names it."""
-    try:
-        return call()
-    except PassError:
-        raise
-    except (Exception, SystemExit) as error:
-        where = "" if place is None else f" at {place}"
-        raise run.error(f"failed in {hook}{where}: {describe_exception(error)}") from error
-
-
 def run_free_form(instance: FusionBasePass, run: PassRun, context: PassContext) -> None:
     """Only this kind of pass has a loop of its own, so only it needs a limit."""
-    status = guarded(run, "run", lambda: instance.run(run.graph, context))
-    if status is not None and not guarded(run, "run", lambda: bool(status)):
+    limit = _edit_limit(run)
+    run.graph.journal.limit(limit)
+    try:
+        status = guarded(run, "run", None, instance.run, run.graph, context)
+    except EditLimitReached as reached:
+        raise run.error(
+            f"does not stop rewriting: after {limit:,} edits it was at {reached.node}. See that it "
+            f"does not match its own results, or raise the option {_EDITS_OPTION}"
+        ) from None
+    if status is not None and not guarded(run, "run", None, bool, status):
         reason = context.get_error_message() or context._last_failure
         hint = "" if status is False else ", which means failure (return True or None for success)"
         raise run.error(f"failed: run returned {status!r}{hint}" + f": {reason}" * bool(reason))
@@ -51,28 +42,25 @@ def run_free_form(instance: FusionBasePass, run: PassRun, context: PassContext) 
 
 
 def run_decomposition(instance: DecomposePass, run: PassRun, context: PassContext) -> None:
-    accepts = _Requirements(instance.meet_requirements, run, context)
-    replacement = _with_context(instance.replacement, context)
-    op_types = frozenset(instance.op_types)
+    hooks, op_types = Hooks(instance, run, context), frozenset(instance.op_types)
     for graph in _levels(run.graph):
         for node in [node for node in graph.nodes if node.type in op_types]:
             if node.is_removed:
                 continue
             run.matches += 1
-            region = Region(graph, (node,), list(node.inputs), node.outputs)
-            if accepts(node, region):
-                built = guarded(run, "replacement", lambda: _graph(replacement(node)), region)  # noqa: B023
+            region = Region(graph, {node: None}, list(node.inputs), node.outputs)
+            if hooks.accept(node, region):
+                built: Any = hooks.replacement(node, region)
                 count = len(built.net_output.inputs) if built.net_output else 0
-                if not any(value.uses for value in node.outputs[count:]):
+                if count and not any(value.uses for value in node.outputs[count:]):
                     region.outputs = node.outputs[:count]  # unused ones need no stand-in
-                _rewrite(run, region, built)
+                _rewrite(run, context, region, built)
 
 
 def run_patterns(instance: PatternFusionPass, run: PassRun, context: PassContext) -> None:
-    matchers = guarded(run, "its patterns", lambda: _matchers(instance))
-    accepts = _Requirements(instance.meet_requirements, run, context)
-    build = _replacement_builder(instance.replacement, context)
-    explaining = run.traces_near_misses
+    """Each pattern goes once over each graph, and passes over the nodes that it put in."""
+    matchers = guarded(run, "its patterns", None, _matchers, instance)
+    hooks, explaining = Hooks(instance, run, context), run.traces_near_misses
 
     def rewrite_at(root: Node, matcher: Matcher, ranks: Ranks, inserted: dict[Node, None]) -> None:
         matched = False
@@ -80,17 +68,17 @@ def run_patterns(instance: PatternFusionPass, run: PassRun, context: PassContext
             run.matches += not matched
             matched, region = True, match._region
             try:
-                if not accepts(match, region):
+                if not hooks.accept(match, region):
                     continue
                 if (outsider := ranks.merge(region)) is not None:
                     match.refuse(f"replacing it would make a cycle through {outsider}")
                     continue
-                built = guarded(run, "replacement", lambda: build(match), region)  # noqa: B023
+                built = hooks.replacement(match, region)
             finally:
                 match._stale = True
-            added = _rewrite(run, region, built)
-            ranks.place(added)
-            inserted.update(dict.fromkeys(added))
+            for node in _rewrite(run, context, region, built):
+                inserted[node] = None
+                ranks.place(node)
             return
         if explaining and not matched and (miss := matcher.near_miss) is not None:
             run.refuse(miss.nodes or [root], miss.reason)
@@ -114,32 +102,6 @@ def _by_type(nodes: Iterable[Node], index: dict[str, list[Node]]) -> dict[str, l
     return index
 
 
-class _Requirements:
-    """A pass's `meet_requirements`, with each refusal put on the trace."""
-
-    def __init__(self, hook: Callable[..., Any], run: PassRun, context: PassContext) -> None:
-        self._hook, self._run, self._context = _with_context(hook, context), run, context
-
-    def __call__(self, subject: MatchResult | Node, region: Region) -> bool:
-        refusals = self._context._refusals
-        met = guarded(self._run, "meet_requirements", lambda: self._ask(subject, region), region)
-        if not met and self._context._refusals == refusals:
-            self._context.refuse(region.nodes, "meet_requirements returned False")
-        return met
-
-    def _ask(self, subject: MatchResult | Node, region: Region) -> bool:
-        try:
-            answer = self._hook(subject)
-        except Unknown as unknown:
-            return self._context.refuse(region.nodes, f"it depends on {unknown}, which is unknown")
-        if answer is None:
-            message = f"meet_requirements of {self._run.spec} returned None, which counts as False"
-            warnings.warn(message, GeWarning, stacklevel=1)
-        elif not isinstance(answer, int | np.bool_):
-            raise TypeError(f"meet_requirements must return True or False, not {answer!r:.60}")
-        return bool(answer)
-
-
 def _levels(root: Graph) -> Iterator[Graph]:
     """The graphs that were there when the pass began and still are."""
     for graph in list(root.walk()):
@@ -160,39 +122,11 @@ def _matchers(instance: PatternFusionPass) -> list[Matcher]:
     return [Matcher(p if isinstance(p, Pattern) else Pattern(p), config) for p in patterns]
 
 
-def _with_context(hook: Callable[..., Any], context: PassContext) -> Callable[..., Any]:
-    if "context" not in list(inspect.signature(hook).parameters)[1:]:
-        return hook
-    return lambda *arguments: hook(*arguments, context=context)
-
-
-def _replacement_builder(
-    hook: Callable[..., Any], context: PassContext
-) -> Callable[[MatchResult], Graph]:
-    """Either style of `replacement`, as a function from a match to a graph."""
-    names = [name for name in inspect.signature(hook).parameters if name != "context"]
-    call = _with_context(hook, context)
-    if names[:1] != ["inputs"]:
-        return lambda match: _graph(call(match))
-
-    def from_expression(match: MatchResult) -> Graph:
-        inputs = PatternInputs(GraphBuilder("replacement"), match.inputs)
-        result = call(inputs, match) if len(names) > 1 else call(inputs)
-        return result if isinstance(result, Graph) else inputs._finish(result, "replacement")
-
-    return from_expression
-
-
-def _graph(result: object) -> Graph:
-    if not isinstance(result, Graph):
-        hint = "; to skip a match, return False from meet_requirements" * (result is None)
-        raise TypeError(f"replacement must return a Graph, not {result!r:.60}{hint}")
-    return result
-
-
-def _rewrite(run: PassRun, region: Region, replacement: Graph) -> list[Node]:
+def _rewrite(
+    run: PassRun, context: PassContext, region: Region, replacement: Graph | Fragment
+) -> list[Node]:
     try:
-        added, inferred = splice(region, replacement)
+        added, inferred = splice(region, replacement, context._inference)
     except SpliceError as error:
         raise run.error(f"cannot replace {region}: {error}") from error
     run.commit(inferred)

@@ -19,7 +19,7 @@ from ge.passes._match import MatchResult
 from ge.passes._region import Region
 from ge.passes.pattern import Pattern
 
-Binding: TypeAlias = dict[Node | Value, Any]
+Binding: TypeAlias = dict[Node | Value | None, Any]
 """The real node or value for each of the pattern's that is bound so far."""
 
 COMMUTATIVE = frozenset(
@@ -38,8 +38,15 @@ class NearMiss(NamedTuple):
 
 class _Step(NamedTuple):
     node: Node
-    operands: Sequence[Value | None]
     link: Value | None  # an output or input of `node` that an earlier step binds
+    operands: Sequence[Value | None]
+    ports: Sequence[Value | None]  # its operands, then its outputs
+    is_constant: bool
+    commutes: bool
+
+
+_Choice: TypeAlias = tuple[int, Binding, Node, bool]
+"""A step to try: its number, what is bound, a real node, and whether to swap its operands."""
 
 
 class Matcher:
@@ -62,62 +69,61 @@ class Matcher:
 
     @cached_property
     def _steps(self) -> list[_Step]:
-        return _plan(dict(self._behind))
+        return _plan(dict(self._behind), self._config.commutative)
 
     def matches(self, root: Node, barred: Container[Node] = ()) -> Iterator[MatchResult]:
         """Each way in which the pattern, avoiding `barred`, has its first output at `root`."""
         self.near_miss = None
-        choices = [self._bind(0, {}, [root], barred)]
+        steps = self._steps
+        choices: list[_Choice] = [(0, {}, root, False)]
         while choices:
-            binding, depth = next(choices[-1], None), len(choices)
-            if binding is None:
-                choices.pop()
-            elif depth < len(self._steps):
-                candidates = _candidates(self._steps[depth], binding, root)
+            depth, binding, real, swapped = choices.pop()
+            step = steps[depth]
+            if real in barred and not step.is_constant:
+                continue
+            if step.commutes and not swapped and len(set(real.inputs)) == 2:
+                choices.append((depth, dict(binding), real, True))
+            if (problem := self._bind(step, real, swapped, binding)) is not None:
+                self._missed(depth, binding, f"{real} {problem}")
+            elif (depth := depth + 1) < len(steps):
+                link = steps[depth].link
+                if link is not None and link.node is steps[depth].node:
+                    choices.append((depth, binding, binding[link].node, False))
+                    continue
+                candidates = _candidates(steps[depth], binding, root)
+                choices += [(depth, dict(binding), node, False) for node in reversed(candidates)]
                 if not candidates:
-                    self._missed(depth, binding, f"no {self._steps[depth].node.type} goes with it")
-                choices.append(self._bind(depth, binding, candidates, barred))
+                    self._missed(depth, binding, f"no {steps[depth].node.type} goes with it")
             else:
                 region = Region(
                     root.graph,
-                    {binding[node]: None for node in self._operators},
-                    [value and binding.get(value) for value in self._placeholders],
-                    [binding[value] for value in self._outputs],
+                    dict.fromkeys(map(binding.__getitem__, self._operators)),
+                    list(map(binding.get, self._placeholders)),
+                    list(map(binding.__getitem__, self._outputs)),
                 )
                 if (leak := region.leak()) is None:
                     yield MatchResult(self, binding, region)
                 else:
                     self._missed(depth, binding, leak)
 
-    def _bind(
-        self, depth: int, known: Binding, candidates: list[Node], barred: Container[Node]
-    ) -> Iterator[Binding]:
-        """Each extension of `known` to the node of step `depth`."""
-        wanted, operands, _ = self._steps[depth]
-        for real in candidates:
-            problem = difference(wanted, real, self._config)
-            inputs = _connected(real)
-            if problem is None and wanted.type not in CONSTANT_TYPES:
-                if real in barred:
-                    continue
-                if real in known.values():
-                    problem = "would have to stand for two nodes of the pattern"
-                elif len(inputs) != len(operands):
-                    problem = f"has {real.get_inputs_size()} inputs, not {wanted.get_inputs_size()}"
-            if problem is not None:
-                self._missed(depth, known, f"{real} {problem}")
-                continue
-            orders = [inputs]
-            if self._config.commutative and real.type in COMMUTATIVE and len(set(inputs)) == 2:
-                orders.append(inputs[::-1])
-            for order in orders:
-                binding = {**known, wanted: real}
-                if _unify(binding, operands, order) and _unify(
-                    binding, wanted.outputs, real.outputs
-                ):
-                    yield binding
-                else:
-                    self._missed(depth, known, f"{real} is not wired as in the pattern")
+    def _bind(self, step: _Step, real: Node, swapped: bool, binding: Binding) -> str | None:
+        """Let `real` stand for the node of `step`; or say, as the end of a sentence, why not."""
+        wanted, inputs = step.node, _connected(real)
+        if (problem := difference(wanted, real, self._config)) is not None:
+            return problem
+        if not step.is_constant and real in binding.values():
+            return "would have to stand for two nodes of the pattern"
+        if len(inputs) != len(step.operands):
+            return f"has {real.get_inputs_size()} inputs, not {wanted.get_inputs_size()}"
+        theirs = (*(inputs[::-1] if swapped else inputs), *real.outputs)
+        if len(theirs) < len(step.ports):
+            return "has too few outputs"
+        for port, mine in enumerate(step.ports):
+            value = theirs[port]
+            if (value is None) != (mine is None) or binding.setdefault(mine, value) is not value:
+                return "is not wired as in the pattern"
+        binding[wanted] = real
+        return None
 
     def _missed(self, depth: int, binding: Binding, reason: str) -> None:
         if self.near_miss is None or depth > self.near_miss.depth:
@@ -157,7 +163,7 @@ def _nodes_behind(outputs: Sequence[Value]) -> dict[Node, None]:
     return found
 
 
-def _plan(waiting: dict[Node, None]) -> list[_Step]:
+def _plan(waiting: dict[Node, None], commutative: bool) -> list[_Step]:
     """Order the nodes so that each is next to one that was bound before, if any is."""
     steps: list[_Step] = []
     bound: dict[Value, None] = {}
@@ -168,36 +174,27 @@ def _plan(waiting: dict[Node, None]) -> list[_Step]:
             key=lambda way: way[1].is_constant or way[1].node.type in INPUT_TYPES,
         )
         node, link = ways[0] if ways else (next(iter(waiting)), None)
-        steps.append(_Step(node, _connected(node), link))
-        bound.update((value, None) for value in (*node.inputs, *node.outputs) if value is not None)
+        operands, commutes = _connected(node), commutative and node.type in COMMUTATIVE
+        ports = (*operands, *node.outputs)
+        steps.append(_Step(node, link, operands, ports, node.type in CONSTANT_TYPES, commutes))
+        bound.update((value, None) for value in ports if value is not None)
         del waiting[node]
     return steps
 
 
 def _candidates(step: _Step, binding: Binding, root: Node) -> list[Node]:
+    """The nodes that may stand for a further output: consumers of the link, or failing that any."""
     if step.link is None:
-        return root.graph.nodes
-    value = binding[step.link]
-    if step.link.node is step.node:
-        return [value.node]
-    return list({user: None for user, _ in value.uses if user.type == step.node.type})
+        nodes = root.graph.nodes
+    else:
+        nodes = list({user: None for user, _ in binding[step.link].uses})
+    types = CONSTANT_TYPES if step.is_constant else {step.node.type}
+    return [node for node in nodes if node.type in types]
 
 
 def _connected(node: Node) -> Sequence[Value | None]:
     """A node's inputs, up to the last that is connected."""
     inputs = node.inputs
-    count = len(inputs)
-    while count and inputs[count - 1] is None:
-        count -= 1
-    return inputs[:count]
-
-
-def _unify(binding: Binding, wanted: Sequence[Value | None], real: Sequence[Value | None]) -> bool:
-    """Bind each of `wanted` to its counterpart, unless it is bound to another."""
-    for mine, theirs in zip(wanted, real, strict=False):
-        if mine is None or theirs is None:
-            if mine is not theirs:
-                return False
-        elif binding.setdefault(mine, theirs) is not theirs:
-            return False
-    return len(wanted) <= len(real)
+    while inputs and inputs[-1] is None:
+        inputs = inputs[:-1]
+    return inputs

@@ -16,7 +16,7 @@ class Region:
     """
 
     graph: Graph
-    nodes: Collection[Node]
+    nodes: dict[Node, None]
     inputs: Sequence[Value | None]
     outputs: Sequence[Value]
 
@@ -55,10 +55,10 @@ class Region:
         }
 
     def __str__(self) -> str:
-        return show_nodes(self.nodes or [value.node for value in self.outputs])
+        return _show_nodes(self.nodes or [value.node for value in self.outputs])
 
 
-def show_nodes(nodes: Collection[Node]) -> str:
+def _show_nodes(nodes: Collection[Node]) -> str:
     shown = [f"{node.name!r} ({node.type})" for node in list(nodes)[-3:]]
     more = f" and {len(nodes) - 3} more" if len(nodes) > 3 else ""
     return f"node{'s' * (len(nodes) > 1)} {', '.join(shown)}{more}"
@@ -92,19 +92,21 @@ class Ranks:
 
     def merge(self, region: Region) -> Node | None:
         """Make room for a replacement of `region`, or give the node on the cycle it would make."""
-        ranks = self._ranks
-        members = [*region.nodes, *(value.node for value in region.outputs)]
-        top = self._merged = max([ranks.get(node, 0) for node in members])
+        ranks, outputs = self._ranks, region.outputs
+        if len(outputs) == 1 and not any(node.has_control_edges for node in region.nodes):
+            self._merged = ranks.get(outputs[0].node, 0)  # all else leads to this one way out
+            return None
+        members = [*region.nodes, *(value.node for value in outputs)]
+        top = self._merged = max(ranks.get(node, 0) for node in members)
         below: set[Node] = set()
         found = _search(region.nodes, region.followers(), below, lambda n: ranks.get(n, 0) <= top)
         if found is None:
             ranks.update(dict.fromkeys(below, top))
         return found
 
-    def place(self, nodes: Iterable[Node]) -> None:
-        """Rank the replacement of the region last merged."""
-        for node in nodes:
-            self._ranks[node] = self._merged
+    def place(self, node: Node) -> None:
+        """Rank a node that replaces the region last merged."""
+        self._ranks[node] = self._merged
 
 
 def _search(

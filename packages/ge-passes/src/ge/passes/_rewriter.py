@@ -157,7 +157,7 @@ class SubgraphRewriter:
                 raise SpliceError(check.reason)
             if context is None and (outsider := detour(region.nodes)) is not None:
                 raise SpliceError(f"replacing it would make a cycle through {outsider}")
-            spliced = splice(region, replacement)
+            _, inferred = splice(region, replacement, recorder._inference)
         except SpliceError as error:
             message = f"cannot replace the region{f' at {named[0]}' if named else ''}: {error}"
             recorder.refuse(named, str(error))
@@ -167,5 +167,5 @@ class SubgraphRewriter:
             if isinstance(error, BoundaryChanged) and recorder._run is not None:
                 warnings.warn(f"{recorder._run.spec} {message}", GeWarning, stacklevel=2)
             return _FAILURE
-        recorder._report(spliced.inferred)
+        recorder._report(inferred)
         return _SUCCESS if context is None else None

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ge import ops
-from ge.error import GeError
 from ge.graph import CONSTANT_TYPES, UNINFERRED, Graph, Node, Value
 from ge.graph.compatibility import contradicts
+from ge.graph.moving import move_nodes
+from ge.passes._inference import Inference
 from ge.passes._region import Region
 
 
@@ -20,69 +20,97 @@ class BoundaryChanged(SpliceError):
     """The replacement gives another shape or element type than the region did."""
 
 
-class Spliced(NamedTuple):
-    added: list[Node]
-    inferred: list[Node]
-    """Those of `added` whose types are worked out: all, unless one is invalid or too early."""
+class Fragment(NamedTuple):
+    """A replacement that nobody else holds, so that its nodes can be moved and not copied."""
+
+    nodes: list[Node]
+    feeds: Mapping[Value, Value]
+    """The real tensor for each placeholder."""
+    results: list[Value]
 
 
-def splice(region: Region, replacement: Graph) -> Spliced:
-    """Copy `replacement` in, give it the region's users and control edges, and drop the region."""
-    graph = region.graph
-    _check_fit(region, replacement)
+def splice(
+    region: Region, replacement: Graph | Fragment, inference: Inference
+) -> tuple[list[Node], list[Node]]:
+    """Put `replacement` in, give it the region's users and control edges, and drop the region.
+
+    Returns the new nodes, and those of them that could be inferred.
+    """
+    graph, names, constants, ordered = region.graph, [], [], False
+    for node in region.nodes:
+        names += node.sources or (node.name,)
+        ordered |= node.has_control_edges
+        for value in node.inputs:
+            if value is not None and value.is_constant:
+                constants.append(value.node)
+                ordered |= value.node.has_control_edges
     users = [list(value.uses) for value in region.outputs]
-    sources = tuple(dict.fromkeys(s for node in region.nodes for s in node.sources or [node.name]))
-    prefix = f"{sources[-1]}/" if sources else ""
-    added, results = graph.inline(replacement, region.inputs, prefix)
+    added, results = _insert(region, replacement, f"{names[-1]}/" if names else "")
     _keep_input_formats(region, added)
-    inferred = _infer(added)
-    is_new = set(added).__contains__
-    for old, new in zip(region.outputs, results, strict=True):
-        known = len(inferred) == len(added) or not is_new(new.node)
-        if known and contradicts(old.type, new.type):
-            for node in reversed(added):
-                graph.remove_node(node)
-            raise BoundaryChanged(
-                f"the replacement gives {new.type} where {old.node} gave {old.type}"
-            )
+    inferred = inference.infer(added)
+    _check_types(region, added, results, inferred is added)
 
+    sources = tuple(dict.fromkeys(names))
     for node in added:
         node.sources = sources
-    for old, new, uses in zip(region.outputs, results, users, strict=True):
-        if is_new(new.node):
+    for index, old in enumerate(region.outputs):
+        new = results[index]
+        if new.node in added:
             new.name = old.name
             if new.type is UNINFERRED:
                 new.type = old.type
-        for user, port in uses:
+        if old.is_constant:
+            constants.append(old.node)
+        for user, port in users[index]:
             if new is not old and user not in region.nodes:
                 user.set_input(port, new)
-    operands = [value.node for node in region.nodes for value in node.inputs if value is not None]
-    constants = [node for node in operands if node.type in CONSTANT_TYPES]
-    constants += [value.node for value in region.outputs if value.is_constant]
-    if any(node.has_control_edges for node in (*region.nodes, *constants)):
+    if ordered:
         _move_control_edges(region, constants, added, results, users)
-    for node in reversed(list(region.nodes)):
+    for node in reversed(region.nodes):
         graph.remove_node(node)
-    graph.remove_unused(constants)
-    return Spliced(added, inferred)
+    if constants:
+        graph.remove_unused(constants)
+    return added, inferred
 
 
-def _check_fit(region: Region, replacement: Graph) -> None:
+def _insert(
+    region: Region, replacement: Graph | Fragment, prefix: str
+) -> tuple[list[Node], list[Value]]:
+    if isinstance(replacement, Fragment):
+        nodes, feeds, results = replacement
+        _check_count(region, len(results))
+        move_nodes(nodes, region.graph, feeds, prefix)
+        return nodes, [feeds.get(value, value) for value in results]
     if replacement.journal is region.graph.journal:
         raise SpliceError("the replacement is part of the graph itself; build a new one")
+    for value in replacement.inputs:
+        index = value.node.attrs["index"]
+        if value.uses and (index >= len(region.inputs) or region.inputs[index] is None):
+            raise SpliceError(f"the replacement reads input {index}, which nothing feeds")
     try:
-        count = len(replacement.outputs)
-    except RuntimeError as error:
-        raise SpliceError(f"in the replacement, {error}") from error
+        _check_count(region, len(replacement.outputs))
+        return region.graph.inline(replacement, region.inputs, prefix)
+    except RuntimeError as error:  # it has a cycle, or an output that is not connected
+        raise SpliceError(str(error)) from error
+
+
+def _check_count(region: Region, count: int) -> None:
     if count != len(region.outputs):
         raise SpliceError(
             f"the replacement has {count} output{'s' * (count != 1)}, "
             f"and what it replaces has {len(region.outputs)}"
         )
-    for value in replacement.inputs:
-        index = value.node.attrs["index"]
-        if value.uses and (index >= len(region.inputs) or region.inputs[index] is None):
-            raise SpliceError(f"the replacement reads input {index}, which nothing feeds")
+
+
+def _check_types(region: Region, added: list[Node], results: list[Value], inferred: bool) -> None:
+    for index, old in enumerate(region.outputs):
+        new = results[index]
+        if (inferred or new.node not in added) and contradicts(old.type, new.type):
+            for node in reversed(added):
+                region.graph.remove_node(node)
+            raise BoundaryChanged(
+                f"the replacement gives {new.type} where {old.node} gave {old.type}"
+            )
 
 
 def _keep_input_formats(region: Region, added: list[Node]) -> None:
@@ -92,20 +120,6 @@ def _keep_input_formats(region: Region, added: list[Node]) -> None:
             for port, value in enumerate(node.inputs):
                 if value in formats and node.input_port(port).format is None:
                     node.label_input(port, format=formats[value])
-
-
-def _infer(added: list[Node]) -> list[Node]:
-    """A failure is left to the compiler's check of the pass, since a later pass may mend it."""
-    for count, node in enumerate(added):
-        if node.type in CONSTANT_TYPES and node.outputs[0].type is not UNINFERRED:
-            continue
-        if any(value is not None and value.type is UNINFERRED for value in node.inputs):
-            return added[:count]
-        try:
-            ops.infer_node(node)
-        except GeError:
-            return added[:count]
-    return added
 
 
 def _move_control_edges(

@@ -11,6 +11,7 @@ from ge.hooks import PassRun, PassStage
 from ge.passes import _drivers
 from ge.passes._config import PatternMatcherConfig, PatternMatcherConfigBuilder
 from ge.passes._context import PassContext, running
+from ge.passes._hooks import guarded
 from ge.passes._match import MatchResult
 from ge.passes.pattern import PATTERN_MARK, PatternOrGraph, trace_pattern
 
@@ -45,7 +46,7 @@ class FusionBasePass:
     @classmethod
     def __ge_apply__(cls, run: PassRun) -> None:
         with running(run) as context:
-            cls._drive(_drivers.guarded(run, "__init__", cls), run, context)
+            cls._drive(guarded(run, "__init__", None, cls), run, context)
 
 
 class _RewritingPass(FusionBasePass):

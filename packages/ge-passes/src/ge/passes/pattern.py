@@ -85,9 +85,9 @@ class PatternInputs:
     In a replacement, each has the type of the tensor that it stands for.
     """
 
-    def __init__(self, builder: GraphBuilder, bound: Sequence[Value | None] | None = None) -> None:
-        self._builder, self._bound = builder, bound
-        self._holders: list[TensorHolder] = []
+    def __init__(self, builder: GraphBuilder, ready: Sequence[Value] | None = None) -> None:
+        self._builder, self._is_open = builder, ready is None
+        self._holders = [] if ready is None else list(map(builder.wrap, ready))
 
     @overload
     def __getitem__(self, index: int) -> TensorHolder: ...
@@ -108,28 +108,28 @@ class PatternInputs:
     def _provide(self, count: int | None) -> None:
         if count is None or count < 0:
             raise TypeError("the number of inputs is open: count from 0, and give a slice its end")
-        if self._bound is not None and count > len(self._bound):
-            raise IndexError(f"there is no input {count - 1}: the pattern has {len(self._bound)}")
-        for index in range(len(self._holders), count):
-            holder = self._builder.create_input(index)
-            if self._bound is not None and (real := self._bound[index]) is not None:
-                holder.value.type = real.type
-            self._holders.append(holder)
-
-    def _finish(self, result: object, what: str) -> Graph:
-        """The graph whose outputs are what a method returned."""
-        outputs: list[Any] = list(result) if isinstance(result, list | tuple) else [result]
-        if not outputs or not all(isinstance(output, TensorHolder) for output in outputs):
-            raise TypeError(
-                f"{what} must return a TensorHolder or a list of them, not {result!r:.60}"
+        if count > len(self._holders):
+            if not self._is_open:
+                raise IndexError(
+                    f"there is no input {count - 1}; the pattern has {len(self._holders)}"
+                )
+            self._holders += self._builder.create_inputs(
+                count - len(self._holders), len(self._holders)
             )
-        return self._builder.build_and_reset(outputs)
+
+
+def holders_of(result: object, what: str) -> list[TensorHolder]:
+    if isinstance(result, TensorHolder):
+        return [result]
+    if isinstance(result, list | tuple) and {type(item) for item in result} == {TensorHolder}:
+        return list(result)
+    raise TypeError(f"{what} must return a TensorHolder or a list of them, not {result!r:.60}")
 
 
 def trace_pattern(method: Callable[[PatternInputs], object], name: str) -> Pattern:
     """Run a `@pattern` method. It captures the inputs that it used, then its outputs."""
-    inputs = PatternInputs(GraphBuilder(name))
-    graph = inputs._finish(method(inputs), "a @pattern method")
+    builder = GraphBuilder(name)
+    graph = builder.build_and_reset(holders_of(method(PatternInputs(builder)), "a @pattern method"))
     traced = Pattern(graph)
     for value in [*(value for value in graph.inputs if value.uses), *graph.outputs]:
         traced.capture_tensor(value)
