@@ -54,6 +54,9 @@ class Model(Protocol):
     def run(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
         """Take arrays by name or in order, and give new arrays that the caller owns."""
 
+    def profile(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[KernelTiming]:
+        """Run once, timing each kernel."""
+
     def summary(self) -> dict[str, Any]:
         """What `ge inspect --json` prints."""
 
@@ -61,6 +64,18 @@ class Model(Protocol):
 
     def to_bytes(self) -> bytes:
         """What `save` writes."""
+
+
+@dataclass(frozen=True)
+class KernelTiming:
+    """One kernel of one run."""
+
+    kind: str
+    nodes: Sequence[str]  # those that it computes
+    start: float  # by `time.perf_counter`
+    seconds: float
+    flops: int = 0
+    bytes: int = 0  # read and written, counting each once
 
 
 @dataclass(frozen=True)
@@ -103,6 +118,7 @@ Runnable = Callable[[Sequence[Any], Mapping[str, int]], Sequence[Any]]
 
 Arrays arrive contiguous and aligned, with the inferred types and shapes, and must not be changed.
 Each requirement on known sizes has been checked. It may be called from many threads at once.
+If it has a method `timed(inputs, sizes, timings)`, profiling calls that to add `KernelTiming`s.
 """
 
 

@@ -20,13 +20,13 @@ _HEADER = struct.Struct("<8sIIQQ")  # magic, version, CRC-32 of what follows, ma
 _CHUNK = 1 << 19  # summed while it is still in the cache
 
 _VENDOR = (
-    "it is a vendor's .om, compiled for an Ascend chip. Compile the .onnx or .air that it was built "
-    "from with this atc"
+    "it is a vendor's .om, compiled for an Ascend chip. Compile the .onnx or .air that it was "
+    "built from with this atc"
 )
 _FOREIGN = {
     b"IMOD": _VENDOR,
     b"PICO": _VENDOR,
-    b"PK\x03\x04": "it is a ZIP archive, perhaps a vendor's OM2 package. Compile its source with atc",
+    b"PK\x03\x04": "it is a ZIP, perhaps a vendor's OM2 package. Compile its source with atc",
     b"version https://git-lfs": "it is a Git LFS pointer, not the file itself. Run `git lfs pull`",
     b"\x08": "it looks like an ONNX model. Compile it first: atc --model=FILE --output=NAME",
 }

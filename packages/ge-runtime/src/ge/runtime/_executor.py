@@ -1,5 +1,7 @@
 """Running a plan: segment after segment, with the named sizes learnt on the way."""
 
+import functools
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +10,7 @@ import numpy as np
 from ge.error import GeError, InputError
 from ge.graph import Graph, TensorType, Value, dims
 from ge.graph.dims import Requirement
-from ge.hooks import Runnable
+from ge.hooks import KernelTiming, Runnable
 from ge.runtime._inputs import Signature, bind_sizes
 from ge.runtime._plan import Part
 
@@ -53,7 +55,12 @@ class Executor:
         self._checked = _Checked({}, {})
         self._remembered = 0
 
-    def run(self, inputs: Mapping[str, Any] | Sequence[Any], kept: Mapping[str, Any]) -> list[Any]:
+    def run(
+        self,
+        inputs: Mapping[str, Any] | Sequence[Any],
+        kept: Mapping[str, Any],
+        timings: list[KernelTiming] | None = None,
+    ) -> list[Any]:
         """`kept` holds arrays that outlive the run, which no result may be."""
         arrays = self._signature.arrays(inputs)
         data = self._blank.copy()
@@ -63,6 +70,8 @@ class Executor:
             self._checked, shapes, self._signature.sizes(arrays), 0
         )
         for number, (run, reads, writes, finished, part) in enumerate(self._steps, 1):
+            if timings is not None:
+                run = functools.partial(_timed, run, part, timings)
             results = run([data[slot] for slot in reads], checked.sizes)
             if number < len(self._steps):
                 results = [*map(_prepared, results, part.segment.outputs)]
@@ -89,13 +98,33 @@ class Executor:
         return after
 
 
+def _timed(
+    run: Runnable,
+    part: Part,
+    timings: list[KernelTiming],
+    inputs: Sequence[Any],
+    sizes: Mapping[str, int],
+) -> Sequence[Any]:
+    if hasattr(run, "timed"):
+        return run.timed(inputs, sizes, timings)
+    start = time.perf_counter()
+    results = run(inputs, sizes)
+    names = [node.name for node in part.segment.nodes]
+    timings.append(KernelTiming(part.engine.name, names, start, time.perf_counter() - start))
+    return results
+
+
 def _shapes(arrays: Sequence[Any]) -> tuple[Any, ...]:
     return tuple([getattr(array, "shape", None) for array in arrays])
 
 
 def _prepared(result: Any, value: Value) -> Any:
     """As the next engine may count on finding it."""
-    return np.require(result, value.dtype, "CAE") if isinstance(value.type, TensorType) else result
+    return (
+        np.require(result, value.dtype, ["C", "A", "E"])
+        if isinstance(value.type, TensorType)
+        else result
+    )
 
 
 def _sizes_after(part: Part, results: Sequence[Any], before: Mapping[str, int]) -> dict[str, int]:

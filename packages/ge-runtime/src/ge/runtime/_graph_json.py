@@ -5,22 +5,16 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ge.graph import (
-    UNINFERRED,
     DataType,
     Format,
     Graph,
     Node,
-    OptionalType,
     Port,
-    SequenceType,
     Tensor,
     TensorDesc,
-    TensorType,
-    ValueType,
-    dims,
-    dtype_name,
-    dtype_named,
     topological_order,
+    type_from_json,
+    type_to_json,
 )
 
 
@@ -41,7 +35,7 @@ class GraphEncoder:
             inputs=[value and [number[value.node], value.index] for value in node.inputs],
             labels=_dense(**labels),
             outputs=[
-                _dense(type=_type_to_json(v.type), name=v.name)
+                _dense(type=type_to_json(v.type), name=v.name)
                 | self._port(node.output_port(v.index))
                 for v in node.outputs
             ],
@@ -99,7 +93,7 @@ class GraphDecoder:
             for port, labels in entry.get("labels", {}).items():
                 node.label_input(int(port), **self._port(labels))
             for value, output in zip(node.outputs, entry.get("outputs", []), strict=True):
-                value.type, value.name = _type_from_json(output.get("type")), output.get("name")
+                value.type, value.name = type_from_json(output.get("type")), output.get("name")
                 if labels := self._port(output):
                     node.label_output(value.index, **labels)
             for earlier in entry.get("after", []):
@@ -139,25 +133,3 @@ class GraphDecoder:
 def _dense(**fields: Any) -> dict[str, Any]:
     """Without the fields that are empty."""
     return {key: value for key, value in fields.items() if value not in (None, [], {})}
-
-
-def _type_to_json(value_type: ValueType) -> Any:
-    if value_type is UNINFERRED:
-        return None
-    if not isinstance(value_type, TensorType):
-        kind = "sequence" if isinstance(value_type, SequenceType) else "optional"
-        return {kind: _type_to_json(value_type.element)}
-    shape = None if value_type.shape is None else [*map(dims.to_json, value_type.shape)]
-    return [dtype_name(value_type.dtype), shape]
-
-
-def _type_from_json(data: Any) -> Any:
-    match data:
-        case {"sequence": element}:
-            return SequenceType(_type_from_json(element))
-        case {"optional": element}:
-            return OptionalType(_type_from_json(element))
-        case [dtype, shape]:
-            sizes = None if shape is None else tuple(map(dims.from_json, shape))
-            return TensorType(dtype_named(dtype), sizes)
-    return UNINFERRED

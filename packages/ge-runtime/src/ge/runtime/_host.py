@@ -13,7 +13,7 @@ class HostEngine:
         return "NumPy references"
 
     def takes(self, node: Node) -> bool:
-        return not without_reference(node)
+        return not refusals(node)
 
     def build(self, segment: Segment, options: Options) -> Artifact:
         return Artifact()
@@ -23,9 +23,7 @@ class HostEngine:
         return lambda inputs, sizes: run(inputs)
 
 
-def without_reference(node: Node) -> list[Node]:
-    """Those of `node` and the nodes of its subgraphs that the evaluator cannot run."""
-    inner = [
-        other for subgraph in node.subgraphs for graph in subgraph.walk() for other in graph.ops
-    ]
-    return [each for each in (node, *inner) if not hasattr(ops.bind(each), "reference")]
+def refusals(node: Node) -> list[tuple[Node, str]]:
+    """Those of `node` and the nodes of its subgraphs that the evaluator cannot run, and why."""
+    inner = [other for sub in node.subgraphs for graph in sub.walk() for other in graph.ops]
+    return [(each, why) for each in (node, *inner) if (why := ops.bind(each).refusal())]

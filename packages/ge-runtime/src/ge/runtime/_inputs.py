@@ -63,7 +63,7 @@ class Signature:
             return list(inputs)
         if not isinstance(inputs, dict | Mapping):
             raise TypeError(
-                f"run takes a dict of arrays by name or a list in order, not {type(inputs).__name__}; "
+                f"run takes a dict by name or a list of arrays, not {type(inputs).__name__}; "
                 + self._listing()
             )
         arrays = [inputs[name] for name in self._names if name in inputs]
@@ -83,8 +83,8 @@ class Signature:
             low, high = self._ranges.get(name, (0, dims.MAX_SIZE))
             if not low <= size <= high:
                 raise InputError(
-                    f"size {name} of input {given_by[name]!r} is {size}, but the model was compiled "
-                    f"for {low}~{high}",
+                    f"size {name} of input {given_by[name]!r} is {size}, but the model was "
+                    f"compiled for {low}~{high}",
                     code="E10050",
                 )
         if self._gears:
@@ -128,10 +128,10 @@ def _converted(data: Any, wanted: ValueType, name: str) -> Any:
         raise InputError(f"input {name!r} is no array: {error}") from error
     if not _is_acceptable(data, array, wanted):
         raise InputError(
-            f"input {name!r} is {'None' if data is None else dtype_name(array.dtype)}, but the model "
-            f"takes {dtype_name(wanted.dtype)}; convert it with .astype({wanted.dtype.name!r})"
+            f"input {name!r} is {'None' if data is None else dtype_name(array.dtype)}, but the "
+            f"model takes {dtype_name(wanted.dtype)}; use .astype({wanted.dtype.name!r})"
         )
-    return np.require(array, wanted.dtype, "CAE")
+    return np.require(array, wanted.dtype, ["C", "A", "E"])
 
 
 def _is_acceptable(data: Any, array: Array, wanted: TensorType) -> bool:

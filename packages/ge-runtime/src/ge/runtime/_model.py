@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ge.graph import CONSTANT_TYPES, Array, Graph, Value, dtype_name, public_shape
-from ge.hooks import LoadContext, Options, Runnable, TensorInfo
+from ge.hooks import KernelTiming, LoadContext, Options, Runnable, TensorInfo
 from ge.runtime._container import FORMAT_VERSION
 from ge.runtime._executor import Executor
 from ge.runtime._om import Contents, write_om
@@ -64,6 +64,12 @@ class Model:
     def run(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
         """Take arrays by name or in order, and give new arrays. The inputs are never changed."""
         return self._executor.run(inputs, self._variables.values_by_name)
+
+    def profile(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[KernelTiming]:
+        """Run once, timing each kernel."""
+        timings: list[KernelTiming] = []
+        self._executor.run(inputs, self.variables, timings)
+        return timings
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an `.om` file. An older file stays whole until the new one is."""

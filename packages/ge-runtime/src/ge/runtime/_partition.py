@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 
 from ge import ops
 from ge.error import GeError
-from ge.graph import Dims, Graph, Node, TensorType, Value, dims
+from ge.graph import Dims, Graph, Node, TensorType, Value, dims, is_integer
 from ge.hooks import Engine, Segment
-from ge.runtime._host import without_reference
+from ge.runtime._host import refusals
 
 
 def partition(graph: Graph, engines: Sequence[Engine]) -> list[tuple[Engine, list[Node]]]:
@@ -20,7 +20,7 @@ def partition(graph: Graph, engines: Sequence[Engine]) -> list[tuple[Engine, lis
     followers: dict[Node, list[Node]] = {
         n: [s for s in n.successors() if s in position] for n in nodes
     }
-    stateful = [node for node in nodes if node.subgraphs or not ops.lookup(node.type).pure]
+    stateful = [node for node in nodes if _is_stateful(node)]
     for earlier, later in itertools.pairwise(stateful):
         followers[earlier].append(later)
     waiting = Counter(follower for node in nodes for follower in followers[node])
@@ -69,23 +69,35 @@ def _assign(graph: Graph, nodes: Sequence[Node], engines: Sequence[Engine]) -> d
     engine_of, refused = {}, []
     for node in nodes:
         # Only the host can do without the value of a size that no tensor shows by itself.
-        needed = dims.symbols(dim for value in node.inputs if value for dim in _shape(value))
+        needed = sizes_given_to(node)
         candidates = by_preference if needed <= named else host_first
         chosen = next((number for number, engine in candidates if engine.takes(node)), None)
         if chosen is None:
-            refused += without_reference(node)
+            refused += refusals(node)
         else:
             engine_of[node] = chosen
         named |= _named_sizes(node.outputs)
     if refused:
-        examples = {node.type: node.name for node in reversed(refused)}
-        listed = ", ".join(f"{type} (node {name!r})" for type, name in sorted(examples.items()))
+        examples = {node.type: f"{node}: {why}" for node, why in reversed(refused)}
+        listed = "; ".join(examples[type] for type in sorted(examples))
         raise GeError(
             f"no engine on this CPU can run {listed}. Such nodes can be built, matched and saved; "
             "to compile the graph, replace them with a pass.",
             code="EZ3003",
         )
     return engine_of
+
+
+def sizes_given_to(node: Node) -> set[str]:
+    """The named sizes in the shapes of a node's inputs, and in their known elements."""
+    inputs = [value for value in node.inputs if value is not None and not value.is_constant]
+    contents = (value.content for value in inputs if is_integer(value.dtype))
+    items = [item for content in contents if content is not None for item in content.flat]
+    return dims.symbols(items + [dim for value in inputs for dim in _shape(value)])
+
+
+def _is_stateful(node: Node) -> bool:
+    return bool(node.subgraphs) or ops.has_effects(node) or not ops.lookup(node.type).pure
 
 
 def _shape(value: Value) -> Dims:

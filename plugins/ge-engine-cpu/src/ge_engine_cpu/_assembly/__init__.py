@@ -1,0 +1,15 @@
+"""From a segment to an artifact: lowering, fusion, memory and object code."""
+
+from ge.hooks import Artifact, Options, Segment
+from ge_engine_cpu._assembly.assembler import assemble
+from ge_engine_cpu._assembly.fusion import fuse, without_dead_steps
+from ge_engine_cpu._assembly.memory import kept_apart
+from ge_engine_cpu._lowering import Lowering, lower_segment
+from ge_engine_cpu._target import Target
+
+
+def build(segment: Segment, target: Target, bfloat16: bool, options: Options) -> Artifact:
+    steps = fuse(without_dead_steps(lower_segment(Lowering(target, bfloat16), segment)))
+    types = {node.name: node.type for node in segment.nodes}
+    unshared = kept_apart(steps, types, options.flag("ge.exec.disableReuseMemory"))
+    return assemble(steps, segment.outputs, target, unshared)

@@ -1,0 +1,141 @@
+"""Writing the kernels of fused steps, and the program that calls them."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ge.graph import Dim, Value, dims, dtype_name
+from ge.hooks import Artifact, WeightLayout
+from ge.runtime import aligned_copy
+from ge_engine_cpu._assembly.memory import Memory, plan_memory
+from ge_engine_cpu._codegen.function import Function
+from ge_engine_cpu._codegen.objects import compile_object
+from ge_engine_cpu._execution.driver import driver_code
+from ge_engine_cpu._execution.tables import (
+    ARENA_SLOT,
+    FIRST_ARRAY_SLOT,
+    ZERO_SLOT,
+    Program,
+    Record,
+    StepFacts,
+    kernel_name,
+)
+from ge_engine_cpu._kernels.kernel import Address, Fault, Kernel
+from ge_engine_cpu._kernels.step import Step
+from ge_engine_cpu._target import Target
+from ge_engine_cpu._tensors.buffers import Boundary, Fixed, SizeTable, Weight
+
+T = TypeVar("T")
+
+
+def assemble(
+    steps: Sequence[Step], outputs: Sequence[Value], target: Target, unshared: set[Step]
+) -> Artifact:
+    kernels = [Kernel(target) for _ in steps]
+    for step, kernel in zip(steps, kernels, strict=True):
+        step.emit(kernel)
+    memory = plan_memory(steps, [kernel.scratch_buffers for kernel in kernels], unshared)
+    writer = _ProgramWriter(memory)
+    for step, kernel in zip(steps, kernels, strict=True):
+        writer.add(step, kernel)
+    program = writer.finish(outputs)
+    codes = driver_code(target), compile_object(writer.functions, target)
+    blobs = [np.frombuffer(code, np.uint8) for code in codes]
+    blobs += (aligned_copy(buffer.read()).ravel().view(np.uint8) for buffer in writer.fixed)
+    plan = memory.plan
+    return Artifact(program, blobs, list(writer.weights), plan.arena_bytes, plan.live_bytes_peak)
+
+
+class _ProgramWriter:
+    def __init__(self, memory: Memory) -> None:
+        self.functions: dict[str, Function] = {}
+        self.weights: dict[tuple[str, WeightLayout], int] = {}
+        self.fixed: dict[Fixed, int] = {}
+        self._memory = memory
+        self._definitions: dict[str, int] = {}
+        self._sizes: dict[Dim, int] = {}
+        self._faults: dict[str, int] = {"": 0}  # 0 means that nothing failed
+        self._words: list[int] = []
+        self._bases: dict[str, list[list[int]]] = {}
+        self._tables: list[tuple[int, SizeTable]] = []
+        self._steps: list[StepFacts] = []
+
+    def add(self, step: Step, kernel: Kernel) -> None:
+        number = _number(self._definitions, kernel.definition())
+        self.functions.setdefault(kernel_name(number), kernel)
+        start = len(self._words)
+        self._word(0, "kernels", number)
+        for size in (0, kernel.task_count, kernel.cycles):
+            self._word(size)
+        for argument in kernel.arguments:
+            if isinstance(argument, Address):
+                self._address(argument)
+            elif isinstance(argument, Fault):
+                self._word(_number(self._faults, argument.node))
+            else:
+                self._word(argument)
+        self._words[start + Record.LENGTH] = self._size(len(self._words) - start)
+        touched = {view.buffer: view for view in (*step.reads, step.out)}.values()
+        traffic = sum(view.footprint * view.dtype.itemsize for view in touched)
+        self._steps.append(
+            StepFacts(
+                kind=type(step).__name__,
+                nodes=step.nodes,
+                start=start,
+                flops=self._size(step.flops),
+                bytes=self._size(traffic),
+            )
+        )
+
+    def finish(self, outputs: Sequence[Value]) -> Program:
+        end = len(self._words)
+        for position, table in self._tables:
+            self._bases.setdefault("words", []).append([position, len(self._words)])
+            for item in table.items:
+                self._word(item)
+        shapes: Any = [[dtype_name(v.dtype), [*map(self._size, v.shape)]] for v in outputs]
+        blocks = [*map(self._size, self._memory.block_bytes)]
+        return Program(
+            kernels=len(self.functions),
+            sizes=[*map(dims.to_json, self._sizes)],
+            words=self._words,
+            end=end,
+            bases=self._bases,
+            blocks=blocks,
+            stacking=self._memory.plan.stacking,
+            outputs=shapes,
+            faults=list(self._faults),
+            steps=self._steps,
+        )
+
+    def _address(self, address: Address) -> None:
+        buffer, beyond = address.buffer, address.offset * address.buffer.dtype.itemsize
+        if isinstance(buffer, Boundary):
+            self._word(FIRST_ARRAY_SLOT + buffer.number)
+            self._word(beyond)
+        elif isinstance(buffer, Weight):
+            self._word(ZERO_SLOT)
+            self._word(beyond, "weights", _number(self.weights, (buffer.name, buffer.layout)))
+        elif isinstance(buffer, Fixed):
+            self._word(ZERO_SLOT)
+            self._word(beyond, "blobs", _number(self.fixed, buffer))
+        elif isinstance(buffer, SizeTable):
+            self._word(ZERO_SLOT)
+            self._tables.append((len(self._words), buffer))
+            self._word(beyond)
+        else:
+            self._word(ARENA_SLOT)
+            self._word(beyond, "blocks", self._memory.block_of[buffer])
+
+    def _word(self, size: Dim, base: str = "", number: int = 0) -> None:
+        if base:
+            self._bases.setdefault(base, []).append([len(self._words), number])
+        self._words.append(self._size(size))
+
+    def _size(self, size: Dim) -> int:
+        return _number(self._sizes, size)
+
+
+def _number(numbers: dict[T, int], key: T) -> int:
+    return numbers.setdefault(key, len(numbers))

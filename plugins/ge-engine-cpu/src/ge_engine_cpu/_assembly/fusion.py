@@ -1,0 +1,130 @@
+"""Fusing steps: a buffer with one writer and one reader that sees it whole need not exist.
+
+A `Map` moves into the formula that reads it. The other steps take a following `Map` as their
+epilogue. Copies are maps too, so results go straight into a concatenation, a padded image or the
+caller's array.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ge_engine_cpu._kernels.fold import Fold
+from ge_engine_cpu._kernels.step import Map, Step
+from ge_engine_cpu._tensors.buffers import Buffer, Temporary
+from ge_engine_cpu._tensors.formulas import Formula, Load, cast
+from ge_engine_cpu._tensors.views import View
+
+_MOST_TERMS = 96  # in one formula; beyond that, compiling costs more than fusing saves
+
+
+def without_dead_steps(steps: Sequence[Step]) -> list[Step]:
+    needed: set[Buffer] = set()
+    kept = []
+    for step in reversed(steps):
+        if step.out.buffer in needed or not isinstance(step.out.buffer, Temporary):
+            needed.update(view.buffer for view in step.reads)
+            kept.append(step)
+    return kept[::-1]
+
+
+def fuse(steps: Sequence[Step]) -> list[Step]:
+    return _Fuser(steps).fused()
+
+
+class _Fuser:
+    """Goes from the last step back, so that both arms of a diamond are in before its top."""
+
+    def __init__(self, steps: Sequence[Step]) -> None:
+        self._steps = dict(enumerate(steps))
+        self._writers: dict[Buffer, list[int]] = defaultdict(list)
+        self._readers: dict[Buffer, set[int]] = defaultdict(set)
+        for number, step in self._steps.items():
+            self._writers[step.out.buffer].append(number)
+            for view in step.reads:
+                self._readers[view.buffer].add(number)
+
+    def fused(self) -> list[Step]:
+        for number in reversed(range(len(self._steps))):
+            while number in self._steps and self._absorb_one(number):
+                pass
+        return list(self._steps.values())
+
+    def _absorb_one(self, number: int) -> bool:
+        step, offers = self._steps[number], []
+        for view in dict.fromkeys(step.reads):
+            writers = self._writers[view.buffer]
+            private = self._readers[view.buffer] == {number} and len(writers) == 1
+            if private and isinstance(view.buffer, Temporary) and view.is_whole:
+                offers.append((writers[0], view))
+        # Maps first, as they may uncover more; then the latest step, whose result is the warmest.
+        offers.sort(key=lambda offer: (not isinstance(self._steps[offer[0]], Map), -offer[0]))
+        for earlier, view in offers:
+            writer = self._steps[earlier]
+            merge = _inlined if isinstance(writer, Map) else _as_epilogue
+            merged = merge(writer, step, view) if writer.out.is_whole else None
+            if merged is None or any(read.buffer is view.buffer for read in merged.reads):
+                continue
+            merged.nodes = list(dict.fromkeys(writer.nodes + step.nodes))
+            self._steps[number] = merged
+            del self._steps[earlier]
+            for read in writer.reads:
+                self._readers[read.buffer] = self._readers[read.buffer] - {earlier} | {number}
+            return True
+        return False
+
+
+def _inlined(writer: Step, reader: Step, view: View) -> Step | None:
+    moved = _moved(writer.epilogue, writer.out, view)
+    if moved is None:
+        return None
+    if isinstance(reader, Fold) and view in reader.term.views:
+        fused = _substituted(reader.term, view, moved)
+        return replace(reader, term=fused) if fused else None
+    if reader.lane_axis is not None and not _is_quick_along(reader.lane_axis, moved.views):
+        return None
+    fused = _substituted(reader.epilogue, view, moved)
+    return replace(reader, epilogue=fused) if fused else None
+
+
+def _as_epilogue(writer: Step, reader: Step, view: View) -> Step | None:
+    if not isinstance(reader, Map) or not writer.takes_epilogue:
+        return None
+    out, moved = (
+        _moved_view(reader.out, view, writer.out),
+        _moved(reader.epilogue, view, writer.out),
+    )
+    if out is None or moved is None:
+        return None
+    if writer.lane_axis is not None and not _is_quick_along(writer.lane_axis, [out, *moved.views]):
+        return None
+    fused = _substituted(moved, _moved_view(view, view, writer.out), writer.epilogue)
+    return replace(writer, out=out, epilogue=fused) if fused else None
+
+
+def _is_quick_along(axis: int, views: Sequence[View]) -> bool:
+    return all(view.is_contiguous_along(axis) or view.strides[axis] == 0 for view in views)
+
+
+def _substituted(formula: Formula, view: View | None, value: Formula) -> Formula | None:
+    """`formula` with `value`, rounded as storing it would, wherever it loads `view`."""
+    assert view is not None
+    if len(formula.terms) + len(value.terms) > _MOST_TERMS:
+        return None
+    stored = cast(value, view.dtype) if view.dtype.itemsize == 2 else value
+    return formula.rewritten(lambda t: stored if isinstance(t, Load) and t.view == view else t)
+
+
+def _moved(formula: Formula, source: View, target: View) -> Formula | None:
+    views = {view: _moved_view(view, source, target) for view in formula.views}
+    found = {old: new for old, new in views.items() if new is not None}
+    return formula.with_views(found.__getitem__) if len(found) == len(views) else None
+
+
+def _moved_view(view: View, source: View, target: View) -> View | None:
+    """Index `view` not like `source` but like `target`, another whole view of that buffer."""
+    if source == target:
+        return view
+    order = target.order
+    moved = view.permuted(source.order).reshaped([target.shape[axis] for axis in order])
+    return moved and moved.unpermuted(order)

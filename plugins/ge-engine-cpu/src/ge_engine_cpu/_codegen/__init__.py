@@ -1,0 +1,1 @@
+"""A small typed language of loops and vectors, which writes LLVM IR."""

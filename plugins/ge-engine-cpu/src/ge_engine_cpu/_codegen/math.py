@@ -1,0 +1,169 @@
+"""Transcendental functions on vectors, within a few units in the last place of float32.
+
+Each is a polynomial fitted to the function itself. float64 goes to the C library.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ge_engine_cpu._codegen.values import (
+    F32,
+    I32,
+    U16,
+    Val,
+    intrinsic,
+    maximum,
+    minimum,
+    multiply_add,
+    select,
+    shuffle,
+)
+
+_LN2_HIGH = 0.693359375  # few enough bits that its multiples are exact
+_ROUNDER = 1.5 * 2**23  # adding it leaves a float32 no bits for a fraction
+
+
+def exp(x: Val) -> Val:
+    if x.dtype != F32:
+        return intrinsic("exp", x)
+    x = minimum(maximum(x, -104.0), 89.0)  # past these the result is 0 or infinite
+    n = multiply_add(x, 1 / math.log(2), _ROUNDER) - _ROUNDER
+    r = multiply_add(n, _LN2_HIGH - math.log(2), multiply_add(n, -_LN2_HIGH, x))
+    return _times_power_of_two(_polynomial(r, [1.0, 1.0, *_fit(_exp_rest, -0.35, 0.35, 4)]), n)
+
+
+def expm1(x: Val) -> Val:
+    if x.dtype != F32:
+        return library("expm1", x)
+    near = multiply_add(x * x, _polynomial(x, _fit(_exp_rest, -0.35, 0.35, 4)), x)
+    return select(abs(x) < 0.35, near, exp(x) - 1.0)
+
+
+def log(x: Val) -> Val:
+    if x.dtype != F32:
+        return intrinsic("log", x)
+    tiny = x < 2.0**-126
+    bits = select(tiny, x * 2.0**23, x).bits_as(I32)
+    power = (bits - 0x3F3504F3) >> 23  # leaves a mantissa between sqrt(1/2) and sqrt(2)
+    m = (bits - (power << 23)).bits_as(F32) - 1.0
+    near = multiply_add(m * m, _polynomial(m, _fit(_log_rest, -0.293, 0.415, 8)), m)
+    y = multiply_add(select(tiny, power - 23, power).to(F32), math.log(2), near)
+    return select(
+        x > 0.0, select(x < math.inf, y, x), select(x.equals(0.0), -math.inf, y * math.nan)
+    )
+
+
+def log1p(x: Val) -> Val:
+    if x.dtype != F32:
+        return library("log1p", x)
+    whole = x + 1.0
+    lost = (x - (whole - 1.0)) / whole  # the first-order effect of what that addition rounded off
+    return log(whole) + select(abs(x) < 1.0, lost, 0.0)
+
+
+def sigmoid(x: Val) -> Val:
+    return 1.0 / (1.0 + exp(-x))
+
+
+def tanh(x: Val) -> Val:
+    if x.dtype != F32:
+        return library("tanh", x)
+    far = intrinsic("copysign", 1.0 - 2.0 / (exp(abs(x) * 2.0) + 1.0), x)
+    return select(abs(x) < 0.6, x * _polynomial(x * x, _fit(_tanh_over_x, 0, 0.36, 5)), far)
+
+
+def erf(x: Val) -> Val:
+    if x.dtype != F32:
+        return library("erf", x)
+    far = intrinsic("copysign", 1.0 - _erfc(abs(x)), x)
+    return select(abs(x) < 0.8, x * _polynomial(x * x, _fit(_erf_over_x, 0, 0.64, 5)), far)
+
+
+def gelu(x: Val) -> Val:
+    if x.dtype != F32:
+        return 0.5 * x * (1.0 + erf(x * math.sqrt(0.5)))
+    tail = 0.5 * _erfc(abs(x) * math.sqrt(0.5))
+    return x * select(x < 0.0, tail, 1.0 - tail)
+
+
+def gelu_by_tanh(x: Val) -> Val:
+    """0.5 * (1 + tanh(u)) is sigmoid(2 * u)."""
+    scale = 2 * math.sqrt(2 / math.pi)
+    return x / (1.0 + exp(x * multiply_add(x * x, -0.044715 * scale, -scale)))
+
+
+def library(name: str, x: Val) -> Val:
+    """A function of the C library, lane by lane."""
+    symbol = name + "f" * (x.dtype == F32)
+    if x.lanes == 1:
+        return x.f.call(symbol, [x], x.dtype)
+    result = x
+    for lane in range(x.lanes):
+        item = x.f.call(symbol, [shuffle(x, x, [lane])], x.dtype)
+        result = x.f.value(f"insertelement {result}, {item}, i64 {lane}", x.dtype, x.lanes)
+    return result
+
+
+def _erfc(x: Val) -> Val:
+    """For x >= 0. Past 4, where erfc is under 2e-8, only the square goes on growing."""
+    correction = _polynomial(minimum(x, 4.0), _fit(_log_erfc_plus_square, 0, 4, 7, _erfc_weight))
+    return exp(multiply_add(x, -x, correction))
+
+
+def _times_power_of_two(x: Val, n: Val) -> Val:
+    f = x.f
+    if x.lanes == 16 and f.target.has("avx512f"):
+        options = [f.constant(-1, U16), f.constant(4, I32)]  # every lane; the current rounding
+        return f.call("llvm.x86.avx512.mask.scalef.ps.512", [x, n, x, *options], F32, 16)
+    whole = n.to(I32)
+    for part in (whole >> 1, whole - (whole >> 1)):  # in two, as 2**n may be out of range
+        x = x * ((part + 127) << 23).bits_as(F32)
+    return x
+
+
+def _polynomial(x: Val, coefficients: Sequence[float]) -> Val:
+    total = x.f.constant(coefficients[-1], x.dtype)
+    for coefficient in coefficients[-2::-1]:
+        total = multiply_add(total, x, coefficient)
+    return total
+
+
+@functools.cache
+def _fit(
+    function: Callable[[float], float],
+    low: float,
+    high: float,
+    degree: int,
+    weight: Callable[[float], float] = lambda x: 1.0,
+) -> list[float]:
+    """Least squares at Chebyshev's points, which is close to the best uniform fit."""
+    points = (np.polynomial.chebyshev.chebpts1(200) + 1) * (high - low) / 2 + low
+    values, weights = [*map(function, points)], [*map(weight, points)]
+    return np.polynomial.polynomial.polyfit(points, values, degree, w=weights).tolist()
+
+
+def _exp_rest(r: float) -> float:
+    return (math.expm1(r) - r) / (r * r)
+
+
+def _log_rest(m: float) -> float:
+    return (math.log1p(m) - m) / (m * m)
+
+
+def _tanh_over_x(square: float) -> float:
+    return math.tanh(square**0.5) / square**0.5
+
+
+def _erf_over_x(square: float) -> float:
+    return math.erf(square**0.5) / square**0.5
+
+
+def _log_erfc_plus_square(x: float) -> float:
+    return math.log(math.erfc(x)) + x * x
+
+
+def _erfc_weight(x: float) -> float:
+    return math.erfc(x) + 1e-4

@@ -1,0 +1,222 @@
+"""Scalars and vectors in registers. Python's operators on them write instructions.
+
+A Python number takes the type of its partner, and a scalar stretches to its partner's lanes.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from ge.graph import DType
+
+if TYPE_CHECKING:
+    from ge_engine_cpu._codegen.function import Function
+
+BOOL, F32, I32, I64 = map(np.dtype, ("bool", "float32", "int32", "int64"))
+U8, U16, U32, U64 = map(np.dtype, ("uint8", "uint16", "uint32", "uint64"))
+
+
+def llvm_type(dtype: DType, lanes: int = 1) -> str:
+    bits = 1 if dtype.kind == "b" else dtype.itemsize * 8
+    scalar = {32: "float", 64: "double"}[bits] if dtype.kind == "f" else f"i{bits}"
+    return scalar if lanes == 1 else f"<{lanes} x {scalar}>"
+
+
+def type_suffix(dtype: DType, lanes: int = 1) -> str:
+    """The type as the name of an overloaded intrinsic spells it."""
+    scalar = f"f{dtype.itemsize * 8}" if dtype.kind == "f" else llvm_type(dtype)
+    return scalar if lanes == 1 else f"v{lanes}{scalar}"
+
+
+def literal(number: Any, dtype: DType) -> str:
+    if dtype.kind == "f":
+        return f"0x{struct.pack('>d', dtype.type(number)).hex()}"
+    return str(bool(number)).lower() if dtype.kind == "b" else str(int(number))
+
+
+def _arithmetic(
+    on_floats: str, on_signed: str, on_unsigned: str = "", swap: bool = False
+) -> Callable[[Val, Operand], Val]:
+    def method(self: Val, other: Operand) -> Val:
+        a, b = unify(other, self) if swap else unify(self, other)
+        kind = a.dtype.kind
+        op = on_floats if kind == "f" else on_signed if kind == "i" else on_unsigned or on_signed
+        return a.f.value(f"{op} {a}, {b.text}", BOOL if "cmp" in op else a.dtype, a.lanes)
+
+    return method
+
+
+class Val:
+    __slots__ = ("constant", "dtype", "f", "lanes", "text")
+    __array_ufunc__ = None  # so that `np.float32(2) * val` comes to `__rmul__`
+
+    def __init__(self, f: Function, text: str, dtype: DType, lanes: int = 1, constant: Any = None):
+        self.f, self.text, self.dtype, self.lanes, self.constant = f, text, dtype, lanes, constant
+
+    @property
+    def type(self) -> str:
+        return llvm_type(self.dtype, self.lanes)
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.text}"
+
+    def __bool__(self) -> bool:
+        raise TypeError("a generated value is known only when the kernel runs; use f.when")
+
+    __add__ = __radd__ = _arithmetic("fadd", "add")
+    __mul__ = __rmul__ = _arithmetic("fmul", "mul")
+    __sub__ = _arithmetic("fsub", "sub")
+    __rsub__ = _arithmetic("fsub", "sub", swap=True)
+    __truediv__ = _arithmetic("fdiv", "")
+    __rtruediv__ = _arithmetic("fdiv", "", swap=True)
+    # As in C: these round toward zero, and the divisor must not be zero.
+    __floordiv__ = _arithmetic("", "sdiv", "udiv")
+    __rfloordiv__ = _arithmetic("", "sdiv", "udiv", swap=True)
+    __mod__ = _arithmetic("frem", "srem", "urem")
+    __rmod__ = _arithmetic("frem", "srem", "urem", swap=True)
+    __and__ = __rand__ = _arithmetic("", "and")
+    __or__ = __ror__ = _arithmetic("", "or")
+    __xor__ = _arithmetic("", "xor")
+    __lshift__ = _arithmetic("", "shl")
+    __rshift__ = _arithmetic("", "ashr", "lshr")
+    __lt__ = _arithmetic("fcmp olt", "icmp slt", "icmp ult")
+    __le__ = _arithmetic("fcmp ole", "icmp sle", "icmp ule")
+    __gt__ = _arithmetic("fcmp ogt", "icmp sgt", "icmp ugt")
+    __ge__ = _arithmetic("fcmp oge", "icmp sge", "icmp uge")
+    equals = _arithmetic("fcmp oeq", "icmp eq")
+    differs = _arithmetic("fcmp une", "icmp ne")
+
+    def __neg__(self) -> Val:
+        if self.dtype.kind == "f":
+            return self.f.value(f"fneg {self}", self.dtype, self.lanes)
+        return 0 - self
+
+    def __invert__(self) -> Val:
+        return self ^ -1
+
+    def __abs__(self) -> Val:
+        return intrinsic("fabs", self) if self.dtype.kind == "f" else select(self < 0, -self, self)
+
+    def splat(self, lanes: int) -> Val:
+        if self.lanes == lanes:
+            return self
+        if self.constant is not None:
+            return self.f.constant(self.constant, self.dtype, lanes)
+        vector = llvm_type(self.dtype, lanes)
+        first = self.f.value(f"insertelement {vector} poison, {self}, i64 0", self.dtype, lanes)
+        return shuffle(first, first, [0] * lanes)
+
+    def to(self, dtype: DType) -> Val:
+        """Convert as NumPy's `astype` does."""
+        old, new = self.dtype, dtype
+        if old == new:
+            return self
+        if new.kind == "b":
+            return self.differs(0)
+        if old.kind == "f" and new.kind != "f":
+            if new.itemsize < 4 or new == U32:
+                return self.to(I64 if new == U32 else I32).to(new)
+            raw = self._convert("fptosi" if new.kind == "i" else "fptoui", new)
+            return self.f.value(f"freeze {raw}", new, self.lanes)  # out of range is any number
+        if old.kind == "f":
+            return self._convert("fpext" if new.itemsize > old.itemsize else "fptrunc", new)
+        if new.kind == "f":
+            return self._convert("sitofp" if old.kind == "i" else "uitofp", new)
+        if old.kind == "b" or new.itemsize > old.itemsize:
+            return self._convert("sext" if old.kind == "i" else "zext", new)
+        return self._convert("trunc" if new.itemsize < old.itemsize else "bitcast", new)
+
+    def bits_as(self, dtype: DType) -> Val:
+        return self._convert("bitcast", dtype)
+
+    def _convert(self, op: str, dtype: DType) -> Val:
+        return self.f.value(f"{op} {self} to {llvm_type(dtype, self.lanes)}", dtype, self.lanes)
+
+
+Operand: TypeAlias = Val | int | float
+Index: TypeAlias = Val | int
+"""An int64 scalar. Where it is a Python int, arithmetic on it is done while generating."""
+
+
+def unify(*operands: Operand) -> list[Val]:
+    values = [operand for operand in operands if isinstance(operand, Val)]
+    model, lanes = values[0], max(value.lanes for value in values)
+    assert all(value.dtype == model.dtype for value in values), [v.dtype for v in values]
+    return [
+        each.splat(lanes) if isinstance(each, Val) else model.f.constant(each, model.dtype, lanes)
+        for each in operands
+    ]
+
+
+def select(condition: Val, then: Operand, otherwise: Operand) -> Val:
+    if not isinstance(then, Val) and not isinstance(otherwise, Val):
+        then = condition.f.constant(then, I64)
+    a, b = unify(then, otherwise)
+    lanes = max(a.lanes, condition.lanes)
+    a, b = a.splat(lanes), b.splat(lanes)
+    return a.f.value(f"select {condition}, {a}, {b}", a.dtype, lanes)
+
+
+def intrinsic(name: str, *operands: Operand) -> Val:
+    """An LLVM intrinsic whose operands and result all have one type."""
+    values = unify(*operands)
+    dtype, lanes = values[0].dtype, values[0].lanes
+    return values[0].f.call(f"llvm.{name}.{type_suffix(dtype, lanes)}", values, dtype, lanes)
+
+
+def multiply_add(a: Operand, b: Operand, c: Operand) -> Val:
+    """`a * b + c`: one instruction for floats, where the CPU has it."""
+    x, y, z = unify(a, b, c)
+    return intrinsic("fmuladd", x, y, z) if x.dtype.kind == "f" else x * y + z
+
+
+def maximum(a: Operand, b: Operand) -> Val:
+    """NaN wins, as in NumPy."""
+    x, y = unify(a, b)
+    return select(_or_nan(x < y, y), y, x)
+
+
+def minimum(a: Operand, b: Operand) -> Val:
+    x, y = unify(a, b)
+    return select(_or_nan(x > y, y), y, x)
+
+
+def least(a: Index, b: Index) -> Index:
+    return min(a, b) if isinstance(a, int) and isinstance(b, int) else minimum(a, b)
+
+
+def _or_nan(condition: Val, value: Val) -> Val:
+    if value.dtype.kind != "f" or (value.constant is not None and not np.isnan(value.constant)):
+        return condition
+    return condition | value.differs(value)
+
+
+def shuffle(a: Val, b: Val, picks: Sequence[int]) -> Val:
+    """The lanes `picks` of `a` followed by `b`."""
+    if len(picks) == 1:
+        return a.f.value(f"extractelement {a}, i64 {picks[0]}", a.dtype)
+    mask = f"<{len(picks)} x i32> <{', '.join(f'i32 {pick}' for pick in picks)}>"
+    return a.f.value(f"shufflevector {a}, {b}, {mask}", a.dtype, len(picks))
+
+
+def across_lanes(combine: Callable[[Val, Val], Val], vector: Val) -> Val:
+    while (half := vector.lanes // 2) > 0:
+        halves = (shuffle(vector, vector, range(start, start + half)) for start in (0, half))
+        vector = combine(*halves)
+    return vector
+
+
+def transposed(rows: Sequence[Val]) -> list[Val]:
+    """The columns of a square of vectors: each round swaps one bit of row and lane numbers."""
+    square, size = list(rows), len(rows)
+    for bit in (1 << power for power in range(size.bit_length() - 1)):
+        low = [lane - bit + size if lane & bit else lane for lane in range(size)]
+        high = [lane + size if lane & bit else lane + bit for lane in range(size)]
+        for row in (row for row in range(size) if not row & bit):
+            a, b = square[row], square[row + bit]
+            square[row], square[row + bit] = shuffle(a, b, low), shuffle(a, b, high)
+    return square

@@ -1,0 +1,68 @@
+"""The cpu engine, as the runtime sees it."""
+
+import functools
+import hashlib
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ge.graph import Node
+from ge.hooks import Artifact, EngineUnavailable, LoadContext, Options, Runnable, Segment
+
+if TYPE_CHECKING:
+    from ge_engine_cpu._target import Target
+
+_BFLOAT16_MODES = {
+    "ge.exec.precision_mode": ("allow_mix_precision_bf16", "allow_fp32_to_bf16"),
+    "ge.exec.precision_mode_v2": ("mixed_bfloat16",),
+}
+
+
+class CpuEngine:
+    """Its methods import what they need: loading a model does without the code generator."""
+
+    name = "cpu"
+    priority = 100
+
+    def cache_key(self) -> str:
+        return f"{self._target()}, generator {_source_digest()}"
+
+    def takes(self, node: Node) -> bool:
+        target = self._target()
+        from ge_engine_cpu._lowering import can_lower
+
+        return can_lower(node, target)
+
+    def build(self, segment: Segment, options: Options) -> Artifact:
+        from ge_engine_cpu._assembly import build
+
+        bfloat16 = any(options.get(key) in modes for key, modes in _BFLOAT16_MODES.items())
+        return build(segment, self._target(), bfloat16, options)
+
+    def load(self, segment: Segment, artifact: Artifact, context: LoadContext) -> Runnable:
+        from ge_engine_cpu._execution.runner import Runner
+
+        try:
+            return Runner(artifact, context, len(segment.inputs))
+        except (
+            RuntimeError,
+            OSError,
+        ) as error:  # executable memory is denied, or libm is not found
+            raise EngineUnavailable(self.name, f"its code did not load: {error}") from error
+
+    def _target(self) -> "Target":
+        try:
+            from ge_engine_cpu._target import host_target
+        except (ImportError, OSError) as error:
+            raise EngineUnavailable(self.name, f"llvmlite did not load: {error}") from error
+        if (target := host_target()) is None:
+            raise EngineUnavailable(self.name, "it makes code only for x86-64 and AArch64")
+        return target
+
+
+@functools.cache
+def _source_digest() -> str:
+    """Stands for the version: any change to the generator may change its tables or its code."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]

@@ -1,0 +1,1 @@
+"""Running an artifact: the driver, its thread pool, and the call from Python."""

@@ -1,0 +1,78 @@
+"""The tables of int64 words that Python and native code share."""
+
+from enum import IntEnum
+from typing import Any, TypedDict
+
+# A frame belongs to one call. Each address is the word in one of its slots plus an offset.
+ZERO_SLOT = 0  # holds 0, for addresses that are the same in every call
+ARENA_SLOT = 1
+FAULT_SLOT = 2  # a kernel that fails puts its node's number here, then the index and the size
+FIRST_ARRAY_SLOT = 5
+
+
+class Record(IntEnum):
+    """A program is one record for each step."""
+
+    KERNEL = 0
+    LENGTH = 1
+    TASKS = 2
+    CYCLES = 3
+    ARGUMENTS = 4
+
+
+LINE = 8  # words in a cache line; what different threads write lies on different lines
+
+
+class Pool(IntEnum):
+    THREADS = 0
+    BUSY = 1  # the address of a flag that all pools share
+    ACQUIRE = 2  # the addresses of three C functions
+    RELEASE = 3
+    YIELD = 4
+    STARTED = 5  # the number of workers, from which each takes its own
+    EPOCH = LINE  # counts the steps offered; the next three describe the latest
+    RECORD = LINE + 1
+    FRAME = LINE + 2
+    CHUNKS = LINE + 3
+    DONE = 2 * LINE
+    SEATS = 3 * LINE
+
+
+class Seat(IntEnum):
+    """Two lines for each thread; the caller has the first seat."""
+
+    UNCLAIMED = 0  # chunks left of this thread's share, which others may take too
+    ASLEEP = LINE
+    LOCK = LINE + 1
+    SIZE = 2 * LINE
+
+
+class StepFacts(TypedDict):
+    """For the profile. `flops` and `bytes` are positions in `Program.sizes`."""
+
+    kind: str
+    nodes: list[str]
+    start: int  # the word at which its record starts
+    flops: int
+    bytes: int
+
+
+class Program(TypedDict):
+    """The JSON part of an artifact. Every size is given by its position in `sizes`."""
+
+    kernels: int
+    sizes: list[Any]  # dimensions, which each new set of named sizes evaluates once
+    words: list[int]
+    end: int  # of the records; size tables follow them
+    bases: dict[str, list[list[int]]]
+    """Pairs [word, n]: add to that word the address of the n-th of "kernels", "weights", "blobs" or
+    "words", or the offset of the n-th of the arena's "blocks"."""
+    blocks: list[int]
+    stacking: Any  # see ArenaPlan
+    outputs: list[tuple[str, list[int]]]
+    faults: list[str]
+    steps: list[StepFacts]
+
+
+def kernel_name(number: int) -> str:
+    return f"kernel{number}"

@@ -1,0 +1,1 @@
+"""The steps of a lowered program. Each writes its own kernel."""

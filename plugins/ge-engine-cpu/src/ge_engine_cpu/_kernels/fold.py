@@ -1,0 +1,186 @@
+"""Folding a formula over inner axes: reductions, pooling and depthwise convolution."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ge.graph import Dim, Dims, DType, dims
+from ge_engine_cpu._codegen.function import Variable
+from ge_engine_cpu._codegen.values import (
+    Index,
+    Val,
+    across_lanes,
+    maximum,
+    minimum,
+    multiply_add,
+    select,
+)
+from ge_engine_cpu._kernels.kernel import Indexes, Kernel, Loops
+from ge_engine_cpu._kernels.site import Site
+from ge_engine_cpu._kernels.step import BLOCK, Step, block_of
+from ge_engine_cpu._tensors.formulas import NO_BUFFER, Formula
+from ge_engine_cpu._tensors.views import View, fullest, merge_axes
+
+_COMBINE: dict[str, Callable[[Val, Val], Val]] = {
+    "sum": Val.__add__,
+    "prod": Val.__mul__,
+    "max": maximum,
+    "min": minimum,
+    "all": Val.__and__,
+    "any": operator.or_,
+}
+_SUMMED_AT_ONCE = 256  # terms for each lane; longer sums go by parts, to keep their rounding small
+_LANE_BLOCK = -2  # a second key like BLOCK
+
+
+def identity(kind: str, dtype: DType) -> Any:
+    if kind not in ("max", "min"):
+        return int(kind in ("prod", "all"))
+    if dtype.kind in "iu":
+        return np.iinfo(dtype).min if kind == "max" else np.iinfo(dtype).max
+    return kind == "min" if dtype.kind == "b" else -math.inf if kind == "max" else math.inf
+
+
+@dataclass(eq=False, kw_only=True)
+class Fold(Step):
+    """The views of `term` and `weight` have the shape `out.shape + inner`."""
+
+    kind: str
+    dtype: DType
+    inner: Dims
+    term: Formula
+    weight: Formula | None = None  # a sum adds `term * weight`
+
+    @property
+    def sources(self) -> list[View]:
+        return self.term.views + (self.weight.views if self.weight else [])
+
+    @property
+    def lane_axis(self) -> int | None:
+        """An output axis along which the input is contiguous; else lanes share one fold."""
+        main = self._main
+        axes = range(self.out.rank)
+        return next((a for a in axes if main.strides[a] == 1 and main.shape[a] != 1), None)
+
+    @property
+    def flops(self) -> Dim:
+        return self._main.size * (2 if self.weight else 1)
+
+    def emit(self, k: Kernel) -> None:
+        rank = self.out.rank
+        order = self._main.order
+        inner = merge_axes([axis for axis in order if axis >= rank], [self._main, *self.sources])
+        views = [self.out, *self.epilogue.views, *self.sources]
+        outer = [axis for axis in order if axis < rank and axis != self.lane_axis]
+        if self.lane_axis is None:
+            self._emit_along_lanes(k, merge_axes(outer, views), inner)
+        else:
+            self._emit_across_lanes(k, merge_axes([*outer, self.lane_axis], views), inner)
+
+    @property
+    def _main(self) -> View:
+        return fullest(self.term.views) or View.over(NO_BUFFER, self.out.shape + self.inner)
+
+    @property
+    def _cycles(self) -> Dim:
+        return (self._main.size + self.out.size * 2) // 12
+
+    def _emit_along_lanes(self, k: Kernel, outer: Loops, inner: Loops) -> None:
+        """Each output is one fold, whose lanes are combined at the end."""
+        for task in k.tasks(outer, self._cycles):
+            if not inner:
+                nothing = k.constant(identity(self.kind, self.dtype), self.dtype)
+                self.finish(Site(k, task), self._folded(Site(k, task), nothing))
+                continue
+            (total,) = totals = self._accumulators(k, 1)
+            axis, length = inner[-1]
+            for indexes in k.nest(inner[:-1]):
+                for first, count, (part,) in self._parts(k, length, k.lanes, totals):
+                    for start, mask in k.vectors(count, k.lanes):
+                        site = Site(k, {**task, **indexes, axis: first + start}, axis, mask)
+                        more = self._folded(site, part.value)
+                        part.value = more if mask is None else select(mask, more, part.value)
+            self.finish(Site(k, task), across_lanes(_COMBINE[self.kind], total.value))
+
+    def _emit_across_lanes(self, k: Kernel, outer: list[tuple[int, Dim]], inner: Loops) -> None:
+        """Each lane is an output. Neighbours along the next axis go together and share loads."""
+        axis, length = outer.pop()
+        next_axis, width = outer.pop() if outer else (None, 1)
+        together = _neighbours(width, k.target.registers // 4)
+        run = 32 * k.lanes
+        blocks = [
+            (BLOCK, dims.ceil_div(width, together)),
+            (_LANE_BLOCK, dims.ceil_div(length, run)),
+        ]
+        for task in k.tasks([*outer, *blocks], self._cycles):
+            column, columns = block_of(k, task.pop(BLOCK), width, together)
+            first, count = block_of(k, task.pop(_LANE_BLOCK), length, run)
+            for whole in k.branches(columns >= together):
+                for base in [0] if whole else k.range(0, columns):
+                    places = [
+                        task if next_axis is None else {**task, next_axis: column + base + offset}
+                        for offset in range(together if whole else 1)
+                    ]
+                    for start, mask in k.vectors(count, k.lanes):
+                        lanes = [{**place, axis: first + start} for place in places]
+                        self._fold_together(k, lanes, axis, mask, inner)
+
+    def _fold_together(
+        self, k: Kernel, places: Sequence[Indexes], axis: int, mask: Val | None, inner: Loops
+    ) -> None:
+        totals = self._accumulators(k, len(places))
+
+        def take(indexes: Indexes, accumulators: Sequence[Variable]) -> None:
+            for place, total in zip(places, accumulators, strict=True):
+                total.value = self._folded(Site(k, {**place, **indexes}, axis, mask), total.value)
+
+        if inner and not _is_short(inner[-1][1], _SUMMED_AT_ONCE):
+            last, length = inner[-1]
+            for indexes in k.nest(inner[:-1]):
+                for first, count, parts in self._parts(k, length, 1, totals):
+                    for step in k.range(0, count):
+                        take({**indexes, last: first + step}, parts)
+        else:
+            for indexes in k.nest(inner, unroll=9):
+                take(indexes, totals)
+        for place, total in zip(places, totals, strict=True):
+            self.finish(Site(k, place, axis, mask), total.value)
+
+    def _parts(
+        self, k: Kernel, length: Dim, lanes: int, totals: Sequence[Variable]
+    ) -> Iterator[tuple[Index, Index, Sequence[Variable]]]:
+        """Stretches of 0..length, each with accumulators that then go into `totals`."""
+        size = _SUMMED_AT_ONCE * lanes
+        for number in k.range(0, k.size(dims.ceil_div(length, size))):
+            parts = self._accumulators(k, len(totals))
+            yield *block_of(k, number, length, size), parts
+            for total, part in zip(totals, parts, strict=True):
+                total.value = _COMBINE[self.kind](total.value, part.value)
+
+    def _accumulators(self, k: Kernel, count: int) -> list[Variable]:
+        start = k.constant(identity(self.kind, self.dtype), self.dtype, k.lanes)
+        return [Variable(start) for _ in range(count)]
+
+    def _folded(self, site: Site, total: Val) -> Val:
+        term = site.evaluate(self.term)
+        if self.weight:
+            return multiply_add(term, site.evaluate(self.weight), total)
+        return _COMBINE[self.kind](total, term)
+
+
+def _is_short(length: Dim, limit: int) -> bool:
+    return isinstance(length, int) and length <= limit
+
+
+def _neighbours(width: Dim, most: int) -> int:
+    """How many outputs to fold at once: a number that divides `width`, if a good one does."""
+    if not isinstance(width, int):
+        return most // 2
+    dividing = (count for count in range(most, most // 2 - 1, -1) if width % count == 0)
+    return next(dividing, max(min(width, most // 2), 1))

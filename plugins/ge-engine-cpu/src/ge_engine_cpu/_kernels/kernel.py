@@ -1,0 +1,130 @@
+"""What every kernel has: its arguments, its share of the tasks, and scratch memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from ge.graph import Dim, DType, dims
+from ge_engine_cpu._codegen.function import Function
+from ge_engine_cpu._codegen.pointers import Pointer
+from ge_engine_cpu._codegen.values import I64, U64, Index, Val
+from ge_engine_cpu._execution.tables import FAULT_SLOT
+from ge_engine_cpu._target import Target
+from ge_engine_cpu._tensors.buffers import Buffer, Temporary
+from ge_engine_cpu._tensors.views import THREADS, View
+
+Loops: TypeAlias = Sequence[tuple[int, Dim]]
+"""Axes with their lengths, the outermost first, as `merge_axes` gives them."""
+Indexes: TypeAlias = Mapping[int, Index]
+"""An index by axis; an axis that is absent is at 0."""
+
+
+@dataclass(frozen=True)
+class Address:
+    """An argument of two words: a slot of the frame, and the bytes beyond what that slot holds."""
+
+    buffer: Buffer
+    offset: Dim  # in elements
+
+
+@dataclass(frozen=True)
+class Fault:
+    """An argument that numbers the node to blame for a failure."""
+
+    node: str
+
+
+class Kernel(Function):
+    """`kernel(arguments, frame, first_task, end_task, worker)`.
+
+    Addresses and varying sizes are arguments, so steps that differ only in those have the same text
+    and are compiled once, and a new batch or length compiles nothing.
+    """
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(target, 5)
+        self.lanes = target.lanes
+        self.arguments: list[Dim | Address | Fault] = []
+        self.task_count: Dim = 0
+        self.cycles: Dim = 0
+        self.scratch_buffers: list[Buffer] = []
+        self._words = 0
+        self._sizes: dict[Dim | Fault, Val] = {}
+        self._addresses: dict[Address, Pointer] = {}
+        with self.at_entry():
+            self._table, self._frame = map(self.pointer, self.parameters[:2])
+
+    def size(self, dim: Dim) -> Index:
+        return dim if isinstance(dim, int) else self._word(dim)
+
+    def start(self, view: View) -> Pointer:
+        address = Address(view.buffer, view.offset)
+        if address not in self._addresses:
+            with self.at_entry():
+                slot, beyond = self._take(address, words=2)
+                base = (self._frame + slot).load()
+                self._addresses[address] = self.pointer(base + beyond, view.dtype)
+        return self._addresses[address]
+
+    def offset(self, view: View, indexes: Indexes) -> Index:
+        total: Index = 0
+        for axis, index in indexes.items():
+            if view.strides[axis] != 0:
+                total = index * self.size(view.strides[axis]) + total
+        return total
+
+    def element(self, view: View, indexes: Indexes) -> Pointer:
+        return self.start(view) + self.offset(view, indexes)
+
+    def scratch(self, dtype: DType, count: Dim) -> Pointer:
+        """Memory of this thread's own, for as long as the step runs."""
+        share = dims.ceil_div(count, 64) * 64
+        self.scratch_buffers.append(Temporary(dtype, share * THREADS))
+        start = self.start(View(self.scratch_buffers[-1], (), ()))
+        return start + self.parameters[4] * self.size(share)
+
+    def tasks(self, loops: Loops, cycles: Dim) -> Iterator[dict[int, Index]]:
+        """Loop over this call's share of `loops`. `cycles` is a guess at the whole step's cost."""
+        self.task_count, self.cycles = dims.product(size for _, size in loops), cycles
+        for task in self.range(self.parameters[2], self.parameters[3]):
+            yield self.unravel(task, loops)
+
+    def unravel(self, number: Index, loops: Loops) -> dict[int, Index]:
+        indexes: dict[int, Index] = {}
+        for axis, size in loops[:0:-1]:
+            length = self.size(size) if size != 0 else 1
+            quotient = self.index(number).bits_as(U64) // self.index(length).bits_as(U64)
+            number, indexes[axis] = quotient.bits_as(I64), number - quotient.bits_as(I64) * length
+        return indexes | {axis: number for axis, _ in loops[:1]}
+
+    def nest(self, loops: Loops, unroll: int = 1) -> Iterator[dict[int, Index]]:
+        """Nested loops. The inner ones are written out while they total at most `unroll`."""
+        if not loops:
+            yield {}
+            return
+        (axis, size), total = loops[0], dims.product(size for _, size in loops)
+        indexes: Iterable[Index] = self.range(0, self.size(size))
+        if isinstance(size, int) and isinstance(total, int) and total <= unroll:
+            indexes = range(size)
+        for index in indexes:
+            for inner in self.nest(loops[1:], unroll):
+                yield {axis: index, **inner}
+
+    def fail(self, node: str, index: Val, size: Index) -> None:
+        """End the run, reporting an index that is out of range."""
+        for slot, word in enumerate([self._word(Fault(node)), index, size], FAULT_SLOT):
+            (self._frame + slot).store_atomic(word)
+        self.leave()
+
+    def _word(self, argument: Dim | Fault) -> Val:
+        if argument not in self._sizes:
+            with self.at_entry():
+                (self._sizes[argument],) = self._take(argument, words=1)
+        return self._sizes[argument]
+
+    def _take(self, argument: Dim | Address | Fault, words: int) -> list[Val]:
+        self.arguments.append(argument)
+        self._words += words
+        return [(self._table + word).load() for word in range(self._words - words, self._words)]

@@ -1,0 +1,104 @@
+"""Steps that normalise each row of float32: softmax, layer norm and RMS norm."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from ge.graph import Dim
+from ge_engine_cpu._codegen.function import Variable
+from ge_engine_cpu._codegen.math import exp
+from ge_engine_cpu._codegen.pointers import Pointer
+from ge_engine_cpu._codegen.values import F32, Index, Val, across_lanes, intrinsic, select
+from ge_engine_cpu._kernels.kernel import Indexes, Kernel
+from ge_engine_cpu._kernels.site import Site
+from ge_engine_cpu._kernels.step import Step
+from ge_engine_cpu._tensors.views import View, merge_axes
+
+
+@dataclass(eq=False, kw_only=True)
+class RowStep(Step):
+    """A row is the last axis of `x`, which is contiguous and has `out`'s shape."""
+
+    x: View
+
+    @property
+    def sources(self) -> list[View]:
+        return [self.x]
+
+    @property
+    def lane_axis(self) -> int:
+        return self.out.rank - 1
+
+    @property
+    def flops(self) -> Dim:
+        return self.out.size * 5
+
+    def _rows(self, k: Kernel) -> Iterator[tuple[Indexes, Pointer, Index]]:
+        views = [self.out, self.x, *self.epilogue.views]
+        for task in k.tasks(merge_axes(range(self.lane_axis), views), self.out.size // 2):
+            yield task, k.element(self.x, task), k.size(self.x.shape[-1])
+
+    def _finish_row(
+        self, k: Kernel, task: Indexes, row: Pointer, change: Callable[[Val], Val]
+    ) -> None:
+        for start, mask in k.vectors(k.size(self.x.shape[-1]), k.lanes):
+            site = Site(k, {**task, self.lane_axis: start}, self.lane_axis, mask)
+            self.finish(site, change((row + start).load(k.lanes, mask)))
+
+
+class Softmax(RowStep):
+    def emit(self, k: Kernel) -> None:
+        powers = k.scratch(F32, self.x.shape[-1])
+        for task, row, length in self._rows(k):
+            scale = 1.0 / exponentiate(k, row, powers, length)
+            self._finish_row(k, task, powers, scale.__mul__)
+
+
+@dataclass(eq=False, kw_only=True)
+class Normalize(RowStep):
+    """To a mean square of 1; if `centred`, to a mean of 0 first."""
+
+    centred: bool
+    epsilon: float
+
+    def emit(self, k: Kernel) -> None:
+        for task, row, length in self._rows(k):
+            self._normalize(k, task, row, length)
+
+    def _normalize(self, k: Kernel, task: Indexes, row: Pointer, length: Index) -> None:
+        count = k.index(length).to(F32)
+        mean = _sum(k, row, length, lambda x: x) / count if self.centred else 0.0
+        variance = _sum(k, row, length, lambda x: (x - mean) * (x - mean)) / count
+        scale = 1.0 / intrinsic("sqrt", variance + self.epsilon)
+        self._finish_row(k, task, row, lambda x: (x - mean) * scale)
+
+
+def exponentiate(k: Kernel, row: Pointer, powers: Pointer, length: Index) -> Val:
+    """Write exp(row - max(row)) to `powers`, which may be `row`, and give their sum."""
+    peaks = Variable(k.constant(-math.inf, F32, k.lanes))
+    for start, mask in k.vectors(length, k.lanes):
+        x = (row + start).load(k.lanes, mask)
+        higher = x > peaks.value  # a NaN is passed over here, and spoils the sum below
+        peaks.value = select(higher if mask is None else higher & mask, x, peaks.value)
+    peak = across_lanes(lambda a, b: select(a > b, a, b), peaks.value)
+    sums = Variable(k.constant(0, F32, k.lanes))
+    for start, mask in k.vectors(length, k.lanes):
+        power = exp((row + start).load(k.lanes, mask) - peak)
+        (powers + start).store(power, mask)
+        sums.value += power if mask is None else select(mask, power, 0.0)
+    return across_lanes(Val.__add__, sums.value)
+
+
+def _sum(k: Kernel, row: Pointer, length: Index, term: Callable[[Val], Val]) -> Val:
+    """In four chains, so that each addition need not wait for the last."""
+    chains = [Variable(k.constant(0, F32, k.lanes)) for _ in range(4)]
+    stride = len(chains) * k.lanes
+    whole = length - (length & (stride - 1))
+    for start in k.range(0, whole, stride):
+        for number, chain in enumerate(chains):
+            chain.value += term((row + start + number * k.lanes).load(k.lanes))
+    for start, mask in k.vectors(length - whole, k.lanes):
+        more = term((row + whole + start).load(k.lanes, mask))
+        chains[0].value += more if mask is None else select(mask, more, 0.0)
+    a, b, c, d = (chain.value for chain in chains)
+    return across_lanes(Val.__add__, (a + b) + (c + d))

@@ -1,0 +1,93 @@
+"""Reading, computing and writing a vector's worth of a shape's elements."""
+
+import operator
+from dataclasses import dataclass
+
+from ge.graph import Dim
+from ge_engine_cpu._codegen.function import Variable
+from ge_engine_cpu._codegen.narrow_floats import in_registers
+from ge_engine_cpu._codegen.pointers import Pointer
+from ge_engine_cpu._codegen.values import Index, Val, across_lanes, maximum, select
+from ge_engine_cpu._kernels.kernel import Indexes, Kernel
+from ge_engine_cpu._tensors import formulas
+from ge_engine_cpu._tensors.formulas import Formula
+from ge_engine_cpu._tensors.views import View
+
+
+@dataclass(frozen=True)
+class Site:
+    """A vector's worth of indexes: `indexes`, and on from there along `axis`. No axis: a scalar."""
+
+    k: Kernel
+    indexes: Indexes
+    axis: int | None = None
+    mask: Val | None = None
+
+    def load(self, view: View) -> Val:
+        """A scalar, where the view does not vary along the lanes."""
+        return self._read(self.k.element(view, self.indexes), self._stride(view))
+
+    def store(self, view: View, value: Val) -> None:
+        k, pointer, stride = self.k, self.k.element(view, self.indexes), self._stride(view)
+        if self.axis is None:
+            pointer.store(value)
+        elif view.is_contiguous_along(self.axis) and (stride == 1 or self.mask is not None):
+            pointer.store(value.splat(k.lanes), self.mask)
+        else:
+            pointer.scatter(k.lane_numbers(k.lanes) * k.size(stride), value, self.mask)
+
+    def evaluate(self, formula: Formula, result: Val | None = None) -> Val:
+        k, values = self.k, {formulas.RESULT: result}
+        for term in formula.terms:
+            match term:
+                case formulas.Apply():
+                    values[term] = term.function(*(values[each] for each in term.arguments))
+                case formulas.Load():
+                    values[term] = self.load(term.view)
+                case formulas.Number():
+                    values[term] = k.constant(term.value, in_registers(term.dtype))
+                case formulas.Size():
+                    values[term] = k.index(k.size(term.dim))
+                case formulas.Position():
+                    first = k.offset(term.view, self.indexes) + k.size(term.view.offset)
+                    values[term] = k.index(first + self._lane_offsets(term.view))
+                case formulas.Lookup():
+                    values[term] = self._look_up(term, values[term.index])
+        value = values[formula]
+        assert value is not None
+        return value
+
+    def _stride(self, view: View) -> Dim:
+        return 0 if self.axis is None else view.strides[self.axis]
+
+    def _lane_offsets(self, view: View) -> Index:
+        stride = self._stride(view)
+        return 0 if stride == 0 else self.k.lane_numbers(self.k.lanes) * self.k.size(stride)
+
+    def _read(self, pointer: Pointer, stride: Dim) -> Val:
+        k = self.k
+        if stride == 0:
+            return pointer.load()
+        step = k.size(stride)
+        value = Variable(k.constant(0, in_registers(pointer.dtype), k.lanes))
+        for contiguous in k.branches(step == 1 if isinstance(step, int) else step.equals(1)):
+            if contiguous:
+                value.value = pointer.load(k.lanes, self.mask)
+            else:
+                value.value = pointer.gather(k.lane_numbers(k.lanes) * step, self.mask)
+        return value.value
+
+    def _look_up(self, term: formulas.Lookup, index: Val | None) -> Val:
+        assert index is not None
+        k, given, size = self.k, index, self.k.size(term.size)
+        if term.counts_back:
+            index = select(index < 0, index + size, index)
+        outside = (index < 0) | (index >= size)
+        if index.lanes > 1 and self.mask is not None:
+            outside &= self.mask
+        with k.when(across_lanes(operator.or_, outside)):
+            k.fail(term.blame, across_lanes(maximum, select(outside, given, -(2**63))), size)
+        pointer, beyond = k.element(term.view, self.indexes), index * k.size(term.stride)
+        if index.lanes == 1:
+            return self._read(pointer + beyond, self._stride(term.view))
+        return pointer.gather(beyond + self._lane_offsets(term.view), self.mask)

@@ -1,0 +1,87 @@
+"""A step of a lowered program, and the simplest one: a formula at every index."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from ge.graph import Dim, dims
+from ge_engine_cpu._codegen.values import Index, Val, least
+from ge_engine_cpu._kernels.kernel import Kernel
+from ge_engine_cpu._kernels.site import Site
+from ge_engine_cpu._tensors.formulas import NO_BUFFER, RESULT, Formula
+from ge_engine_cpu._tensors.views import View, merge_axes
+
+BLOCK = -1
+"""The key under which a task's indexes hold its block number; no view has this axis."""
+
+
+@dataclass(eq=False, kw_only=True)
+class Step:
+    """Writes `epilogue` to each element of `out`. The epilogue's views have `out`'s shape."""
+
+    out: View
+    epilogue: Formula = RESULT
+    nodes: list[str] = field(default_factory=list)  # the user's names, for the profile
+
+    takes_epilogue: ClassVar[bool] = True
+    reads_in_place: ClassVar[bool] = True  # whether `out` may be memory that the epilogue loads
+
+    @property
+    def sources(self) -> list[View]:
+        """What it reads apart from the epilogue."""
+        return []
+
+    @property
+    def reads(self) -> list[View]:
+        return [v for v in (*self.sources, *self.epilogue.views) if v.buffer is not NO_BUFFER]
+
+    @property
+    def lane_axis(self) -> int | None:
+        """The axis of `out` that vectors must run along, if it cannot choose."""
+        return None
+
+    @property
+    def flops(self) -> Dim:
+        return 0
+
+    def emit(self, k: Kernel) -> None:
+        raise NotImplementedError
+
+    def finish(self, site: Site, result: Val | None) -> None:
+        site.store(self.out, site.evaluate(self.epilogue, result))
+
+
+class Map(Step):
+    """Nothing but an epilogue: element-wise operators, copies and fills."""
+
+    def emit(self, k: Kernel) -> None:
+        loops = merge_axes(self.out.order, [self.out, *self.epilogue.views])
+        cycles = self.out.size * len(self.epilogue.terms) // 8
+        if not loops:
+            for _ in k.tasks([], cycles):
+                self.finish(Site(k, {}), None)
+            return
+        axis, length = loops.pop(_lane_loop(loops))
+        for task in k.tasks([*loops, (BLOCK, dims.ceil_div(length, _RUN))], cycles):
+            first, count = block_of(k, task.pop(BLOCK), length, _RUN)
+            for start, mask in k.vectors(count, k.lanes):
+                self.finish(Site(k, {**task, axis: first + start}, axis, mask), None)
+
+
+_RUN = 2048  # elements in a task
+
+
+def block_of(k: Kernel, number: Index, length: Dim, size: int) -> tuple[Index, Index]:
+    """The start and length of block `number`, when `length` is cut into blocks of `size`."""
+    if isinstance(length, int) and length <= size:
+        return 0, length
+    if isinstance(length, int) and length % size == 0:
+        return number * size, size
+    return number * size, least(k.size(length) - number * size, size)
+
+
+def _lane_loop(loops: list[tuple[int, Dim]]) -> int:
+    """The innermost, unless that would leave most lanes idle."""
+    long = [n for n, (_, length) in enumerate(loops) if not isinstance(length, int) or length > 2]
+    return long[-1] if long else -1

@@ -1,0 +1,143 @@
+"""The register tile at the heart of every product, and the panels that feed it.
+
+A panel is `width` columns of the right operand, stored row after row. Each step of the inner loop
+loads one row of it and multiplies that by one element of each of the tile's left rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ge.graph import Dim, DType, dims
+from ge_engine_cpu._codegen.function import Variable
+from ge_engine_cpu._codegen.narrow_floats import BF16
+from ge_engine_cpu._codegen.pointers import Pointer
+from ge_engine_cpu._codegen.values import F32, I32, U8, Index, Val, least, multiply_add, transposed
+from ge_engine_cpu._kernels.kernel import Kernel
+from ge_engine_cpu._target import Target
+from ge_engine_cpu._tensors.views import typical
+
+
+@dataclass(frozen=True)
+class Tile:
+    rows: int
+    vectors: int
+    lanes: int
+
+    @classmethod
+    def choose(cls, target: Target, columns: Dim) -> Tile:
+        """The widest tile that wastes the least on padding."""
+        tiles = [
+            # Three quarters of the registers accumulate; the rest hold operands.
+            cls(min(target.registers * 3 // 4 // vectors, 12), vectors, target.lanes)
+            for vectors in range(target.registers // 8, 0, -1)
+        ]
+        count = max(typical(columns), 1)
+        loads_per_product = {tile: 1 / tile.rows + 1 / tile.vectors for tile in tiles}
+        return min(tiles, key=lambda t: -(-count // t.width) * t.width * (4 + loads_per_product[t]))
+
+    @property
+    def width(self) -> int:
+        return self.vectors * self.lanes
+
+    def heights(self, k: Kernel, left: Index, total: Dim) -> Iterator[tuple[int, bool]]:
+        """Branch on the rows `left` of `total`: a height, and whether fewer rows may be real."""
+        if isinstance(total, int):
+            rest = total % self.rows
+            for whole in k.branches(total > rest if rest in (0, total) else left >= self.rows):
+                yield self.rows if whole else rest, False
+            return
+        for whole in k.branches(left >= self.rows):
+            if whole:
+                yield self.rows, False
+                continue
+            for few in k.branches(left <= 2):
+                yield 2 if few else self.rows - 1, True
+
+
+def group_of(dtype: DType) -> int:
+    """How many neighbours along the depth one instruction multiplies and adds."""
+    return 4 // dtype.itemsize
+
+
+class Accumulators:
+    """`height` rows of a tile, in registers."""
+
+    def __init__(self, k: Kernel, tile: Tile, height: int, dtype: DType = F32) -> None:
+        self._k, self._tile = k, tile
+        zero = k.constant(0, dtype, tile.lanes)
+        self._rows = [[Variable(zero) for _ in range(tile.vectors)] for _ in range(height)]
+
+    def add_products(self, left: Sequence[Pointer], right: Pointer) -> None:
+        """One step along the depth: an element for each row, and a row of the panel."""
+        lanes, word = self._tile.lanes, F32 if right.dtype == F32 else I32
+        columns = [(right.as_type(word) + n * lanes).load(lanes) for n in range(self._tile.vectors)]
+        for pointer, row in zip(left, self._rows, strict=True):
+            element = pointer.as_type(word).load().splat(lanes)
+            for column, total in zip(columns, row, strict=True):
+                total.value = _add_product(total.value, element, column, pointer.dtype)
+
+    def load(self, source: Pointer, stride: Index) -> None:
+        for total, pointer in self._places(source, stride):
+            total.value = pointer.load(self._tile.lanes)
+
+    def store(self, target: Pointer, stride: Index) -> None:
+        for total, pointer in self._places(target, stride):
+            pointer.store(total.value)
+
+    def _places(self, start: Pointer, stride: Index) -> Iterator[tuple[Variable, Pointer]]:
+        for number, row in enumerate(self._rows):
+            for column, total in enumerate(row):
+                yield total, start + (number * stride + column * self._tile.lanes)
+
+
+def _add_product(total: Val, a: Val, b: Val, dtype: DType) -> Val:
+    f = total.f
+    if dtype == F32:
+        return multiply_add(a, b, total)
+    name, items = (
+        ("llvm.x86.avx512bf16.dpbf16ps.512", "<32 x bfloat>")
+        if dtype == BF16
+        else ("llvm.x86.avx512.vpdpbusd.512", "<64 x i8>")
+    )
+    assert dtype in (BF16, U8)
+    operands = [f"{items} {f.value(f'bitcast {x} to {items}', I32).text}" for x in (a, b)]
+    return f.call(name, [total, *operands], total.dtype, total.lanes)
+
+
+def pack_panel(
+    k: Kernel,
+    panel: Pointer,
+    source: Pointer,
+    strides: Sequence[Dim],
+    tile: Tile,
+    depth: Index,
+    columns: Index,
+) -> None:
+    """Copy `depth` rows of `columns` columns. The rest of the width gets harmless values.
+
+    The panel must have room for `depth` rounded up to whole vectors.
+    """
+    lanes, (down, across) = k.lanes, map(k.size, strides)
+    for first in k.range(0, tile.width, lanes):
+        if strides[0] == 1 and strides[1] != 1:  # stored transposed: turn it square by square
+            for row in k.range(0, depth, lanes):
+                mask = k.first_lanes(depth - row, lanes)
+                starts = [least(first + n, columns - 1) * across + row for n in range(lanes)]
+                square = transposed([(source + start).load(lanes, mask) for start in starts])
+                for number, vector in enumerate(square):
+                    (panel + (row + number) * tile.width + first).store(vector)
+            continue
+        mask = k.first_lanes(columns - first, lanes)
+        for row in k.range(0, depth):
+            start = source + row * down + first * across
+            if strides[1] == 1:
+                vector = start.load(lanes, mask)
+            else:
+                vector = start.gather(k.lane_numbers(lanes) * across, mask)
+            (panel + row * tile.width + first).store(vector)
+
+
+def panel_size(tile: Tile, depth: Dim) -> Dim:
+    return dims.ceil_div(depth, tile.lanes) * tile.lanes * tile.width

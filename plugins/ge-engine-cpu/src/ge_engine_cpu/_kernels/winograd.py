@@ -1,0 +1,156 @@
+"""Winograd's F(4x4, 3x3): a 3x3 convolution in a quarter of the multiplications.
+
+Overlapping 6x6 patches of the image are transformed, each of their 36 places then needs one matrix
+product over the channels, and transforming back gives 4x4 outputs. The interpolation points are
+0, 1, -1, 2, -2 and infinity.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ge.graph import Array, Dim
+from ge_engine_cpu._codegen.function import Variable
+from ge_engine_cpu._codegen.values import F32, Index, Val, across_lanes, least, multiply_add
+from ge_engine_cpu._kernels.kernel import Kernel
+from ge_engine_cpu._kernels.site import Site
+from ge_engine_cpu._kernels.step import Step
+from ge_engine_cpu._tensors.views import View
+
+TILE, PATCH = 4, 6
+
+
+def transformed_filter(filter: Array) -> Array:
+    """From [out, in, 3, 3], [36, in, out]."""
+    points = np.array([0.0, 1, -1, 2, -2])
+    scales = [1 / np.prod([p - q for q in points if q != p]) for p in points]
+    g = np.vstack([points[:, None] ** np.arange(3) * np.array(scales)[:, None], [0, 0, 1]])
+    outputs, inputs = filter.shape[:2]
+    taps = filter.transpose(2, 3, 1, 0).reshape(9, inputs * outputs)
+    return (np.kron(g, g).astype(F32) @ taps.astype(F32)).reshape(PATCH**2, inputs, outputs)
+
+
+def _forward(d: Sequence[Val]) -> list[Val]:
+    even, odd = multiply_add(d[2], -4.0, d[4]), multiply_add(d[1], -4.0, d[3])
+    near, far = d[4] - d[2], d[3] - d[1]
+    return [
+        multiply_add(d[0] - d[2], 4.0, near),
+        even + odd,
+        even - odd,
+        multiply_add(far, 2.0, near),
+        multiply_add(far, -2.0, near),
+        multiply_add(far, -4.0, d[5] - d[3]),
+    ]
+
+
+def _backward(m: Sequence[Val]) -> list[Val]:
+    sum1, sum2, gap1, gap2 = m[1] + m[2], m[3] + m[4], m[1] - m[2], m[3] - m[4]
+    return [
+        m[0] + sum1 + sum2,
+        multiply_add(gap2, 2.0, gap1),
+        multiply_add(sum2, 4.0, sum1),
+        multiply_add(gap2, 8.0, gap1) + m[5],
+    ]
+
+
+def _along_both_axes(
+    transform: Callable[[Sequence[Val]], list[Val]], read: Callable[[int, int], Val]
+) -> Iterator[list[Val]]:
+    """The rows of the transformed patch."""
+    columns = [transform([read(row, column) for row in range(PATCH)]) for column in range(PATCH)]
+    return map(transform, zip(*columns, strict=True))
+
+
+@dataclass(eq=False, kw_only=True)
+class WinogradInput(Step):
+    """From `patches` [batch, y, x, 6, 6, channel], `out` [36, batch, y, x, channel]."""
+
+    patches: View
+
+    takes_epilogue = False
+
+    @property
+    def sources(self) -> list[View]:
+        return [self.patches]
+
+    def emit(self, k: Kernel) -> None:
+        for task in k.tasks(list(enumerate(self.patches.shape[:3])), self.out.size // 6):
+            for start, mask in k.vectors(k.size(self.out.shape[-1]), k.lanes):
+                self._transform(k, [task[0], task[1], task[2]], start, mask)
+
+    def _transform(self, k: Kernel, tile: list[Index], channel: Index, mask: Val | None) -> None:
+        def read(row: int, column: int) -> Val:
+            return Site(k, dict(enumerate([*tile, row, column, channel])), 5, mask).load(
+                self.patches
+            )
+
+        places = (value for row in _along_both_axes(_forward, read) for value in row)
+        for place, value in enumerate(places):
+            Site(k, dict(enumerate([place, *tile, channel])), 4, mask).store(self.out, value)
+
+
+@dataclass(eq=False, kw_only=True)
+class WinogradOutput(Step):
+    """From `products` [36, batch, y, x, channel], `out` [batch, height, width, channel].
+
+    The transforms spread a NaN or an infinity over its whole tile, so a tile that is not finite is
+    computed again, plainly, from `taps` [batch, height, width, 3, 3, in] and `filter` [3, 3, in, out].
+    """
+
+    products: View
+    taps: View
+    filter: View
+
+    @property
+    def sources(self) -> list[View]:
+        return [self.products, self.taps, self.filter]
+
+    @property
+    def lane_axis(self) -> int:
+        return 3
+
+    def emit(self, k: Kernel) -> None:
+        tile = k.scratch(F32, TILE * TILE * k.lanes)
+        for task in k.tasks(list(enumerate(self.products.shape[1:4])), self.products.size // 5):
+            top, left = task[1] * TILE, task[2] * TILE
+            rows, columns = (self._extent(k, axis, first) for axis, first in ((1, top), (2, left)))
+            for start, mask in k.vectors(k.size(self.out.shape[-1]), k.lanes):
+                values = self._transformed(k, [task[0], task[1], task[2]], start, mask)
+                for place, value in enumerate(values):
+                    (tile + place * k.lanes).store(value)
+                # Between them, the corners depend on all 36 products.
+                corners = values[0] + values[TILE - 1] + values[-TILE] + values[-1]
+                spoilt = across_lanes(lambda a, b: a | b, (corners - corners).differs(0.0))
+                for redo in k.branches(spoilt):
+                    for row in k.range(0, rows):
+                        for column in k.range(0, columns):
+                            site = Site(
+                                k, {0: task[0], 1: top + row, 2: left + column, 3: start}, 3, mask
+                            )
+                            kept = tile + (row * TILE + column) * k.lanes
+                            self.finish(site, self._plainly(site) if redo else kept.load(k.lanes))
+
+    def _extent(self, k: Kernel, axis: int, first: Index) -> Index:
+        size: Dim = self.out.shape[axis]
+        return TILE if size % TILE == 0 else least(k.size(size) - first, TILE)
+
+    def _transformed(
+        self, k: Kernel, tile: list[Index], channel: Index, mask: Val | None
+    ) -> list[Val]:
+        def read(row: int, column: int) -> Val:
+            indexes = dict(enumerate([row * PATCH + column, *tile, channel]))
+            return Site(k, indexes, 4, mask).load(self.products)
+
+        return [value for row in _along_both_axes(_backward, read) for value in row]
+
+    def _plainly(self, site: Site) -> Val:
+        k, pixel = site.k, {axis: site.indexes[axis] for axis in range(3)}
+        total = Variable(k.constant(0, F32, k.lanes))
+        for tap in k.nest(list(enumerate(self.filter.shape[:3]))):
+            x = k.element(
+                self.taps, pixel | {3 + axis: index for axis, index in tap.items()}
+            ).load()
+            weight = Site(k, {**tap, 3: site.indexes[3]}, 3, site.mask).load(self.filter)
+            total.value = multiply_add(x, weight, total.value)
+        return total.value

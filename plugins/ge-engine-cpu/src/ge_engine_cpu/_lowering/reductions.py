@@ -1,0 +1,97 @@
+"""Reductions and pools: both fold over axes of a view."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ge.graph import Dims, DType, dims, is_float
+from ge.ops.families import AveragePools, MaxPools, Reductions, Window
+from ge_engine_cpu._codegen.narrow_floats import in_registers
+from ge_engine_cpu._codegen.values import Val, maximum, minimum
+from ge_engine_cpu._kernels.fold import Fold, identity
+from ge_engine_cpu._lowering.context import Lowering, Unsupported
+from ge_engine_cpu._lowering.rules import lowers
+from ge_engine_cpu._lowering.windows import channels_last, image, windows
+from ge_engine_cpu._tensors.formulas import RESULT, Formula, Load, Size, apply, position
+from ge_engine_cpu._tensors.views import View, fullest
+
+
+def reduce(lowering: Lowering, kind: str, term: Formula, dtype: DType, axes: Sequence[int]) -> View:
+    """`term` folded over `axes`, which stay at length 1. `kind` may also be "mean"."""
+    model = fullest(term.views)
+    assert model is not None
+    shape, kept = model.shape, [axis for axis in range(model.rank) if axis not in axes]
+    kept_shape = [1 if axis in axes else size for axis, size in enumerate(shape)]
+    out = View.temporary(in_registers(dtype), kept_shape, model.order)
+    inner = tuple(shape[axis] for axis in axes)
+    lowering.add(
+        Fold(
+            out=out.permuted(kept),
+            kind="sum" if kind == "mean" else kind,
+            dtype=out.dtype,
+            inner=inner,
+            term=term.with_views(lambda view: view.permuted([*kept, *axes])),
+            epilogue=_divided(RESULT, Size(dims.product(inner))) if kind == "mean" else RESULT,
+        )
+    )
+    return out
+
+
+def _divided(total: Formula, count: Formula) -> Formula:
+    return apply(lambda total, count: total / count.to(total.dtype), total, count)
+
+
+@lowers(Reductions)
+def _reduction(lowering: Lowering, op: Reductions) -> View:
+    dtype, kind = op.y.dtype, op.kind
+    logical = kind in ("all", "any")
+    if dtype != op.x.dtype or (kind == "mean" and not is_float(dtype)):
+        raise Unsupported
+    if kind not in ("max", "min") and logical != (dtype.kind == "b"):
+        raise Unsupported
+    y = reduce(lowering, kind, Load(lowering.view(op.x)), dtype, op.reduced_axes)
+    return lowering.reshaped(lowering.compute(Load(y), dtype, y.shape), op.y.shape)
+
+
+@lowers(MaxPools)
+def _max_pool(lowering: Lowering, op: MaxPools) -> View:
+    y = _pool(lowering, op, "max")
+    return lowering.compute(Load(y), op.y.dtype, y.shape).unpermuted(channels_last(op.data_axes))
+
+
+@lowers(AveragePools)
+def _average_pool(lowering: Lowering, op: AveragePools) -> View:
+    if not is_float(op.y.dtype):
+        raise Unsupported
+    y, window = _pool(lowering, op, "sum"), op.window
+    count: Formula = Size(op.divisor or 1)
+    for axis in range(0 if op.divisor else len(window.kernel)):
+        size = op.x.shape[op.data_axes[2 + axis]]
+        count = apply(
+            Val.__mul__, count, _counted_taps(window, axis, size, y.shape, op.counts_padding)
+        )
+    mean = lowering.compute(_divided(Load(y), count), op.y.dtype, y.shape)
+    return mean.unpermuted(channels_last(op.data_axes))
+
+
+def _pool(lowering: Lowering, op: MaxPools | AveragePools, kind: str) -> View:
+    x = image(lowering, lowering.view(op.x), op.data_axes)
+    counts = tuple(op.y.shape[axis] for axis in op.data_axes[2:])
+    taps = windows(lowering, x, op.window, counts, identity(kind, x.dtype))
+    kernel_axes = range(len(counts) + 1, taps.rank - 1)
+    y = reduce(lowering, kind, Load(taps), x.dtype, kernel_axes)
+    return y.permuted([*range(len(counts) + 1), -1])
+
+
+def _counted_taps(window: Window, axis: int, size: Any, shape: Dims, with_padding: bool) -> Formula:
+    """How many of each window's taps along one axis lie on the image, or on it and its padding."""
+    (before, after), stride, step = window.pads[axis], window.strides[axis], window.dilations[axis]
+    low, high = (0, before + size + after) if with_padding else (before, before + size)
+    reach = (shape[1 + axis] - 1) * stride + window.extents[axis]
+    if low == 0 and dims.is_at_most(reach, high):
+        return Size(window.kernel[axis])
+
+    def count(place: Val, taps: Val, *limits: Val) -> Val:
+        first, end = (maximum(limit - place * stride + (step - 1), 0) // step for limit in limits)
+        return maximum(minimum(end, taps) - first, 0)
+
+    return apply(count, position(shape, 1 + axis), *map(Size, (window.kernel[axis], low, high)))
