@@ -22,7 +22,7 @@ def read_inputs(files: Iterable[str | os.PathLike[str]], names: Sequence[str]) -
     """
     found: dict[str, Array] = {}
     unnamed: list[tuple[str, Array]] = []
-    for text in map(os.fspath, files):
+    for text in (os.fspath(file) for file in files):
         name = max((name for name in names if text.startswith(f"{name}=")), key=len, default=None)
         path = text if name is None else text[len(name) + 1 :]
         if name is None and "=" in text and not os.path.exists(text):  # noqa: PTH110 (never raises)

@@ -25,8 +25,10 @@ from ge.graph.dims import Unknown
 _LENGTHS = (16, 64, 256, 1024, 16000)  # tried in turn for sizes other than the batch
 _SMALLEST_IMAGE = 64  # most vision models halve it five times
 
-_KEEP_VALUES = ("Cast", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "ExpandDims")
-_KEEP_VALUES += ("Expand", "BroadcastTo", "Tile", "Transpose", "Slice", "StridedSlice", "Split")
+_MOVES_VALUES = (  # how the names of such operators start
+    *("Cast", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Expand", "BroadcastTo"),
+    *("Tile", "Transpose", "Slice", "StridedSlice", "Split", "Gather", "Concat"),
+)
 _INDEX_PORTS = ("indices", "index")
 
 
@@ -178,7 +180,7 @@ def _index_bound(value: Value, sizes: Mapping[str, int]) -> int | None:
                     if 0 <= (index := port - len(node.inputs) + len(inner)) < len(inner):
                         pending.append((inner[index], unchanged))
             elif node.type not in ("Shape", "Size"):
-                keeps = node.type.startswith(("Gather", "Concat", *_KEEP_VALUES))
+                keeps = node.type.startswith(_MOVES_VALUES)
                 results = (result for result in node.outputs if is_integer(result.dtype))
                 pending += ((result, unchanged and keeps) for result in results)
     return min(bounds, default=None)

@@ -40,7 +40,7 @@ def insert_aipp(graph: Graph, config: AippConfig, layout: str, halves: Collectio
     if channels == 1:
         x = steps.part(x, _C, 0, 1)
     if dtype != np.uint8:
-        x = steps.normalise(x, int(channels))
+        x = steps.normalise(x, 1 if channels == 1 else 3)
     if config.padding:
         x = steps.pad(x)
     if layout == "NCHW":

@@ -71,7 +71,7 @@ def read_aipp_file(path: str) -> list[AippConfig]:
     text = unicodedata.normalize("NFKC", read_text(path, "the AIPP file")).lower()
     lines = [line.partition("#")[0] for line in text.split("\n")]
     try:
-        blocks = text_format.ParseLines(lines, _file_message()()).aipp_op
+        blocks = text_format.Parse("\n".join(lines), _file_message()()).aipp_op
     except text_format.ParseError as error:
         problem = re.sub(r"^\d+:\d+ : ('.*?': )?", "", str(error))
         line = error.GetLine() or len(lines)

@@ -65,8 +65,8 @@ def choose_outputs(graph: Graph, wanted: Sequence[str], types: Mapping[str, Data
         values.append(output.value if target is None else cast(output.value, target))
     graph.set_outputs(values, [output.name for output in outputs])
     assert graph.net_output is not None
-    for port, output in enumerate(outputs):
-        graph.net_output.set_input_attr(_ACL_NAME, port, output.acl_name)
+    for index, output in enumerate(outputs):
+        graph.net_output.set_input_attr(_ACL_NAME, index, output.acl_name)
     if wanted:  # the tail goes now, so that nothing wrong with it can fail the compilation
         needed = set(topological_order([graph.net_output]))
         graph.remove_unused(node for node in graph.nodes if node not in needed)
