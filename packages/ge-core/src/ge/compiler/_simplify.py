@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ge import ops
+from ge.compiler._dataflow import lower_switches
 from ge.compiler._folding import adapt_constants, embed_files, fold
 from ge.compiler._inlining import inline_subgraphs
 from ge.compiler._merging import merge_equal_nodes
@@ -20,6 +21,7 @@ def simplify(graph: Graph, compilation: Compilation) -> None:
             level.sort()
         return bool(run.rewrites)
 
+    step("SwitchLowering", lower_switches)
     step("SubgraphInlining", inline_subgraphs)
     step("VariableOrdering", _connect_reads_to_writes)
     step("DeadCodeRemoval", _remove_dead_nodes)

@@ -42,6 +42,8 @@ class Operator:
     """`reference` also works on object arrays of `Dim`, so inference can follow sizes through."""
     keeps_format: ClassVar[bool] = False
     """The first output has the format of the first input."""
+    device_only: ClassVar[tuple[str, ...]] = ()
+    """The inputs and attributes that `reference` covers only when left out, or at their default."""
 
     reference: Callable[..., Any]
     """Compute the outputs with NumPy, leaving the inputs unchanged: one result, or a tuple.
@@ -93,7 +95,13 @@ class Operator:
 
     def refusal(self) -> str | None:
         """Why this node cannot be evaluated, if it cannot. It may still be inferred and matched."""
-        return None if hasattr(self, "reference") else "it has no kernel"
+        if not hasattr(self, "reference"):
+            return "it has no kernel"
+        for name in self.device_only:
+            field, given = getattr(type(self), name, None), getattr(self, name, None)
+            if given not in (None, [], getattr(field, "default", None)):
+                return f"its {name} has a meaning only on the device"
+        return None
 
     def argument_for(self, parameter: Value) -> Value | None:
         """The input that a `Data` node of one of the subgraphs starts as, if any."""

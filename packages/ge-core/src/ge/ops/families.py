@@ -8,7 +8,7 @@ from ge.ops._library._windows import Window
 from ge.ops._library.channel_norms import BatchNorms, GroupNorms, InstanceNorm
 from ge.ops._library.control_flow import Branches
 from ge.ops._library.conversions import Casts
-from ge.ops._library.convolutions import Convolutions, TransposedConvolutions
+from ge.ops._library.convolutions import Convolutions
 from ge.ops._library.gathers import Gathers
 from ge.ops._library.joins import Concats, Splits
 from ge.ops._library.layer_norms import LayerNorms, RmsNorm, Softmaxes
@@ -20,6 +20,7 @@ from ge.ops._library.repetition import Broadcasts, Fills, Tiles
 from ge.ops._library.shapes import Reshapes
 from ge.ops._library.slices import Slices, Span
 from ge.ops._library.structure import Identities
+from ge.ops._library.transposed_convolutions import TransposedConvolutions
 from ge.ops._library.transposition import Transposes
 
 __all__ = [

@@ -14,11 +14,7 @@ class Accumulating(Operator):
     """A sum of products: int8 accumulates as int32, and the device's offsets are refused."""
 
     widens = True
-
-    def refusal(self) -> str | None:
-        if getattr(self, "offset_w", None) is not None or getattr(self, "offset_x", 0):
-            return "offset_w and offset_x have a meaning only on the device"
-        return super().refusal()
+    device_only = ("offset_w", "offset_x")
 
     def infer_dtypes(self) -> Sequence[DType]:
         return [np.dtype(np.int32) if t == np.int8 else t for t in super().infer_dtypes()]

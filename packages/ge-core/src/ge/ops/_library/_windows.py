@@ -82,8 +82,8 @@ class Window:
         ]
         if np.any(pads):
             x = np.pad(x, [(0, 0), (0, 0), *pads], constant_values=np.array(fill, x.dtype))
-        x = x[..., *(slice(max(-before, 0), None) for before in befores)]
-        view = sliding_window_view(x, extents, tuple(range(2, x.ndim)))  # type: ignore[call-overload]
+        kept: Any = (slice(max(-before, 0), None) for before in befores)
+        view = sliding_window_view(x[..., *kept], extents, tuple(range(2, x.ndim)))
         places = (slice(0, n * s, s) for n, s in zip(counts, self.strides, strict=True))
         return view[:, :, *places, *(slice(None, None, d) for d in self.dilations)]
 

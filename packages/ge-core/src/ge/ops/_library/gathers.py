@@ -137,5 +137,5 @@ class GatherNd(Operator):
         return (*self.indices.shape[:-1], *self.x.shape[depth:])
 
     def reference(self, x: Array, indices: Array) -> Array:
-        found = x[(*coordinates(indices, x.shape, self.negative_index_support), ...)]
-        return np.broadcast_to(found, (*indices.shape[:-1], *x.shape[indices.shape[-1] :]))
+        index: Any = coordinates(indices, x.shape, self.negative_index_support)
+        return np.broadcast_to(x[*index, ...], (*indices.shape[:-1], *x.shape[indices.shape[-1] :]))

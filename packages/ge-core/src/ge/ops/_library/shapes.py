@@ -143,8 +143,8 @@ class Reshape(Reshapes):
 
     def reference(self, x: Array, shape: Array) -> Array:
         before, source, after = self._parts(x.shape)
-        sizes: Any = self.non_negative(self._resolved(source, integers(shape)))
-        return x.reshape((*before, *sizes, *after))
+        sizes = self.non_negative(self._resolved(source, integers(shape)))
+        return x.reshape(integers((*before, *sizes, *after)))
 
 
 class _Flattens(Reshapes):

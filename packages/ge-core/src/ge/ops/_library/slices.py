@@ -67,7 +67,8 @@ class _Boxes(Slices):
 
     def reference(self, x: Array, offsets: Any, size: Any) -> Array:
         spans = self._spans(x.shape, integers(offsets), integers(size))
-        return x[(*(slice(span.start, span.start + span.length) for span in spans), ...)]
+        box: Any = (slice(span.start, span.start + span.length) for span in spans)
+        return x[*box, ...]
 
 
 @operator

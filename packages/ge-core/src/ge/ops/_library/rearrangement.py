@@ -1,0 +1,245 @@
+"""Operators that move elements about, or mask them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ge.graph import Array, Dims
+from ge.ops import (
+    BOOLS,
+    INTEGERS,
+    NUMBERS,
+    Attr,
+    Input,
+    Operator,
+    Output,
+    axes_of,
+    operator,
+)
+from ge.ops._library._indices import checked
+from ge.ops._library._layouts import (
+    image_axes,
+    picked,
+    placed,
+    restored,
+)
+from ge.ops._library._numerics import (
+    integers,
+)
+
+
+@operator
+class ReverseV2(Operator):
+    """`x`, reversed along each axis in `axis`."""
+
+    symbolic = True
+
+    x = Input()
+    axis = Input(INTEGERS)
+    y = Output(like=x)
+
+    def reference(self, x: Array, axis: Array) -> Array:
+        return np.flip(x, axes_of(axis, x.ndim))
+
+
+@operator
+class ReverseSequence(Operator):
+    """Reverses the first `seq_lengths[i]` steps along `seq_dim` of entry i along `batch_dim`."""
+
+    x = Input()
+    seq_lengths = Input(INTEGERS)
+    seq_dim = Attr(int)
+    batch_dim = Attr(int, default=0)
+    y = Output(like=x)
+
+    def infer(self) -> Dims:
+        batch, _ = axes_of([self.batch_dim, self.seq_dim], self.x.rank)
+        self.same_shape(self.seq_lengths.shape, (self.x.shape[batch],), "one length for each entry")
+        return self.x.shape
+
+    def reference(self, x: Array, seq_lengths: Array) -> Array:
+        y = x.copy()
+        entries = np.moveaxis(y, (self.batch_dim, self.seq_dim), (0, 1))
+        lengths = checked(seq_lengths, entries.shape[1] + 1, allows_negative=False)
+        for entry, length in zip(entries, lengths, strict=True):
+            entry[:length] = entry[:length][::-1]
+        return y
+
+
+@operator
+class Roll(Operator):
+    """Shifts `x` round along `dims`; as if it were flat when there are none."""
+
+    symbolic = True
+
+    x = Input()
+    shifts = Attr(list[int])
+    axes = Attr(list[int], default=[], name="dims")
+    y = Output(like=x)
+
+    def reference(self, x: Array) -> Array:
+        return np.roll(x, self.shifts, self.axes or None)
+
+
+class _Blocks(Operator):
+    keeps_format = True
+
+    x = Input()
+    block_size = Attr(int)
+    y = Output(like=x)
+
+    def _sizes(self) -> Dims:
+        """Batch, channels, height and width."""
+        self.at_most(1, self.block_size, "block_size must be positive")
+        return picked(self.shape_at_rank(self.x, 4), image_axes(self, 4))
+
+
+@operator
+class DepthToSpace(_Blocks):
+    """Spreads channels over square blocks. The block varies slowest in DCR, and fastest in CRD."""
+
+    mode = Attr(str, default="DCR", choices=("DCR", "CRD"))
+    data_format = Attr(str, default="NHWC")
+
+    def infer(self) -> Dims:
+        (batch, channels, height, width), side = self._sizes(), self.block_size
+        self.same(channels % side**2, 0, "the square of block_size must divide the channels")
+        return placed(
+            (batch, channels // side**2, height * side, width * side), image_axes(self, 4)
+        )
+
+    def reference(self, x: Array) -> Array:
+        axes, side = image_axes(self, 4), self.block_size
+        x = x.transpose(axes)
+        n, c, h, w = len(x), x.shape[1] // side**2, *x.shape[2:]
+        if self.mode == "DCR":
+            blocks = x.reshape(n, side, side, c, h, w).transpose(0, 3, 4, 1, 5, 2)
+        else:
+            blocks = x.reshape(n, c, side, side, h, w).transpose(0, 1, 4, 2, 5, 3)
+        return restored(blocks.reshape(n, c, h * side, w * side), axes)
+
+
+@operator
+class SpaceToDepth(_Blocks):
+    """Gathers square blocks into channels: the inverse of `DepthToSpace` in the mode DCR."""
+
+    data_format = Attr(str, default="NHWC")
+
+    def infer(self) -> Dims:
+        (batch, channels, height, width), side = self._sizes(), self.block_size
+        for size in (height, width):
+            self.same(size % side, 0, "block_size must divide the height and the width")
+        shape = batch, channels * side**2, height // side, width // side
+        return placed(shape, image_axes(self, 4))
+
+    def reference(self, x: Array) -> Array:
+        axes, side = image_axes(self, 4), self.block_size
+        x = x.transpose(axes)
+        n, c, h, w = *x.shape[:2], x.shape[2] // side, x.shape[3] // side
+        blocks = x.reshape(n, c, h, side, w, side).transpose(0, 3, 5, 1, 2, 4)
+        return restored(blocks.reshape(n, c * side**2, h, w), axes)
+
+
+class _Triangles(Operator):
+    x = Input(NUMBERS | BOOLS)
+    diagonal = Attr(int, default=0)
+    y = Output(like=x)
+
+    def infer(self) -> Dims:
+        self.at_most(2, self.x.rank, "it needs matrices")
+        return self.x.shape
+
+
+@operator
+class Tril(_Triangles):
+    """Each matrix of `x`, with zeros above the given diagonal."""
+
+    def reference(self, x: Array) -> Array:
+        return np.tril(x, self.diagonal)
+
+
+@operator
+class Triu(_Triangles):
+    """Each matrix of `x`, with zeros below the given diagonal."""
+
+    def reference(self, x: Array) -> Array:
+        return np.triu(x, self.diagonal)
+
+
+def _view_index(total: int, size: Array, stride: Array, offset: Array) -> Array:
+    """The flat index of each element of a strided view."""
+    steps = zip(np.indices(integers(size), sparse=True), integers(stride), strict=True)
+    index = sum((place * step for place, step in steps), offset.reshape(()))
+    return checked(np.asarray(index), total, allows_negative=False)
+
+
+@operator
+class AsStrided(Operator):
+    """The view of the flat elements of `x` that has this size, stride and offset."""
+
+    x = Input()
+    size = Input(INTEGERS)
+    stride = Input(INTEGERS)
+    storage_offset = Input(INTEGERS)
+    y = Output(like=x)
+
+    def infer(self) -> Dims:
+        return self.non_negative(self.sizes_or_fresh("size"))
+
+    def reference(self, x: Array, size: Array, stride: Array, storage_offset: Array) -> Array:
+        return x.take(_view_index(x.size, size, stride, storage_offset))
+
+
+@operator
+class ViewCopy(Operator):
+    """`dst`, after a strided view of `src` is copied to a strided view of it."""
+
+    dst = Input()
+    dst_size = Input(INTEGERS)
+    dst_stride = Input(INTEGERS)
+    dst_storage_offset = Input(INTEGERS)
+    src = Input(like=dst)
+    src_size = Input(INTEGERS)
+    src_stride = Input(INTEGERS)
+    src_storage_offset = Input(INTEGERS)
+    updated = Output(updates=dst)
+
+    def reference(self, *inputs: Array) -> Array:
+        dst, src = inputs[0].copy(), inputs[4]
+        values = src.take(_view_index(src.size, *inputs[5:]))
+        dst.reshape(-1)[_view_index(dst.size, *inputs[1:4])] = values
+        return dst
+
+
+_PLAIN_FORMATS = {"NCHW", "NHWC", "HWCN", "CHWN", "NCDHW", "NDHWC", "DHWCN", "DHWNC"}
+
+
+@operator
+class TransData(Operator):
+    """`src` in another format. Only those that permute the axes run; the blocked ones do not."""
+
+    src = Input()
+    src_format = Attr(str)
+    dst_format = Attr(str)
+    src_subformat = Attr(int, default=0)
+    dst_subformat = Attr(int, default=0)
+    groups = Attr(int, default=1)
+    dst = Output(like=src)
+
+    def refusal(self) -> str | None:
+        formats = self.src_format, self.dst_format
+        plain = _PLAIN_FORMATS.issuperset(formats) and len(formats[0]) == len(formats[1])
+        if plain or formats[0] == formats[1]:
+            return None
+        return f"only the device converts {formats[0]} to {formats[1]}"
+
+    def _permutation(self, rank: int) -> Sequence[int]:
+        if self.src_format == self.dst_format:
+            return range(rank)
+        return [*map(self.src_format.index, self.dst_format)]
+
+    def infer(self) -> Dims | None:
+        return None if self.refusal() else picked(self.src.shape, self._permutation(self.src.rank))
+
+    def reference(self, src: Array) -> Array:
+        return src.transpose(self._permutation(src.ndim))
