@@ -19,6 +19,7 @@ _SCALARS: dict[type, AttrValueType] = {  # bool and DataType are ints too, so th
     Tensor: _VT.VT_TENSOR,
     TensorDesc: _VT.VT_TENSOR_DESC,
 }
+IMMUTABLE = frozenset({bool, float, str})
 _NESTED = {_VT.VT_LIST_INT: _VT.VT_LIST_LIST_INT, _VT.VT_LIST_FLOAT: _VT.VT_LIST_LIST_FLOAT}
 
 
@@ -50,10 +51,10 @@ def _list_kind(values: list[Any]) -> AttrValueType:
 
 def detached(value: Any) -> Any:
     """A checked copy of `value`, through which the original cannot be changed."""
-    if type(value) in (bool, float, str):
-        return value
     if isinstance(value, Tensor):
         return value._frozen()
+    if type(value) in IMMUTABLE or (type(value) is int and -(2**63) <= value < 2**63):
+        return value
     if isinstance(value, TensorDesc):
         return value._twin()
     if isinstance(value, np.generic):

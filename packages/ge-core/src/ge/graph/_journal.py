@@ -27,7 +27,7 @@ class NodeState(NamedTuple):
     subgraphs: tuple[Graph, ...]
 
 
-@dataclass
+@dataclass(slots=True)
 class Edits:
     """A run of edits. With the graph as it is now, it tells the graph as it was."""
 
@@ -76,7 +76,7 @@ class Journal:
         """The edits since the last call."""
         if self._edits is None:
             return Edits()
-        edits, self._edits = self._edits, Edits()
+        edits, self._edits = self._edits, Edits({}, {})
         return edits
 
     def _note_added(self, node: Node) -> None:

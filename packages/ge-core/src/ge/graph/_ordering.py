@@ -17,18 +17,20 @@ def topological_order(roots: Iterable[Node]) -> list[Node]:
     Nodes that are in order already stay so. A cycle raises `GeError`, naming its nodes.
     """
     done: dict[Node, None] = {}
-    for root in roots:
-        if root in done:
+    path: dict[Node, None] = {}  # the nodes that wait for predecessors higher on the stack
+    stack = list(roots)[::-1]
+    while stack:
+        node = stack[-1]
+        if node in path:
+            del path[node]
+        elif node not in done and (node._inputs or node._control_inputs):
+            path[node] = None
+            for other in reversed(node.predecessors()):
+                if other in path:
+                    cycle = [repr(n.name) for n in list(path)[list(path).index(other) :]][::-1]
+                    raise GeError(f"the graph has a cycle: {' -> '.join([*cycle, cycle[0]])}")
+                if other not in done:
+                    stack.append(other)
             continue
-        path = {root: iter(root.predecessors())}
-        while path:
-            node = next(reversed(path))
-            waiting = next((other for other in path[node] if other not in done), None)
-            if waiting is None:
-                done[path.popitem()[0]] = None
-            elif waiting in path:
-                cycle = [repr(n.name) for n in list(path)[list(path).index(waiting) :]][::-1]
-                raise GeError(f"the graph has a cycle: {' -> '.join([*cycle, cycle[0]])}")
-            else:
-                path[waiting] = iter(waiting.predecessors())
+        done[stack.pop()] = None
     return list(done)

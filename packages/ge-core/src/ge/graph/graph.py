@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy.typing as npt
 
-from ge.graph._attributes import detached, read_attribute
+from ge.graph._attributes import IMMUTABLE, detached, read_attribute
 from ge.graph._checks import Uncopyable, expect
 from ge.graph._copying import copy_nodes
 from ge.graph._enums import DumpFormat
@@ -134,15 +134,25 @@ class Graph(Uncopyable):
                 raise RuntimeError(f"graph {subgraph.name!r} already belongs to a node")
         if type == "NetOutput" and self._net_output is not None:
             raise RuntimeError(f"graph {self._name!r} already has a NetOutput")
-        checked = {key: detached(value) for key, value in (attrs or {}).items()}
-        node = Node._create(self, type, self._free_name(name or type), inputs, outputs)
+        checked = dict(attrs) if attrs else {}
+        for key, item in checked.items():
+            if item.__class__ not in IMMUTABLE:
+                checked[key] = detached(item)
+        name = name or type
+        node = Node.__new__(Node)
+        node._setup(
+            self, type, self._free_name(name) if name in self._nodes else name, inputs, outputs
+        )
         self._nodes[node._name] = node
         self.journal._note_added(node)
         if checked:
-            node._adopt_attrs(checked)
-        node._subgraphs = tuple(subgraphs)
-        for subgraph in subgraphs:
-            subgraph._parent = node
+            node._attrs = MappingProxyType(checked)
+            if type in CONSTANT_TYPES:
+                node._describe_constant()
+        if subgraphs:
+            node._subgraphs = tuple(subgraphs)
+            for subgraph in subgraphs:
+                subgraph._parent = node
         if type in INPUT_TYPES:
             self._inputs[node] = None
         elif type == "NetOutput":
@@ -283,24 +293,27 @@ class Graph(Uncopyable):
     def remove_node(self, node: Node) -> None:
         """Drop a node and its edges. Its consumers are left unconnected."""
         owner = self._member(node)._graph
-        node._edit()
+        journal = owner.journal
+        journal._note_edit(node)
         for port, value in enumerate(node._inputs):
             if value is not None:
                 del value._uses[node, port]
         node._inputs = [None] * len(node._inputs)
         for output in node._outputs:
-            for consumer, port in list(output._uses):
-                consumer.set_input(port, None)
-        for earlier in node.get_in_control_nodes():
-            owner.remove_edge(earlier, -1, node, -1)
-        for later in node.get_out_control_nodes():
-            owner.remove_edge(node, -1, later, -1)
+            if output._uses:
+                for consumer, port in list(output._uses):
+                    consumer.set_input(port, None)
+        if node._control_inputs or node._control_outputs:
+            for earlier in node.get_in_control_nodes():
+                owner.remove_edge(earlier, -1, node, -1)
+            for later in node.get_out_control_nodes():
+                owner.remove_edge(node, -1, later, -1)
         del owner._nodes[node._name]
         owner._inputs.pop(node, None)
         if node is owner._net_output:
             owner._net_output = None
         node._removed = True
-        owner.journal._note_removed(node)
+        journal._note_removed(node)
 
     def get_all_subgraphs(self) -> list[Graph]:
         return list(self.walk())[1:]
@@ -371,7 +384,7 @@ class Graph(Uncopyable):
 
     def _member(self, node: Node) -> Node:
         """`node`, if it lives in this graph or one of its subgraphs."""
-        graph = expect(node, Node, "node")._graph
+        graph = (node if isinstance(node, Node) else expect(node, Node, "node"))._graph
         while graph is not self and graph._parent is not None:
             graph = graph._parent._graph
         if graph is not self or node._removed:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 __all__ = ["Node"]
 
 _EMPTY: Mapping[Any, Any] = MappingProxyType({})
+_NO_FORMAT = (None, Format.FORMAT_ND)
 
 
 class Node(Uncopyable):
@@ -55,21 +56,14 @@ class Node(Uncopyable):
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise RuntimeError("a Node cannot be constructed; build one with ge.es")
 
-    @classmethod
-    def _create(
-        cls, graph: Graph, type: str, name: str, inputs: Sequence[Value | None], outputs: int
-    ) -> Node:
-        node = cls.__new__(cls)
-        node._setup(graph, type, name, inputs, outputs)
-        return node
-
     def _setup(
         self, graph: Graph, type: str, name: str, inputs: Sequence[Value | None], outputs: int
     ) -> None:
         self._graph, self._type, self._name, self._removed = graph, type, name, False
         self._inputs = list(inputs)
-        self._omitted = tuple(port for port, value in enumerate(inputs) if value is None)
-        self._outputs = tuple(Value(self, index) for index in range(outputs))
+        self._outputs: tuple[Value, ...] = (
+            (Value(self, 0),) if outputs == 1 else tuple([Value(self, i) for i in range(outputs)])
+        )
         self._subgraphs: tuple[Graph, ...] = ()
         # These two maps are replaced on each write, so the journal keeps them without copying.
         self._attrs: Mapping[str, Any] = _EMPTY
@@ -77,9 +71,13 @@ class Node(Uncopyable):
         self._control_inputs: dict[Node, None] = {}
         self._control_outputs: dict[Node, None] = {}
         self.sources = self.requirements = ()
+        omitted = []
         for port, value in enumerate(inputs):
-            if value is not None:
+            if value is None:
+                omitted.append(port)
+            else:
                 value._uses[self, port] = None
+        self._omitted = tuple(omitted)
 
     # Structure
 
@@ -125,6 +123,8 @@ class Node(Uncopyable):
     @property
     def dangling_inputs(self) -> list[int]:
         """The ports that an edit disconnected and none has fed again."""
+        if None not in self._inputs:
+            return []
         return [p for p, v in enumerate(self._inputs) if v is None and p not in self._omitted]
 
     @property
@@ -150,12 +150,16 @@ class Node(Uncopyable):
         return own if own is not None else Format.FORMAT_ND if value is None else value.format
 
     def state(self) -> NodeState:
+        ports, types = [], []
+        for value in self._outputs:
+            ports.append(value._port)
+            types.append(value.type)
         return NodeState(
             tuple(self._inputs),
             self._attrs,
             self._input_ports,
-            tuple(value._port for value in self._outputs),
-            tuple(value.type for value in self._outputs),
+            tuple(ports),
+            tuple(types),
             tuple(self._control_inputs),
             self._subgraphs,
         )
@@ -170,7 +174,7 @@ class Node(Uncopyable):
         old, port = self._inputs[index], self.input_port(index)
         if old is not None:
             del old._uses[self, index]
-            if port.format is None and old.format is not Format.FORMAT_ND:
+            if port.format is None and old._port.format not in _NO_FORMAT:
                 self.label_input(index, format=old.format)
         if port.type is not None:
             self.label_input(index, type=None)
@@ -273,11 +277,14 @@ class Node(Uncopyable):
     def _adopt_attrs(self, attrs: Mapping[str, Any]) -> None:
         self._edit()
         self._attrs = MappingProxyType({**self._attrs, **attrs})
-        tensor = attrs.get("value")
-        if self._type in CONSTANT_TYPES and isinstance(tensor, Tensor):
-            self._outputs[0].type = TensorType(tensor.dtype, tuple(tensor.shape))
-            if tensor.format is not Format.FORMAT_ND:
-                self.label_output(0, format=tensor.format)
+        if self._type in CONSTANT_TYPES and "value" in attrs:
+            self._describe_constant()
+
+    def _describe_constant(self) -> None:
+        if isinstance(tensor := self._attrs.get("value"), Tensor):
+            self._outputs[0].type = TensorType(tensor._dtype, tensor._shape)
+            if tensor._format not in _NO_FORMAT:
+                self.label_output(0, format=tensor._format)
 
     def _set_input_port(self, index: int, port: Port) -> None:
         self._edit()

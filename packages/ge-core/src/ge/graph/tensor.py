@@ -19,6 +19,8 @@ from ge.graph.tensor_desc import Shape, TensorDesc
 
 __all__ = ["Tensor"]
 
+_ND, _HOST = Format.FORMAT_ND, Placement.PLACEMENT_HOST  # an enum's members are slow to look up
+
 
 class Tensor(Uncopyable):
     """Elements from a list (`data`) or a file of raw elements (`file_path`), laid out by `shape`.
@@ -58,10 +60,11 @@ class Tensor(Uncopyable):
     @classmethod
     def from_numpy(cls, array: npt.ArrayLike) -> Self:
         """A tensor that shares the memory of `array`."""
-        tensor, elements = cls(), np.asarray(array)
+        tensor, elements = cls.__new__(cls), np.asarray(array)
         if elements.dtype.kind in "US":
             elements = elements.astype(object)
         tensor._elements, tensor._dtype, tensor._shape = elements, elements.dtype, elements.shape
+        tensor._format, tensor._placement = _ND, _HOST
         return tensor
 
     @classmethod
@@ -159,10 +162,10 @@ class Tensor(Uncopyable):
         """A twin with labels of its own and the same elements, read-only."""
         twin = Tensor.__new__(Tensor)
         twin._dtype, twin._shape, twin._format = self._dtype, self._shape, self._format
-        twin._placement, twin._elements = Placement.PLACEMENT_HOST, self._elements
+        twin._placement, twin._elements = _HOST, self._elements
         if isinstance(twin._elements, np.ndarray) and twin._elements.flags.writeable:
             twin._elements = twin._elements.view()
-            twin._elements.flags.writeable = False
+            twin._elements.setflags(write=False)
         return twin
 
     def __repr__(self) -> str:
