@@ -57,8 +57,8 @@ class Model(Protocol):
     def profile(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[KernelTiming]:
         """Run once, timing each kernel."""
 
-    def summary(self) -> dict[str, Any]:
-        """What `ge inspect --json` prints."""
+    def summary(self, detailed: bool = False) -> dict[str, Any]:
+        """What `ge inspect --json` prints; `detailed` adds `node_engines` and `arena_timeline`."""
 
     def save(self, path: str | os.PathLike[str]) -> None: ...
 
@@ -101,7 +101,8 @@ class Artifact:
     weights: list[tuple[str, WeightLayout]] = field(default_factory=list)
     """The `Const` nodes that the program reads, by name, and the layout that it wants of each."""
     arena_bytes: int = 0
-    live_bytes_peak: int = 0
+    timeline: Sequence[tuple[Sequence[str], int]] = ()
+    """For each kernel in turn, its nodes and the bytes of the arena that are live."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ valid offsets for any sizes in one pass.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -26,7 +27,8 @@ class ArenaPlan:
     stacking: Sequence[tuple[int, Sequence[int]]]
     """Each block, bottom first, with the blocks that it must lie above."""
     arena_bytes: int = 0
-    live_bytes_peak: int = 0
+    live_bytes: Sequence[int] = ()
+    """At each step."""
 
     def offsets(self, sizes: Sequence[int]) -> tuple[list[int], int]:
         """Where each block starts at these sizes, and the size of the arena."""
@@ -47,7 +49,7 @@ _ORDERS: list[Callable[[Block], Any]] = [
 
 def plan_arena(blocks: Sequence[Block]) -> ArenaPlan:
     blocks = [block._replace(size=round_up(max(block.size, 1))) for block in blocks]
-    neighbours, peak = _overlaps(blocks)
+    neighbours, live = _overlaps(blocks), _live_bytes(blocks)
     best: ArenaPlan | None = None
     for order in _ORDERS:
         starts = _place(blocks, neighbours, order)
@@ -57,26 +59,32 @@ def plan_arena(blocks: Sequence[Block]) -> ArenaPlan:
                 (i, [other for other in neighbours[i] if starts[other] < starts[i]])
                 for i in sorted(starts, key=starts.__getitem__)
             ]
-            best = ArenaPlan(stacking, size, peak)
-        if size == peak:
+            best = ArenaPlan(stacking, size, live)
+        if size == max(live, default=0):
             break
     assert best is not None
     return best
 
 
-def _overlaps(blocks: Sequence[Block]) -> tuple[list[list[int]], int]:
-    """For each block, those that are live with it; and the most bytes live at once."""
+def _live_bytes(blocks: Sequence[Block]) -> list[int]:
+    changes = [0] * max((block.last + 2 for block in blocks), default=1)
+    for size, first, last in blocks:
+        changes[first] += size
+        changes[last + 1] -= size
+    return list(itertools.accumulate(changes[:-1]))
+
+
+def _overlaps(blocks: Sequence[Block]) -> list[list[int]]:
+    """For each block, those that are live with it."""
     neighbours: list[list[int]] = [[] for _ in blocks]
     live: list[int] = []
-    peak = 0
     for i in sorted(range(len(blocks)), key=lambda i: blocks[i].first):
         live = [other for other in live if blocks[other].last >= blocks[i].first]
         for other in live:
             neighbours[other].append(i)
         neighbours[i] += live
         live.append(i)
-        peak = max(peak, sum(blocks[other].size for other in live))
-    return neighbours, peak
+    return neighbours
 
 
 def _place(

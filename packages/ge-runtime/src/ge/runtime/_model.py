@@ -82,7 +82,7 @@ class Model:
         write_om(file, self._contents, self._plan, None)
         return file.getvalue()
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self, detailed: bool = False) -> dict[str, Any]:
         """What `ge inspect --json` prints. Where sizes vary, bytes are for typical ones."""
         parts = self._plan.parts
         engines: Counter[str] = Counter()
@@ -91,13 +91,20 @@ class Model:
         on_host = (n for part in parts if part.engine.name == "host" for n in part.segment.nodes)
         graphs = list(self.graph.walk())
         constants = (n.outputs[0] for g in graphs for n in g.nodes if n.type in CONSTANT_TYPES)
+        timeline = [moment for part in parts for moment in part.artifact.timeline]
+        details = {
+            "node_engines": {
+                n.name: part.engine.name for part in parts for n in part.segment.nodes
+            },
+            "arena_timeline": [{"nodes": nodes, "live_bytes": live} for nodes, live in timeline],
+        }
         return {
             "op_counts": dict(Counter(n.type for g in graphs for n in g.ops).most_common()),
             "engines": dict(engines),
             "host_ops": dict(Counter(node.type for node in on_host).most_common()),
             "segments": len(parts),
             "arena_bytes": max((part.artifact.arena_bytes for part in parts), default=0),
-            "live_bytes_peak": max((part.artifact.live_bytes_peak for part in parts), default=0),
+            "live_bytes_peak": max((live for _, live in timeline), default=0),
             "weight_bytes": sum(
                 math.prod(public_shape(v.type)) * v.dtype.itemsize for v in constants
             ),
@@ -108,7 +115,7 @@ class Model:
             "targets": {part.engine.name: part.engine.cache_key() for part in parts},
             "options": dict(self.options),
             "facts": self.facts,
-        }
+        } | (details if detailed else {})
 
     def __reduce__(self) -> tuple[Any, ...]:
         from ge.runtime._loading import load  # that module makes models, so it imports this one

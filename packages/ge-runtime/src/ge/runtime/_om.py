@@ -98,7 +98,7 @@ class CachedPlan:
             [block_of(self.image, block) for block in entry["blobs"]],
             [(name, WeightLayout.from_json(layout)) for name, layout in entry["weights"]],
             entry["arena_bytes"],
-            entry["live_bytes_peak"],
+            entry["timeline"],
         )
 
 
@@ -116,7 +116,7 @@ def _part_to_json(part: Part, blocks: BlockWriter) -> dict[str, Any]:
         "blobs": [blocks.add(bytes_of(blob)) for blob in artifact.blobs],
         "weights": [[name, layout.to_json()] for name, layout in artifact.weights],
         "arena_bytes": artifact.arena_bytes,
-        "live_bytes_peak": artifact.live_bytes_peak,
+        "timeline": artifact.timeline,
     }
 
 

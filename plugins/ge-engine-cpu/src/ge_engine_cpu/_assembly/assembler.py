@@ -1,5 +1,6 @@
 """Writing the kernels of fused steps, and the program that calls them."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -43,8 +44,9 @@ def assemble(
     codes = driver_code(target), compile_object(writer.functions, target)
     blobs = [np.frombuffer(code, np.uint8) for code in codes]
     blobs += (aligned_copy(buffer.read()).ravel().view(np.uint8) for buffer in writer.fixed)
-    plan = memory.plan
-    return Artifact(program, blobs, list(writer.weights), plan.arena_bytes, plan.live_bytes_peak)
+    live = itertools.chain(memory.plan.live_bytes, itertools.repeat(0))
+    timeline = list(zip((step.nodes for step in steps), live, strict=False))
+    return Artifact(program, blobs, list(writer.weights), memory.plan.arena_bytes, timeline)
 
 
 class _ProgramWriter:

@@ -95,7 +95,8 @@ class WinogradOutput(Step):
     """From `products` [36, batch, y, x, channel], `out` [batch, height, width, channel].
 
     The transforms spread a NaN or an infinity over its whole tile, so a tile that is not finite is
-    computed again, plainly, from `taps` [batch, height, width, 3, 3, in] and `filter` [3, 3, in, out].
+    computed again, plainly, from `taps` [batch, height, width, 3, 3, in] and `filter`
+    [3, 3, in, out].
     """
 
     products: View

@@ -60,7 +60,7 @@ def convolve_by_winograd(
 
 
 def _by_place(tiles: tuple[Dim, ...], channels: Dim) -> View:
-    """[36, *tiles, channel]. A spare cache line keeps the 36 planes out of each other's cache sets."""
+    """[36, *tiles, channel]. A spare line keeps the planes out of each other's cache sets."""
     plane = dims.product(tiles) * channels
     planes = View.temporary(F32, (PATCH**2, plane + 16))
     found = planes.sliced(1, 0, plane).reshaped((PATCH**2, *tiles, channels))

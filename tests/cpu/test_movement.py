@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ge.compiler
+from ge.error import InputError
+from ge.es import all as es
+from tests.cpu.harness import build, check, kernels, sample, shapes
+
+
+def random_step(data, x, array):
+    """One operator on the holder `x`, and the same on `array`, which tracks its shape."""
+    axis = data.draw(st.integers(0, array.ndim - 1))
+    size = array.shape[axis]
+    kinds = ["transpose", "slice", "merge", "pad", "concat", "tile", "gather", "add", "sum"]
+    match data.draw(st.sampled_from(kinds)):
+        case "transpose":
+            perm = list(data.draw(st.permutations(range(array.ndim))))
+            return es.Transpose(x, perm), array.transpose(perm)
+        case "slice":
+            start, step = (
+                data.draw(st.integers(0, size - 1)),
+                data.draw(st.sampled_from([1, 2, -1])),
+            )
+            y = es.StridedSliceV2(x, [start], [step * 2**40], [axis], [step])
+            return y, array[(slice(None),) * axis + (slice(start, None, step),)]
+        case "merge":
+            return es.Flatten(x, axis=axis), array.reshape(int(np.prod(array.shape[:axis])), -1)
+        case "pad":
+            mode = data.draw(st.sampled_from(["constant", "edge", "reflect", "wrap", "symmetric"]))
+            pads = np.zeros((array.ndim, 2), int)
+            pads[axis] = data.draw(st.integers(0, 3)), data.draw(st.integers(0, 3))
+            return es.PadV3(x, pads.ravel().tolist(), mode=mode), np.pad(array, pads, mode)
+        case "concat":
+            return es.ConcatD([x, x * 2], concat_dim=axis), np.concatenate([array, array * 2], axis)
+        case "tile":
+            counts = [2 if other == axis else 1 for other in range(array.ndim)]
+            return es.Tile(x, counts), np.tile(array, counts)
+        case "gather":
+            indexes = data.draw(st.lists(st.integers(-size, size - 1), min_size=1, max_size=19))
+            y = es.GatherV2(x, indexes, axis, negative_index_support=True)
+            return y, array.take(indexes, axis)
+        case "sum":
+            total = array.sum(axis, array.dtype, keepdims=True)
+            return x - es.ReduceSum(x, [axis], keep_dims=True), array - total
+    return x + 1, array + 1
+
+
+@settings(max_examples=25)
+@given(
+    shape=shapes(elements=600), dtype=st.sampled_from(["int8", "int32", "int64"]), data=st.data()
+)
+def test_chains_of_views_and_copies_agree_with_numpy(target, shape, dtype, data):
+    given_array, expected = sample(shape, dtype), []
+
+    def chain(x):
+        array, results = given_array, []
+        for last in [False] * data.draw(st.integers(0, 5)) + [True]:
+            x, array = random_step(data, x, array)
+            if last or data.draw(st.integers(0, 3)) == 0:
+                results.append(x)
+                expected.append(array)
+        return results
+
+    model = check(chain, given_array, dynamic=[data.draw(st.sets(st.integers(0, 3)))])
+    for got, wanted in zip(model.run([given_array]), expected, strict=True):
+        np.testing.assert_array_equal(got, wanted)
+
+
+def test_splits_stacks_and_triangles(target):
+    def function(x):
+        a, b = es.SplitVD(x, 2, size_splits=[2, -1], split_dim=1, num_split=2)
+        return [
+            a,
+            es.Pack(es.Unpack(b, 3, num=3), axis=2),
+            es.Tril(x, diagonal=1),
+            es.Triu(x, diagonal=-2),
+        ]
+
+    check(function, sample((3, 7, 18)), dynamic=[(2,)])
+
+
+def test_sizes_become_tensors_without_the_host(target):
+    def function(x):
+        shape = es.Shape(x)
+        length = es.Gather(shape, 1)
+        return [
+            shape * 2,
+            es.Range(0, length, 1),
+            es.Fill(shape, 2.5),
+            x / es.Cast(length, dst_type=0),
+        ]
+
+    check(function, sample((3, 21)), dynamic=[(0, 1)])
+
+
+def test_gather_elements(target):
+    indexes = np.abs(sample((4, 19), "int32")) % 6 - 3
+    check(
+        lambda x, i: [es.GatherElements(x, i, dim=axis) for axis in (0, 1)],
+        sample((5, 20)),
+        indexes,
+    )
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("bad", [5, -1, 2**62])
+def test_an_index_out_of_range_is_an_error_that_leaves_the_model_usable(axis, bad):
+    x, indexes = sample((5, 5)), np.array([0, 4, 2])
+    model = ge.compiler.compile(build(lambda x, i: es.GatherV2(x, i, axis), [x, indexes]))
+    with pytest.raises(InputError, match=rf"'GatherV2_1'.*index {bad} is out of range for size 5"):
+        model.run([x, np.array([0, bad, 2])])
+    np.testing.assert_array_equal(model.run([x, indexes])[0], x.take(indexes, axis))
+
+
+def test_views_need_no_kernel_of_their_own():
+    x = sample((4, 6, 8))
+    model = check(lambda x: es.Relu(es.Transpose(es.Reshape(x, [4, 2, 3, 8]), [1, 0, 2, 3])), x)
+    assert kernels(model, x) == ["Map"]
+    assert model.summary()["arena_bytes"] == 0

@@ -1,0 +1,182 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ge.es import all as es
+from ge.graph import Format
+from ge_engine_cpu._target import host_target
+from tests.cpu.harness import SIZES, check, const, kernels, sample
+
+BFLOAT16 = {"ge.exec.precision_mode": "allow_mix_precision_bf16"}
+BATCHES = [((), ()), ((3,), ()), ((), (2,)), ((2, 1), (3,)), ((2, 3), (2, 3)), ((1, 3), (2, 1))]
+
+
+@settings(max_examples=16)
+@given(
+    m=SIZES | st.just(301),
+    k=SIZES | st.just(1100),
+    n=SIZES | st.just(150),
+    batches=st.sampled_from(BATCHES),
+    flags=st.tuples(*[st.booleans()] * 4),
+)
+def test_matrix_products(target, m, k, n, batches, flags):
+    flip_a, flip_b, constant, dynamic = flags
+    a = sample(batches[0] + ((k, m) if flip_a else (m, k)))
+    b = sample(batches[1] + ((n, k) if flip_b else (k, n)), seed=1)
+
+    def layer(x, w, bias):
+        w = const(x, b) if constant else w
+        return es.Relu(es.BatchMatMulV2(x, w, bias, adj_x1=flip_a, adj_x2=flip_b))
+
+    check(layer, a, b, sample((n,)), dynamic=[range(4)] * 3 * dynamic)
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [[(7,), (7,)], [(7,), (2, 7, 5)], [(2, 3, 7), (7,)], [(3, 0), (0, 4)], [(0, 3), (3, 4)]],
+)
+@pytest.mark.parametrize("dtype", ["float32", "float16", "float64", "int32"])
+def test_vectors_empty_matrices_and_other_types(shapes, dtype):
+    a, b = (sample(shape, dtype) for shape in shapes)
+    check(es.BatchMatMul, a, b, tolerance=1e-3)
+    check(es.BatchMatMul, a, b, dynamic=[range(3)] * 2, tolerance=1e-3)
+    check(lambda x: es.BatchMatMul(x, const(x, b)), a, tolerance=1e-3)
+
+
+def test_gemm_scales_and_broadcasts():
+    arrays = sample((5, 7)), sample((9, 7)), sample((2, 1, 9))
+    check(lambda a, b, c: es.GEMM(a, b, c, 0.5, -2.0, transpose_b=True), *arrays)
+
+
+def test_bias_activation_and_residual_join_the_product_across_a_reshape():
+    x, residual = sample((2, 6, 40)), sample((2, 6, 24))
+
+    def layer(x, residual):
+        y = es.MatMul(es.Reshape(x, [12, 40]), const(x, sample((40, 24))), const(x, sample((24,))))
+        return es.GeluV2(es.Reshape(y, [2, 6, 24])) + residual
+
+    assert kernels(check(layer, x, residual), x, residual) == ["Product"]
+
+
+def convolution(
+    x, filter, layout="NCHW", strides=(1, 1), dilations=(1, 1), op=es.Conv2D, bias=None, **attrs
+):
+    def spread(pair):
+        return [1, 1, *pair] if layout == "NCHW" else [1, *pair, 1]
+
+    filter.set_format(Format.FORMAT_NCHW)
+    first = [[0, 0, 0, 0]] if op is es.Conv2DTranspose else []
+    return op(
+        *first,
+        x,
+        filter,
+        bias,
+        strides=spread(strides),
+        dilations=spread(dilations),
+        data_format=layout,
+        **attrs,
+    )
+
+
+PAIRS = st.tuples(st.integers(1, 3), st.integers(1, 3))
+
+
+@settings(max_examples=16)
+@given(
+    channels=st.sampled_from(
+        [(3, 20, 1), (17, 33, 1), (8, 12, 4), (21, 21, 21), (9, 18, 9), (1, 1, 1)]
+    ),
+    image=st.tuples(st.integers(1, 2), st.integers(7, 13), st.integers(7, 19)),
+    window=st.tuples(PAIRS, PAIRS, PAIRS),
+    pads=st.lists(st.integers(0, 2), min_size=4, max_size=4),
+    flags=st.tuples(*[st.booleans()] * 4),
+)
+def test_convolutions(target, channels, image, window, pads, flags):
+    (inputs, outputs, groups), (batch, *size), (kernel, strides, dilations) = (
+        channels,
+        image,
+        window,
+    )
+    first, constant, dynamic, transposed = flags
+    x = sample((batch, inputs, *size) if first else (batch, *size, inputs))
+    w = sample(
+        (inputs, outputs // groups, *kernel) if transposed else (outputs, inputs // groups, *kernel)
+    )
+    form = {"op": es.Conv2DTranspose} if transposed else {"dilations": dilations}
+
+    def layer(x, filter):
+        y = convolution(
+            x,
+            const(x, w) if constant else filter,
+            "NCHW" if first else "NHWC",
+            strides,
+            bias=const(x, sample((outputs,))),
+            pads=pads,
+            groups=groups,
+            **form,
+        )
+        return es.Relu6(y)
+
+    check(layer, x, w, dynamic=[(0, 2, 3) if first else (0, 1, 2)] * dynamic, tolerance=1e-4)
+
+
+def test_three_dimensional_convolution():
+    attrs = {"strides": [1, 1, 1, 2, 1], "pads": [1, 0, 1, 1, 0, 2], "data_format": "NCDHW"}
+    check(
+        lambda x: es.Conv3D(x, const(x, sample((10, 9, 2, 3, 2))), **attrs), sample((2, 9, 4, 7, 5))
+    )
+
+
+@pytest.mark.parametrize(
+    ("size", "dynamic"), [((12, 16), ()), ((13, 15), ()), ((9, 22), (0, 2, 3))]
+)
+def test_winograd_keeps_nan_and_infinity_where_they_belong(target, size, dynamic):
+    x, w = sample((2, 33, *size)), sample((37, 33, 3, 3))
+    x[0, 3, 5, 5], x[1, 0, 0, 8], x[1, 9, -1, -1] = np.nan, np.inf, -np.inf
+    model = check(
+        lambda x: convolution(x, const(x, w), pads=[1, 0, 1, 1]) + 1.0, x, dynamic=[dynamic]
+    )
+    assert target == "neon" or "WinogradOutput" in kernels(model, x)
+
+
+def test_a_residual_block_keeps_its_layout_and_fuses_its_padding():
+    x = sample((1, 9, 9, 16))
+
+    def block(x):
+        def layer(x, size, **attrs):
+            return convolution(x, const(x, sample((16, 16, size, size))), "NHWC", **attrs)
+
+        y = es.Relu(layer(es.Relu(layer(x, 1, pads=[0] * 4)), 3, pads=[1] * 4))
+        return es.Relu(layer(y, 1, pads=[0] * 4) + x)
+
+    borders = ["Map", "Map"]
+    assert kernels(check(block, x), x) == ["Product", *borders, "Product", "Product"]
+
+
+@pytest.mark.skipif(not host_target().has("avx512bf16"), reason="this CPU has no bfloat16 products")
+def test_bfloat16_products_round_their_operands_and_nothing_else():
+    import ml_dtypes
+
+    def rounded(array):
+        return array.astype(ml_dtypes.bfloat16).astype(np.float32)
+
+    x, w, filter = sample((1, 9, 11, 18)), sample((18, 70)), sample((20, 18, 3, 3))
+
+    def layers(w, filter):
+        return lambda x: [
+            es.BatchMatMul(x, const(x, w)),
+            convolution(x, const(x, filter), "NHWC", pads=[1] * 4),
+        ]
+
+    exact = check(layers(rounded(w), rounded(filter)), rounded(x), options=BFLOAT16).run(
+        [rounded(x)]
+    )
+    rough = check(layers(w, filter), x, options=BFLOAT16, tolerance=2e-2).run([x])
+    for a, b in zip(exact, rough, strict=True):
+        np.testing.assert_array_equal(a, b)
+
+
+def test_the_callers_floating_point_mode_is_restored():
+    check(es.MatMul, sample((9, 9)), sample((9, 9)))
+    assert np.float32(1e-38) / np.float32(100) > 0
