@@ -1,4 +1,4 @@
-"""ONNX import and export. Here is the API of parser plugins; see also `backend` and `conversion`."""
+"""The API of ONNX parser plugins. See also the modules `backend` and `conversion`."""
 
 from ge.onnx_plugin._node import OnnxNode
 from ge.onnx_plugin._parser_plugins import OnnxPlugin, onnx_plugin

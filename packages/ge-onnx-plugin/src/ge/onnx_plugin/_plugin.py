@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ge.hooks import Compilation, Engine, Registry, hookimpl
+from ge.hooks import Compilation, Engine, Registry, Template, hookimpl
 
 if TYPE_CHECKING:
     from ge.graph import Graph
@@ -28,6 +28,16 @@ def ge_parse_model(source: object, compilation: Compilation) -> Graph | None:
 
 
 @hookimpl
+def ge_export_graph(graph: Graph, path: Path) -> bool | None:
+    if path.suffix.lower() != ".onnx":
+        return None
+    from ge.onnx_plugin._export import export
+
+    export(graph, path)
+    return True
+
+
+@hookimpl
 def ge_register_onnx_converters(registry: Registry[Any]) -> None:
     from ge.onnx_plugin._converters import built_in_converters
     from ge.onnx_plugin._parser_plugins import offer_parser_plugins
@@ -35,6 +45,12 @@ def ge_register_onnx_converters(registry: Registry[Any]) -> None:
     offer_parser_plugins(registry)
     for converter in built_in_converters():
         registry.add(converter)
+
+
+@hookimpl
+def ge_register_templates(registry: Registry[Template]) -> None:
+    folder = Path(__file__).parent / "_template"
+    registry.add(Template("onnx-plugin", "a parser plugin for a custom ONNX operator", folder))
 
 
 @hookimpl

@@ -17,7 +17,7 @@ import numpy as np
 import numpy.typing as npt
 
 from ge import ops
-from ge.graph import DataType, DType, Format, Graph, Node, TensorType, Value, to_data_type
+from ge.graph import DataType, DType, Format, Graph, Node, TensorType, Value, is_float, to_data_type
 
 if TYPE_CHECKING:
     import onnx
@@ -96,6 +96,10 @@ class Builder:
         if to_data_type(dtype) is DataType.DT_UNDEFINED:
             return self.op("OnnxCast", x, to=np.dtype(dtype).name, saturate=False)
         return self.op("Cast", x, dst_type=to_data_type(dtype))
+
+    def widened(self, x: Value) -> Value:
+        """A narrow float as float32, so that a formula of several steps rounds only once."""
+        return self.cast(x, np.float32) if is_float(x.dtype) and x.dtype.itemsize < 4 else x
 
     def shape(self, x: Value, start: int = 0, end: int | None = None) -> Value:
         """`x.shape[start:end]`, as an int64 vector that is right whatever the sizes are."""

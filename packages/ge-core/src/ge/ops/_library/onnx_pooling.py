@@ -43,6 +43,12 @@ class OnnxAveragePool(AveragePools, OnnxPools):
     def counts_padding(self) -> bool:
         return self.count_include_pad
 
+    @property
+    def divisor(self) -> int:
+        """ONNX's test cases count what `ceil_mode` overhangs, but only with dilation."""
+        dilated = max(self.dilations) > 1
+        return math.prod(self.kernel_shape) if self.count_include_pad and dilated else 0
+
 
 @operator
 class OnnxLpPool(OnnxPools):

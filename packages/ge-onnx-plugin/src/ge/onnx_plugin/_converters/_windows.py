@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from ge.graph import Format, Value
 from ge.onnx_plugin.conversion import Conversion
 
+_PADDING_MODES = ("NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER")
 CHANNELS_FIRST = {2: Format.FORMAT_NCHW, 3: Format.FORMAT_NCDHW}
 
 
@@ -25,7 +26,7 @@ class Window:
     @classmethod
     def of(cls, c: Conversion, kernel: Sequence[int]) -> Window:
         rank = len(kernel)
-        mode = c.choice("auto_pad", ("NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER"))
+        mode = c.choice("auto_pad", _PADDING_MODES) if "auto_pad" in c.attrs else ""
         pads = per_axis(c, "pads", 0, 2 * rank) if mode in ("NOTSET", "") else [0] * 2 * rank
         strides, dilations = per_axis(c, "strides", 1, rank), per_axis(c, "dilations", 1, rank)
         same = mode if mode.startswith("SAME") else None

@@ -20,7 +20,7 @@ from ge.graph import (
 from ge.onnx_plugin.conversion import Builder, Conversion, Results, converter
 
 Step = Callable[[Builder, Value, list[Value], dict[str, Value]], tuple[Value | None, list[Value]]]
-"""From the iteration's number, the state and the fixed values: whether to go on, and the results."""
+"""From the iteration's number, the state and the fixed values: whether to go on, and results."""
 
 
 @converter("If")

@@ -25,6 +25,19 @@ def convolve(c: Conversion, x: Value, weight: Value, bias: Value | None) -> Valu
     return window.lower(c, _add(c, f"Conv{lifted.rank}D", operands, attrs, data_port=0))
 
 
+@converter("DeformConv")
+def deformable_conv(c: Conversion) -> Value:
+    """ONNX has a pair (y, x) of offsets for each tap; GE has every x, every y, then the mask."""
+    window, mask = _window(c, c.input(1)), c.optional(4)
+    if window.rank != 2:
+        raise NotImplementedError(f"a deformable convolution over {window.rank} axes")
+    down, across = (c.op("StridedSliceV2", c.input(2), [i], [2**31 - 1], [1], [2]) for i in (0, 1))
+    offsets = c.concat([across, down, mask] if mask else [across, down], axis=1)
+    attrs = {"deformable_groups": c.attrs["offset_group"], "modulated": mask is not None}
+    operands = [c.x, c.input(1), offsets, c.optional(3)]
+    return _add(c, "DeformableConv2D", operands, _attributes(c, window) | attrs, data_port=0)
+
+
 @converter("ConvTranspose")
 def conv_transpose(c: Conversion) -> Value:
     x, weight, bias = c.x, c.input(1), c.optional(2)

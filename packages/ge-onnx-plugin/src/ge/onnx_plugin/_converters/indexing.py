@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ge.graph import Value
+from ge.graph import Array, Value
 from ge.onnx_plugin._converters.elementwise import direct
 from ge.onnx_plugin.conversion import Conversion, converter
-from ge.ops import axis_of
+from ge.ops import axes_of, axis_of
 
 CONVERTERS = [
     direct("GatherElements", "GatherElements", {"dim": "axis"}),
@@ -15,6 +15,22 @@ CONVERTERS = [
     ),
     direct("Scatter", "ScatterElements", {"axis": "axis"}),
 ]
+
+
+def placed_at_axes(
+    c: Conversion, defaults: Value | Array, entries: Value, axes: Value | list[int], runs: int = 1
+) -> Value:
+    """`defaults`, which has `runs` entries for each axis of `c.x`, with `entries` for `axes`."""
+    rank = c.x.rank
+    known = axes.constant if isinstance(axes, Value) else np.array(axes)
+    if known is None:
+        first = c.op("FloorMod", c.cast(axes, np.int64), rank)  # type: ignore[arg-type]
+        places = c.concat([c.op("Add", first, run * rank) for run in range(runs)])
+        return c.op("ScatterElements", defaults, places, entries)
+    # A gather, unlike a scatter, lets inference follow each size.
+    sources = np.arange(runs * rank).reshape(runs, rank)
+    sources[:, axes_of(known, rank)] = runs * rank + np.arange(runs * known.size).reshape(runs, -1)
+    return c.op("GatherV2", c.concat([defaults, entries]), sources.ravel(), 0)
 
 
 @converter("Gather")

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from ge.graph import Value
 from ge.onnx_plugin._types import element_type
 from ge.onnx_plugin.conversion import Conversion, Converter, Results, converter
@@ -54,7 +52,7 @@ def batch_norm(c: Conversion) -> Results:
 def _batch_norm_in_training(c: Conversion) -> Results:
     if c.opset < 14:
         raise ValueError("its training outputs are undefined before opset 14; export for inference")
-    x, scale, offset, *running = (c.cast(c.input(index), np.float32) for index in range(5))
+    x, scale, offset, *running = (c.widened(c.input(index)) for index in range(5))
     axes, momentum = [0, *range(2, x.rank)], c.attrs["momentum"]
     centred = c.op("Sub", x, c.op("ReduceMean", x, axes, keep_dims=True))
     found = [c.op("ReduceMean", value, axes) for value in (x, c.op("Square", centred))]
@@ -101,20 +99,23 @@ def rms_norm(c: Conversion) -> Value:
 
 @converter("LpNormalization")
 def lp_normalization(c: Conversion) -> Value:
-    x, axes = c.x, [c.attrs["axis"]]
+    x, axes = c.widened(c.x), [c.attrs["axis"]]
     if c.choice("p", (1, 2)) == 1:
         norm = c.op("ReduceSum", c.op("Abs", x), axes, keep_dims=True)
     else:
         norm = c.op("Sqrt", c.op("ReduceSum", c.op("Square", x), axes, keep_dims=True))
-    return c.main("RealDiv", x, c.op("SelectV2", c.op("Equal", norm, 0), 1, norm))
+    return c.cast(
+        c.main("RealDiv", x, c.op("SelectV2", c.op("Equal", norm, 0), 1, norm)), c.x.dtype
+    )
 
 
 @converter("LRN")
 def local_response_norm(c: Conversion) -> Value:
     """As a sum over a window of channels, which unlike GE's `LRN` may have an even size."""
-    x, size = c.x, c.attrs["size"]
+    x, size = c.widened(c.x), c.attrs["size"]
     planes = c.op("Unsqueeze", c.op("Reshape", c.op("Square", x), [0, 0, -1]), axes=[1])
     window = {"ksize": [1, 1, size, 1], "strides": [1] * 4, "exclusive": False}
     means = c.op("AvgPoolV2", planes, pads=[(size - 1) // 2, size // 2, 0, 0], **window)
     base = c.op("Mul", c.op("Reshape", means, c.shape(x)), c.attrs["alpha"])
-    return c.main("Mul", x, c.op("Pow", c.op("Add", base, c.attrs["bias"]), -c.attrs["beta"]))
+    factor = c.op("Pow", c.op("Add", base, c.attrs["bias"]), -c.attrs["beta"])
+    return c.cast(c.main("Mul", x, factor), c.x.dtype)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ge.graph import Value
 from ge.onnx_plugin._converters._windows import CHANNELS_FIRST, Window
 from ge.onnx_plugin._converters.reductions import axes_from
@@ -45,25 +47,21 @@ def global_max_pool(c: Conversion) -> Value:
 
 @converter("GlobalLpPool")
 def global_lp_pool(c: Conversion) -> Value:
-    powers = c.op("Pow", c.op("Abs", c.x), c.attrs["p"])
+    powers = c.op("Pow", c.op("Abs", c.widened(c.x)), c.attrs["p"])
     total = c.main("ReduceSum", powers, axes_from(c, c.x, 2), keep_dims=True)
-    return c.op("Pow", total, 1 / c.attrs["p"])
+    return c.cast(c.op("Pow", total, 1 / c.attrs["p"]), c.x.dtype)
 
 
 @converter("MaxUnpool")
 def max_unpool(c: Conversion) -> Value:
-    kernel = c.attrs["kernel_shape"]
-    pads = c.attrs.get("pads") or [0] * 2 * len(kernel)
-    strides = c.attrs.get("strides") or [1] * len(kernel)
-    growth = [k - strides[i] - pads[i] - pads[i + len(kernel)] for i, k in enumerate(kernel)]
-    natural = c.op("Add", c.op("Mul", c.shape(c.x), [1, 1, *strides]), [0, 0, *growth])
-    zeros = c.op("Fill", c.op("ReduceProd", natural, [0], keep_dims=True), c.constant(0, c.x.dtype))
+    window = Window.of(c, c.attrs["kernel_shape"])
+    growth = np.subtract(window.kernel, window.strides) - window.begins - window.ends
+    shape = c.optional(2) or c.op(
+        "Add", c.op("Mul", c.shape(c.x), [1, 1, *window.strides]), [0, 0, *growth.tolist()]
+    )
+    zeros = c.op("Fill", c.op("ReduceProd", shape, [0], keep_dims=True), c.constant(0, c.x.dtype))
     indices, updates = (c.op("Reshape", value, [-1]) for value in (c.input(1), c.x))
-    y = c.op("Reshape", c.main("ScatterElements", zeros, indices, updates), natural)
-    if wanted := c.optional(2):
-        pads = c.concat([[0] * (len(kernel) + 2), c.op("Sub", wanted, natural)])
-        return c.op("PadV3", y, pads, paddings_contiguous=False)
-    return y
+    return c.op("Reshape", c.main("ScatterElements", zeros, indices, updates), shape, allowzero=1)
 
 
 def _is_planar(window: Window) -> bool:

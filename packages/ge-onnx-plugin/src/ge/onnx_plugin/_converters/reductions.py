@@ -30,10 +30,11 @@ def _reduce(c: Conversion, type: str, x: Value) -> Value:
 def _reduction(source: str, target: str, before: str = "", after: str = "") -> Converter:
     @converter(source)
     def convert(c: Conversion) -> Value:
-        y = _reduce(c, target, c.op(before, c.x) if before else c.x)
-        if not after:
-            return y
-        return c.cast(c.op(after, y if is_float(y.dtype) else c.cast(y, np.float64)), y.dtype)
+        x = c.widened(c.x) if before or after else c.x
+        y = _reduce(c, target, c.op(before, x) if before else x)
+        if after:
+            y = c.op(after, y if is_float(y.dtype) else c.cast(y, np.float64))
+        return c.cast(y, c.x.dtype)
 
     return convert
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from ge.graph import DataType, Value, is_float
 from ge.onnx_plugin._converters.elementwise import direct
+from ge.onnx_plugin._converters.indexing import placed_at_axes
 from ge.onnx_plugin._converters.reductions import axes_from
 from ge.onnx_plugin._types import element_type
 from ge.onnx_plugin.conversion import Conversion, Results, converter
-from ge.ops import axes_of
 
 _CONSTANT_TYPES = {"float": np.float32, "int": np.int64, "string": object}
 
@@ -151,19 +151,9 @@ def pad(c: Conversion) -> Value:
     else:
         pads, fill = c.input(1), c.optional(2)
     if axes := c.optional(3):
-        pads = _for_every_axis(c, pads, axes)
+        pads = placed_at_axes(c, np.zeros(2 * c.x.rank, np.int64), pads, axes, 2)
     fill = fill if mode == "constant" else None
     return c.main("PadV3", c.x, pads, fill, mode=mode, paddings_contiguous=False)
-
-
-def _for_every_axis(c: Conversion, pads: Value, axes: Value) -> Value:
-    rank = c.x.rank
-    if axes.is_constant:
-        places = c.constant(axes_of(np.asarray(axes.constant), rank), np.int64)
-    else:
-        places = c.op("FloorMod", c.cast(axes, np.int64), rank)
-    places = c.concat([places, c.op("Add", places, rank)])
-    return c.op("ScatterElements", np.zeros(2 * rank, np.int64), places, pads)
 
 
 @converter("DepthToSpace")

@@ -3,6 +3,7 @@
 import base64
 import itertools
 import json
+import traceback
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -104,7 +105,10 @@ def _call(claim: Claim, kind: str, returns: type, *arguments: object) -> Any:
     try:
         result = callback(*arguments)
     except (Exception, SystemExit) as error:
-        raise GeError(f"its plugin's {kind} raised {describe_exception(error)}") from error
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in frames if frame.filename == callback.__code__.co_filename]
+        where = f"\n  {own[-1].filename}, line {own[-1].lineno}: {own[-1].line}" if own else ""
+        raise GeError(f"its plugin's {kind} raised {describe_exception(error)}{where}") from error
     if not isinstance(result, returns):
         code, wanted = callback.__code__, "a Graph" if returns is Graph else "None"
         raise GeError(

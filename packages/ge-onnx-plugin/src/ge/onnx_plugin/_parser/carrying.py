@@ -7,7 +7,7 @@ from typing import Any
 import onnx
 from onnx import helper, numpy_helper
 
-from ge.graph import Dim, SequenceType, TensorType, Value, dims, dtype_name
+from ge.graph import Array, Dim, SequenceType, TensorType, Value, dims, dtype_name
 from ge.onnx_plugin._parser.schemas import OriginType
 from ge.onnx_plugin._types import fixed_size, from_proto, to_proto
 from ge.onnx_plugin.conversion import Conversion
@@ -50,25 +50,23 @@ def carry(c: Conversion, origin: OriginType, opsets: Mapping[str, int]) -> Seque
     if origin.onnx_domain and "ai.onnx" in opsets:
         imports.append(helper.make_opsetid("", opsets["ai.onnx"]))
     model = helper.make_model(graph, opset_imports=imports)
+    known = {name: value.constant for name, value in inputs.items()}
+    small = {name: array for name, array in known.items() if array is not None and array.size <= 64}
     attrs = {
         "origin_type": str(origin),
         "model": model.SerializeToString(),
-        "types": json.dumps(_output_types(model, c.inputs)),
+        "types": json.dumps(_output_types(model, small)),
     }
     carrier = c.node("OnnxReference", [[*inputs.values()]], attrs, main=True, outputs=len(outputs))
     results = dict(zip(outputs, carrier.outputs, strict=True))
     return [results.get(name) for name in node.output]
 
 
-def _output_types(model: onnx.ModelProto, inputs: Sequence[Value | None]) -> list[Any]:
-    """By ONNX's inference, told only the ranks, so that the answer holds for any sizes."""
+def _output_types(model: onnx.ModelProto, constants: Mapping[str, Array]) -> list[Any]:
+    """By ONNX's inference, which reads shapes from small constants."""
     probe = onnx.ModelProto()
     probe.CopyFrom(model)
-    names = dict(zip(probe.graph.node[0].input, inputs, strict=True))
-    for entry in probe.graph.input:
-        value = names[entry.name]
-        if value is not None and not value.is_constant:
-            entry.type.CopyFrom(to_proto(value.type, lambda dim: None))
+    probe.graph.initializer.extend(numpy_helper.from_array(a, n) for n, a in constants.items())
     try:
         inferred = onnx.shape_inference.infer_shapes(probe, check_type=True, strict_mode=True)
     except onnx.shape_inference.InferenceError as error:

@@ -13,6 +13,7 @@ import onnx
 from ge.error import GeError, GeWarning
 from ge.hooks import Registry, plugins
 from ge.onnx_plugin._parser import carrying, functions
+from ge.onnx_plugin._parser.callbacks import convert_by_plugin
 from ge.onnx_plugin._parser.schemas import (
     DEFAULT_DOMAIN,
     OLDEST_OPSET,
@@ -70,8 +71,6 @@ class Routes:
 
     def of(self, origin: OriginType, node: onnx.NodeProto) -> Iterator[Route]:
         if claim := self._claims.get(str(origin)):
-            from ge.onnx_plugin._parser.callbacks import convert_by_plugin
-
             yield lambda scope, c: convert_by_plugin(claim, str(origin), c)
             return
         if function := self._function(origin, node):

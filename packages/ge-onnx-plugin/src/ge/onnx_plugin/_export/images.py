@@ -1,0 +1,178 @@
+"""Operators on images. ONNX has the channels first, so other layouts are transposed."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ge.graph import Format, dims, is_float
+from ge.onnx_plugin._export.rules import exports
+from ge.onnx_plugin._export.writer import Writer, fixed
+from ge.ops import families
+from ge.ops.families import Window
+
+_GRID_MODES = {"bilinear": "linear", "bicubic": "cubic"}
+
+
+@exports(families.Convolutions)
+def convolution(w: Writer, op: Any) -> str:
+    work = op.y.dtype if is_float(op.y.dtype) else np.dtype(np.float64)  # exact for any int32
+    x, filter = _filtered(w, op, work)
+    bias = op.bias and w.cast(op.bias, work)
+    y = w.Conv(x, filter, bias, group=op.groups, **_placement(op.window, op.padding_mode))
+    return _restored(w, w.cast(y, op.y.dtype, work), op.data_axes)
+
+
+@exports(families.TransposedConvolutions)
+def transposed_convolution(w: Writer, op: Any) -> str:
+    window, (x, filter) = op.window, _filtered(w, op, op.y.dtype)
+    old, new = ([value.shape[axis] for axis in op.data_axes[2:]] for value in (op.x, op.y))
+    begins = fixed([begin for begin, _ in window.pads])
+    whole = [(n - 1) * s + e for n, s, e in zip(old, window.strides, window.extents, strict=True)]
+    ends = fixed(
+        [full - begin - size for full, begin, size in zip(whole, begins, new, strict=True)]
+    )
+    attrs = {"group": op.groups, "strides": window.strides, "dilations": window.dilations}
+    extra = [max(-end, 0) for end in ends]
+    if min(begins) >= 0 and np.all(np.less(extra, window.strides)):
+        pads = begins + [max(end, 0) for end in ends]
+        y = w.ConvTranspose(x, filter, op.bias, pads=pads, output_padding=extra, **attrs)
+    else:
+        y = w.Pad(w.ConvTranspose(x, filter, **attrs), [-n for n in (0, 0, *begins, 0, 0, *ends)])
+        y = w.Add(y, w.shaped(op.bias, [-1] + [1] * len(old))) if op.bias else y
+    return _restored(w, y, op.data_axes)
+
+
+@exports("DeformableConv2D")
+def deformable_convolution(w: Writer, op: Any) -> str:
+    sizes, kernel = (shape[2:] for shape in op.canonical_shapes())
+    offsets, parts = w.transposed(op.offsets, op.data_axes), 2 + op.modulated
+    across, down, *mask = w.node("Split", [offsets], parts, axis=1, num_outputs=parts)
+    pairs = w.Concat(w.Unsqueeze(down, [2]), w.Unsqueeze(across, [2]), axis=2)
+    pairs = w.Reshape(pairs, w.Mul(w.Shape(down), [1, 2, 1, 1]))
+    attrs = _placement(op.window_over(sizes, kernel), "") | {"offset_group": op.deformable_groups}
+    y = w.DeformConv(*_filtered(w, op, op.y.dtype), pairs, op.bias, *mask, group=op.groups, **attrs)
+    return _restored(w, y, op.data_axes)
+
+
+@exports(families.MaxPools, families.AveragePools)
+def pool(w: Writer, op: Any) -> str:
+    x, window = w.transposed(op.x, op.data_axes), op.window
+    kind = "Average" if isinstance(op, families.AveragePools) else "Max"
+    if getattr(op, "global_pooling", False) and not getattr(op, "divisor", 0):
+        return _restored(w, w.node(f"Global{kind}Pool", [x])[0], op.data_axes)
+    attrs = _placement(window, getattr(op, "padding", ""))
+    attrs |= {"kernel_shape": fixed(window.kernel), "ceil_mode": op.rounds_up}
+    if kind == "Max":
+        y = w.MaxPool(x, **attrs)
+    elif not op.divisor:
+        y = w.AveragePool(x, count_include_pad=op.counts_padding, **attrs)
+    elif op.rounds_up:
+        raise NotImplementedError("ONNX cannot override the divisor of a window that overhangs")
+    else:
+        y = w.AveragePool(x, count_include_pad=True, **attrs)
+        y = w.Mul(y, math.prod(attrs["kernel_shape"]) / op.divisor)
+    return _restored(w, y, op.data_axes)
+
+
+@exports("LRN")
+def local_response_norm(w: Writer, op: Any) -> str:
+    if op.norm_region != "ACROSS_CHANNELS":
+        raise NotImplementedError("ONNX normalises only across channels")
+    size, axes = 2 * op.depth_radius + 1, _data_axes(op, 4)
+    attrs = {"size": size, "alpha": op.alpha * size, "beta": op.beta, "bias": op.bias}
+    return _restored(w, w.LRN(w.transposed(op.x, axes), **attrs), axes)
+
+
+@exports("DepthToSpace", "SpaceToDepth")
+def blocks(w: Writer, op: Any) -> str:
+    axes, attrs = _data_axes(op, 4), {"blocksize": op.block_size, "mode": getattr(op, "mode", None)}
+    return _restored(w, w.node(op.node.type, [w.transposed(op.x, axes)], **attrs)[0], axes)
+
+
+@exports("Resize")
+def resize(w: Writer, op: Any) -> str:
+    if op.coordinate_transformation_mode == "tf_half_pixel_for_nn":
+        raise NotImplementedError("ONNX has dropped the mode tf_half_pixel_for_nn")
+    attrs = {attr.name: getattr(op, attr.name) for attr in op.prototype.attrs}
+    scales = None if op.new_sizes else w.shaped(op.scales, [-1], np.float32)
+    operands = (op.x, op.roi, scales, w.vector(op.new_sizes))
+    return w.Resize(*operands, antialias=op.node.attrs.get("antialias"), **attrs)
+
+
+@exports("ResizeNearestNeighborV2", "ResizeBilinearV2")
+def resize_image(w: Writer, op: Any) -> str:
+    usual = "half_pixel" if op.half_pixel_centers else "asymmetric"
+    transform = "align_corners" if op.align_corners else usual
+    return w.Resize(
+        w.cast(op.x, op.y.dtype),
+        None,
+        None,
+        w.vector(op.size),
+        axes=_data_axes(op, 4)[2:],
+        mode="linear" if op.node.type == "ResizeBilinearV2" else "nearest",
+        coordinate_transformation_mode=transform,
+        nearest_mode="floor" if transform == "asymmetric" else "round_prefer_ceil",
+    )
+
+
+@exports("GridSampler2D", "GridSampler3D")
+def grid_sample(w: Writer, op: Any) -> str:
+    axes = _data_axes(op, op.spatial_rank + 2)
+    mode = _GRID_MODES.get(op.interpolation_mode, op.interpolation_mode)
+    attrs = {"mode": mode, "padding_mode": op.padding_mode, "align_corners": op.align_corners}
+    return _restored(w, w.GridSample(w.transposed(op.x, axes), op.grid, **attrs), axes)
+
+
+@exports("ROIAlign")
+def roi_align(w: Writer, op: Any) -> str:
+    axes, boxes, images = _data_axes(op, 4), op.rois, op.rois_n
+    if op.rois.shape[1] == 5:
+        boxes, images = w.Slice(boxes, [1], [5], [1]), w.Gather(boxes, np.int64(0), axis=1)
+    if op.roi_end_mode == 1:
+        boxes = w.Add(boxes, np.array([0, 0, 1, 1], op.rois.dtype))
+    y = w.RoiAlign(
+        w.transposed(op.features, axes),
+        boxes,
+        w.cast(images, np.int64),
+        coordinate_transformation_mode="output_" * (op.roi_end_mode != 2) + "half_pixel",
+        mode=op.pool_mode,
+        output_height=op.pooled_height,
+        output_width=op.pooled_width,
+        sampling_ratio=max(op.sample_num, 0),
+        spatial_scale=op.spatial_scale,
+    )
+    return _restored(w, y, axes)
+
+
+@exports("NonMaxSuppressionV6")
+def non_max_suppression(w: Writer, op: Any) -> str:
+    boxes, scores = (w.cast(x, np.float32) for x in (op.boxes, op.scores))
+    limits = [w.shaped(x, [-1], np.float32) for x in (op.iou_threshold, op.score_threshold)]
+    operands = (boxes, scores, w.vector(op.max_output_size), *limits)
+    return w.cast(w.NonMaxSuppression(*operands, center_point_box=op.center_point_box), np.int32)
+
+
+def _filtered(w: Writer, op: Any, dtype: np.dtype) -> tuple[str, str]:
+    x = w.transposed(w.cast(op.x, dtype), op.data_axes)
+    return x, w.transposed(w.cast(op.filter, dtype), op.filter_axes)
+
+
+def _placement(window: Window, mode: str) -> dict[str, Any]:
+    attrs = {"strides": window.strides, "dilations": window.dilations}
+    pads = [pair[side] for side in (0, 1) for pair in window.pads]
+    if dims.symbols(pads) and mode.startswith("SAME"):
+        return attrs | {"auto_pad": "SAME_LOWER" if mode == "SAME_LOWER" else "SAME_UPPER"}
+    return attrs | {"pads": fixed(pads)}
+
+
+def _data_axes(op: Any, rank: int) -> list[int]:
+    format = op.node.input_format(0)
+    named = format is not Format.FORMAT_ND
+    layout = format.name if named else getattr(op, "data_format", "NCHW")
+    return [0, rank - 1, *range(1, rank - 1)] if layout.endswith("WC") else list(range(rank))
+
+
+def _restored(w: Writer, y: str, axes: Sequence[int]) -> str:
+    return w.transposed(y, np.argsort(axes).tolist())

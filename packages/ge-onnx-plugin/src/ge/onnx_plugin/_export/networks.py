@@ -1,0 +1,174 @@
+"""Products, reductions, normalisations and recurrent layers."""
+
+from typing import Any
+
+import numpy as np
+
+from ge.graph import Value
+from ge.onnx_plugin._export.rules import Written, exports
+from ge.onnx_plugin._export.writer import Writer
+from ge.ops import families
+
+_REDUCTIONS = {"all": "ReduceMin", "any": "ReduceMax"}
+_RECURRENT = {"CommonLSTM": "LSTM", "CommonGRU": "GRU", "OnnxRNN": "RNN"}
+
+
+@exports(families.MatrixProducts)
+def matmul(w: Writer, op: Any) -> str:
+    if op.node.type.startswith("MatMul") and _suits_gemm(op.left, op.right, op.y):
+        addend = op.addend and w.cast(op.addend, op.y.dtype)
+        return w.Gemm(op.left, op.right, addend, transA=op.transposes[0], transB=op.transposes[1])
+    y = _product(w, op.left, op.right, op.transposes, op.y)
+    return w.Add(y, w.cast(op.addend, op.y.dtype)) if op.addend else y
+
+
+@exports(families.GEMM)
+def gemm(w: Writer, op: Any) -> str:
+    flags, alpha, beta = (op.transpose_a, op.transpose_b), op.alpha.constant, op.beta.constant
+    if alpha is not None and beta and _suits_gemm(op.a, op.b, op.y):
+        rows, columns = op.a.shape[flags[0]], op.b.shape[not flags[1]]
+        if op.y.shape == (rows, columns):  # ONNX stretches only c
+            factors = {"alpha": float(alpha.item()), "beta": float(beta.item())}
+            return w.Gemm(op.a, op.b, op.c, transA=flags[0], transB=flags[1], **factors)
+    y = _product(w, op.a, op.b, flags, op.y)
+    y = y if alpha == 1 else w.Mul(y, w.shaped(op.alpha, []))
+    return w.Add(y, op.c if beta == 1 else w.Mul(op.c, w.shaped(op.beta, [])))
+
+
+def _suits_gemm(*values: Value) -> bool:
+    return all(v.dtype.kind == "f" and len(getattr(v.type, "shape", ()) or ()) == 2 for v in values)
+
+
+def _product(w: Writer, a: Value, b: Value, transposes: tuple[bool, bool], y: Value) -> str:
+    def side(x: Value, flag: bool) -> str:
+        wide = w.cast(x, y.dtype)
+        if not flag or x.rank < 2:
+            return wide
+        return w.transposed(wide, [*range(x.rank - 2), x.rank - 1, x.rank - 2])
+
+    return w.MatMul(*map(side, (a, b), transposes))
+
+
+@exports("Einsum")
+def einsum(w: Writer, op: Any) -> str:
+    return w.Einsum(*op.x, equation=op.equation)
+
+
+@exports(families.Reductions, "ReduceLogSum", "ReduceLogSumExp")
+def reduction(w: Writer, op: Any) -> str:
+    kind = getattr(op, "kind", None)
+    type = op.node.type if kind is None else _REDUCTIONS.get(kind, f"Reduce{kind.title()}")
+    x = w.cast(op.x, bool) if kind in _REDUCTIONS else op.x
+    if not hasattr(op, "axes"):
+        axes, noop = op.reduced_axes, True
+    else:
+        axes, noop = op.axes, op.node.attrs.get("noop_with_empty_axes", isinstance(op.axes, Value))
+    attrs = {"keepdims": op.keeps_axes, "noop_with_empty_axes": noop}
+    return w.node(type, [x, w.vector(axes)], **attrs)[0]
+
+
+@exports("LpNorm", "LpNormV2")
+def lp_norm(w: Writer, op: Any) -> str:
+    if op.p not in (1, 2):
+        raise NotImplementedError("ONNX has only the norms 1 and 2")
+    return w.node(f"ReduceL{op.p:.0f}", [op.x, op.axes or None], keepdims=op.keeps_axes)[0]
+
+
+@exports("ArgMaxV2", "ArgMaxD", "ArgMin", "ArgMaxWithValue", "ArgMinWithValue")
+def search(w: Writer, op: Any) -> Written:
+    extreme, axis = op.node.type[3:6], op.integer("dimension")
+    keep, (index, *value) = getattr(op, "keep_dims", False), op.node.outputs
+    found = w.node(f"Arg{extreme}", [op.x], axis=axis, keepdims=keep)[0]
+    best = w.node(f"Reduce{extreme}", [op.x, [axis]], keepdims=keep) if value else []
+    return [w.cast(found, index.dtype, np.int64), *best]
+
+
+@exports("TopK", "TopKV2", "Sort")
+def top_k(w: Writer, op: Any) -> Written:
+    if op.node.type == "Sort":
+        k, axis, largest = w.Gather(w.Shape(op.x), [op.axis]), op.axis, op.descending
+    else:
+        k, axis, largest = w.vector(op.k), op.dim, op.largest
+    values, indices = w.node("TopK", [op.x, k], 2, axis=axis, largest=largest)
+    return [values, w.cast(indices, op.node.outputs[1].dtype, np.int64)]
+
+
+@exports("Cumsum")
+def cumulative_sum(w: Writer, op: Any) -> str:
+    return w.CumSum(op.x, w.shaped(op.axis, []), exclusive=op.exclusive, reverse=op.reverse)
+
+
+@exports(families.Softmaxes)
+def softmax(w: Writer, op: Any) -> str:
+    x = w.cast(op.source, op.node.outputs[0].dtype)
+    if len(op.axes) == 1:
+        return w.node("LogSoftmax" if op.logarithmic else "Softmax", [x], axis=op.axes[0])[0]
+    logarithm = w.Sub(x, w.ReduceLogSumExp(x, op.axes))
+    return logarithm if op.logarithmic else w.Exp(logarithm)
+
+
+@exports(families.LayerNorms)
+def layer_norm(w: Writer, op: Any) -> Written:
+    dtype, axis = op.x.dtype, op.node.attrs.get("begin_norm_axis")
+    axis = op.first_axis if axis is None else axis
+    gamma = w.cast(op.gamma, dtype) if op.gamma else w.Expand(1, w.Shape(op.x, start=axis))
+    operands = [op.x, gamma, op.beta and w.cast(op.beta, dtype)]
+    count = 3 if any(value.uses for value in op.node.outputs[1:]) else 1
+    y, *statistics = w.node("LayerNormalization", operands, count, axis=axis, epsilon=op.epsilon)
+    if statistics and hasattr(op, "variance"):
+        spread = w.Reciprocal(w.Mul(statistics[1], statistics[1]))
+        statistics[1] = w.Sub(spread, np.float32(op.epsilon))
+    return [y, *(w.cast(statistic, dtype, np.float32) for statistic in statistics)]
+
+
+@exports("AddLayerNorm")
+def add_layer_norm(w: Writer, op: Any) -> Written:
+    dtype, total = op.x1.dtype, w.Add(op.x1, op.x2)
+    total = w.Add(total, w.cast(op.bias, dtype)) if op.bias else total
+    operands = [total, w.cast(op.gamma, dtype), w.cast(op.beta, dtype)]
+    attrs = {"axis": -op.gamma.rank, "epsilon": op.epsilon}
+    return [*w.node("LayerNormalization", operands, 3, **attrs), total]
+
+
+@exports("RmsNorm", "AddRmsNorm")
+def rms_norm(w: Writer, op: Any) -> Written:
+    """As a formula, since ONNX's own operator is newer than many runtimes."""
+    total = w.tensor(op.x) if op.node.type == "RmsNorm" else w.Add(op.x1, op.x2)
+    work = np.dtype(np.float64 if op.y.dtype == np.float64 else np.float32)
+    x = w.cast(total, work, op.y.dtype)
+    power = w.ReduceMean(w.Mul(x, x), list(range(-op.gamma.rank, 0)))
+    rstd = w.Reciprocal(w.Sqrt(w.Add(power, work.type(op.epsilon))))
+    y = w.cast(w.Mul(w.Mul(x, rstd), w.cast(op.gamma, work)), op.y.dtype, work)
+    return [y, w.cast(rstd, np.float32, work), total]
+
+
+@exports(families.BatchNorms, families.GroupNorms, families.InstanceNorm)
+def channel_norm(w: Writer, op: Any) -> str:
+    attrs = {"epsilon": op.epsilon}
+    if isinstance(op, families.BatchNorms):
+        if op.uses_batch_statistics:
+            raise NotImplementedError("it is in training mode")
+        type, parameters = "BatchNormalization", op.parameters
+    elif isinstance(op, families.GroupNorms):
+        type, parameters = "GroupNormalization", (op.gamma, op.beta)
+        attrs["num_groups"] = op.num_groups
+    else:
+        type, parameters = "InstanceNormalization", (op.gamma, op.beta)
+    channel, rank = op.channel_axis, op.x.rank
+    order = [0, channel, *(axis for axis in range(1, rank) if axis != channel)]
+    vectors = (w.shaped(parameter, [-1], op.x.dtype) for parameter in parameters)
+    y = w.node(type, [w.transposed(op.x, order), *vectors], **attrs)[0]
+    return w.transposed(y, np.argsort(order).tolist())
+
+
+@exports("L2Normalize")
+def l2_normalize(w: Writer, op: Any) -> str:
+    return w.Div(op.x, w.Sqrt(w.Max(w.ReduceSumSquare(op.x, op.axis or None), op.eps)))
+
+
+@exports(*_RECURRENT)
+def recurrent(w: Writer, op: Any) -> Written:
+    attrs = {attr.name: getattr(op, attr.name) or None for attr in op.prototype.attrs}
+    attrs["clip"] = op.clip if op.clip > 0 else None
+    inputs = [w.cast(x, np.int32) if x and x is op.sequence_lens else x for x in op.node.inputs]
+    return w.node(_RECURRENT[op.node.type], inputs, len(op.node.outputs), **attrs)

@@ -1,0 +1,217 @@
+"""Attention. Within it, a tensor is [batch, heads, length, head size]."""
+
+import numpy as np
+
+from ge.es import TensorHolder
+from ge.es import all as op
+from ge.es.tensor_like import Operand
+from ge_onnx_contrib._declaring import decomposes
+from ge_onnx_contrib._rotary import rotated
+from ge_onnx_contrib._tensors import (
+    int64,
+    joined,
+    merge_heads,
+    places,
+    plus,
+    size,
+    sliced,
+    split_heads,
+)
+
+
+@decomposes("Attention", past_present_share_buffer=0, do_rotary=0, rotary_embedding_dim=0)
+def attention(
+    x: TensorHolder,
+    weights: TensorHolder,
+    bias: TensorHolder | None,
+    mask: TensorHolder | None,
+    past: TensorHolder | None,
+    attention_bias: TensorHolder | None,
+    *,
+    num_heads: int,
+    qkv_hidden_sizes: list[int] | None = None,
+    unidirectional: int = 0,
+    scale: float = 0.0,
+    mask_filter_value: float = -10000.0,
+) -> list[TensorHolder]:
+    def thirds(whole: TensorHolder) -> list[TensorHolder]:
+        if qkv_hidden_sizes:
+            return op.SplitVD(whole, 3, size_splits=qkv_hidden_sizes, split_dim=-1, num_split=3)
+        return op.SplitD(whole, 3, split_dim=-1, num_split=3)
+
+    parts = zip(thirds(weights), thirds(bias) if bias else [None] * 3, strict=True)
+    q, k, v = (split_heads(plus(op.BatchMatMulV2(x, w), b), num_heads) for w, b in parts)
+    if past:
+        k, v = (joined([op.GatherV2(past, i, 0), new], axis=2) for i, new in enumerate((k, v)))
+    scores = _masked(plus(_scores(q, k, scale), attention_bias), mask, mask_filter_value)
+    if unidirectional:
+        scores = _causal(scores, size(past, 3) if past else 0)
+    y = merge_heads(op.BatchMatMulV2(op.SoftmaxV2(scores), v))
+    square = not qkv_hidden_sizes or qkv_hidden_sizes[1] == qkv_hidden_sizes[2]
+    return [y, op.Pack([k, v], N=2)] if square else [y]
+
+
+@decomposes("MultiHeadAttention")
+def multi_head_attention(
+    query: TensorHolder,
+    key: TensorHolder | None,
+    value: TensorHolder | None,
+    bias: TensorHolder | None,
+    mask: TensorHolder | None,
+    attention_bias: TensorHolder | None,
+    past_key: TensorHolder | None,
+    past_value: TensorHolder | None,
+    *,
+    num_heads: int,
+    unidirectional: int = 0,
+    scale: float = 0.0,
+    mask_filter_value: float = -10000.0,
+) -> list[TensorHolder]:
+    if key is None:
+        q, k, v = _unpacked(query, 3)
+    else:
+        q, (k, v) = query, (key, value) if value else _unpacked(key, 2)
+    in_heads = key is not None and len(key.shape) == 4  # a cache of cross-attention, bias and all
+    if bias:
+        width = size(q, 2)
+        q = q + sliced(bias, 0, [0], width)
+        if not in_heads:
+            k, v = k + sliced(bias, 0, width, width * 2), v + sliced(bias, 0, width * 2)
+    if not in_heads:
+        k, v = split_heads(k, num_heads), split_heads(v, num_heads)
+    if past_key and past_value:
+        k, v = joined([past_key, k], axis=2), joined([past_value, v], axis=2)
+    scores = plus(_scores(split_heads(q, num_heads), k, scale), attention_bias)
+    scores = _masked(scores, mask, mask_filter_value)
+    if unidirectional:
+        scores = _causal(scores, size(past_key, 2) if past_key else 0)
+    return [merge_heads(op.BatchMatMulV2(op.SoftmaxV2(scores), v)), k, v]
+
+
+@decomposes(
+    "GroupQueryAttention",
+    causal=1,
+    qk_output=0,
+    sliding_window_cache=0,
+    kv_cache_bit_width=0,
+    k_quant_type="NONE",
+    v_quant_type="NONE",
+)
+def group_query_attention(
+    query: TensorHolder,
+    key: TensorHolder | None,
+    value: TensorHolder | None,
+    past_key: TensorHolder | None,
+    past_value: TensorHolder | None,
+    last_places: TensorHolder,
+    longest: TensorHolder,
+    cos: TensorHolder | None,
+    sin: TensorHolder | None,
+    positions: TensorHolder | None,
+    attention_bias: TensorHolder | None,
+    head_sink: TensorHolder | None,
+    *,
+    num_heads: int,
+    kv_num_heads: int,
+    scale: float = 0.0,
+    softcap: float = 0.0,
+    local_window_size: int = -1,
+    do_rotary: int = 0,
+    rotary_interleaved: int = 0,
+    smooth_softmax: int = 0,
+) -> list[TensorHolder]:
+    if key and value:
+        q = split_heads(query, num_heads)
+        k, v = split_heads(key, kv_num_heads), split_heads(value, kv_num_heads)
+    else:
+        counts = [num_heads, kv_num_heads, kv_num_heads]
+        packed = split_heads(query, sum(counts))
+        q, k, v = op.SplitVD(packed, 3, size_splits=counts, split_dim=1, num_split=3)
+
+    # Each sample has its own number of earlier tokens; a first prompt is padded on the right.
+    longest, length = op.Reshape(int64(longest), [1]), size(q, 2)
+    totals = op.Reshape(int64(last_places), [-1, 1]) + 1
+    is_prompt = op.Equal(longest, length)
+    earlier = op.SelectV2(is_prompt, 0, totals - length)
+    rows = earlier + places(q, 2)
+    if do_rotary:
+        if cos is None or sin is None:
+            raise ValueError("do_rotary needs cos_cache and sin_cache")
+        turns = rows
+        if positions:  # of a prompt's, only the first counts
+            turns = op.SelectV2(
+                is_prompt, rows + sliced(op.Reshape(positions, [-1]), 0, [0], [1]), positions
+            )
+        q, k = (rotated(x, turns, cos, sin, bool(rotary_interleaved)) for x in (q, k))
+    k, v = _cached(past_key, k, earlier, longest), _cached(past_value, v, earlier, longest)
+
+    # The queries of a group lie one after another, so keys and values need not be repeated.
+    grouped = joined([[0, kv_num_heads], length * (num_heads // kv_num_heads), [0]])
+    by_head = joined([[0, num_heads], length, [0]])
+    scores = op.Reshape(_scores(op.Reshape(q, grouped), k, scale), by_head)
+    if softcap:
+        scores = op.Tanh(scores / softcap) * softcap
+    if attention_bias:
+        spare = size(k, 2) - size(attention_bias, 3)
+        scores = scores + op.PadV3(attention_bias, joined([[0] * 7, spare]))
+    columns, rows = places(k, 2), op.Unsqueeze(rows, axes=[1, 3])
+    seen = op.LessEqual(columns, op.Minimum(rows, op.Unsqueeze(totals - 1, axes=[1, 3])))
+    if local_window_size >= 0:
+        seen = op.LogicalAnd(seen, op.Greater(columns, rows - local_window_size))
+    scores = op.SelectV2(seen, scores, -np.inf)
+    if head_sink or smooth_softmax == 1:  # one more logit, whose share goes to nothing
+        sink = op.ZerosLike(sliced(scores, 3, [0], [1]))
+        sink = plus(sink, head_sink and op.Reshape(head_sink, [-1, 1, 1]))
+        shares = sliced(op.SoftmaxV2(joined([sink, scores], axis=3)), 3, [1])
+    else:
+        shares = op.SoftmaxV2(scores)
+    y = op.Reshape(op.BatchMatMulV2(op.Reshape(shares, grouped), v), by_head)
+    return [merge_heads(y), k, v]
+
+
+def _cached(
+    past: TensorHolder | None, new: TensorHolder, earlier: TensorHolder, longest: TensorHolder
+) -> TensorHolder:
+    """For each sample, its `earlier` places of `past`, then `new`, then zeros."""
+    if past is None:
+        return new
+    room, length = size(past, 2), size(new, 2)
+    source = joined([past, new, op.ZerosLike(sliced(new, 2, [0], [1]))], axis=2)
+    wanted = op.Range(0, op.Maximum(longest, room), 1)
+    later = room + op.Minimum(wanted - earlier, length)
+    return op.GatherV2(
+        source, op.SelectV2(op.Less(wanted, earlier), wanted, later), 2, batch_dims=1
+    )
+
+
+def _unpacked(x: TensorHolder, count: int) -> list[TensorHolder]:
+    """[batch, length, heads, count, size] as `count` of [batch, length, heads * size]."""
+    return [op.Reshape(op.GatherV2(x, index, 3), [0, 0, -1]) for index in range(count)]
+
+
+def _scores(q: TensorHolder, k: TensorHolder, scale: float) -> TensorHolder:
+    factor = scale or op.Rsqrt(op.CastLike(size(q, 3), q))
+    return op.BatchMatMulV2(q, k, adj_x2=True) * factor
+
+
+def _masked(scores: TensorHolder, mask: TensorHolder | None, penalty: float) -> TensorHolder:
+    """`mask` has flags for [batch, (query,) key], or each sample's end and perhaps its start."""
+    if mask is None:
+        return scores
+    if len(mask.shape) == 1:
+        batch, mask = size(scores, 0), int64(mask)
+        starts = sliced(joined([mask, op.ZerosLike(mask)]), 0, batch, batch * 2)
+        starts = op.SelectV2(op.Equal(size(mask, 0), batch * 2), starts, 0)
+        ends, starts = (op.Reshape(x, [-1, 1, 1, 1]) for x in (sliced(mask, 0, [0], batch), starts))
+        columns = places(scores, 3)
+        hidden = op.LogicalOr(op.Less(columns, starts), op.GreaterEqual(columns, ends))
+    elif len(mask.shape) <= 3:
+        hidden = op.Unsqueeze(op.LessEqual(mask, 0), axes=[1, 2][: 4 - len(mask.shape)])
+    else:
+        raise NotImplementedError("a mask of rank 4 is not supported")
+    return scores + op.CastLike(hidden, scores) * penalty
+
+
+def _causal(scores: TensorHolder, earlier: Operand) -> TensorHolder:
+    rows = op.Unsqueeze(places(scores, 2) + earlier, axes=[1])
+    return op.SelectV2(op.LessEqual(places(scores, 3), rows), scores, -np.inf)

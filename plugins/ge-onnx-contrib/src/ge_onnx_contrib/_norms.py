@@ -1,0 +1,87 @@
+"""Layer normalisations, with the sums that come before them."""
+
+from ge.es import TensorHolder
+from ge.es import all as op
+from ge.graph import DataType
+from ge.onnx_plugin.conversion import NEWEST_OPSET
+from ge_onnx_contrib._declaring import decomposes
+from ge_onnx_contrib._tensors import places, plus
+
+
+# ONNX Runtime puts these two in the default domain, the first until ONNX defined it.
+@decomposes("LayerNormalization", "ai.onnx", range(1, 17), stash_type=1)
+def layer_norm(
+    x: TensorHolder,
+    gamma: TensorHolder,
+    beta: TensorHolder | None,
+    *,
+    axis: int = -1,
+    epsilon: float = 1e-5,
+) -> list[TensorHolder]:
+    y, *statistics = op.LayerNormV3(x, gamma, beta or op.ZerosLike(gamma), axis, axis, epsilon)
+    return [y, *map(_float32, statistics)]
+
+
+@decomposes("SimplifiedLayerNormalization", "ai.onnx", range(1, NEWEST_OPSET + 1), stash_type=1)
+def simplified_layer_norm(
+    x: TensorHolder, gamma: TensorHolder, *, axis: int = -1, epsilon: float = 1e-5
+) -> list[TensorHolder]:
+    if len(gamma.shape) != (-axis if axis < 0 else len(x.shape) - axis):
+        raise NotImplementedError("the scale must have an axis for each one that is normalised")
+    y, rstd = op.RmsNorm(x, gamma, epsilon=epsilon)
+    return [op.CastLike(y, gamma), _float32(rstd)]
+
+
+@decomposes("SkipLayerNormalization")
+def skip_layer_norm(
+    x: TensorHolder,
+    skip: TensorHolder,
+    gamma: TensorHolder,
+    beta: TensorHolder | None,
+    bias: TensorHolder | None,
+    *,
+    epsilon: float = 1e-12,
+) -> list[TensorHolder]:
+    total = plus(x, bias) + skip
+    return [*layer_norm(total, gamma, beta, epsilon=epsilon), total]
+
+
+@decomposes("SkipSimplifiedLayerNormalization")
+def skip_simplified_layer_norm(
+    x: TensorHolder,
+    skip: TensorHolder,
+    gamma: TensorHolder,
+    bias: TensorHolder | None,
+    *,
+    epsilon: float = 1e-12,
+) -> list[TensorHolder]:
+    total = plus(x, bias) + skip
+    y, rstd = op.RmsNorm(total, gamma, epsilon=epsilon)
+    return [y, op.ZerosLike(_float32(rstd)), _float32(rstd), total]
+
+
+@decomposes("EmbedLayerNormalization")
+def embed_layer_norm(
+    tokens: TensorHolder,
+    segments: TensorHolder | None,
+    token_table: TensorHolder,
+    position_table: TensorHolder,
+    segment_table: TensorHolder | None,
+    gamma: TensorHolder,
+    beta: TensorHolder,
+    mask: TensorHolder | None,
+    positions: TensorHolder | None,
+    *,
+    epsilon: float = 1e-12,
+    mask_index_type: int = 1,  # 0 only says that nothing reads the second output
+) -> list[TensorHolder]:
+    total = op.GatherV2(token_table, tokens, 0)
+    total = total + op.GatherV2(position_table, positions or places(tokens, 1), 0)
+    if segments and segment_table:
+        total = total + op.GatherV2(segment_table, segments, 0)
+    counted = op.CastLike(op.Equal(mask, 1), tokens) if mask else op.ZerosLike(tokens)
+    return [layer_norm(total, gamma, beta, epsilon=epsilon)[0], op.ReduceSum(counted, [1]), total]
+
+
+def _float32(x: TensorHolder) -> TensorHolder:
+    return op.Cast(x, dst_type=DataType.DT_FLOAT)

@@ -1,0 +1,148 @@
+"""Matrix products and convolutions with something fused in."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ge.es import TensorHolder
+from ge.es import all as op
+from ge.graph import Format
+from ge_onnx_contrib._declaring import decomposes
+from ge_onnx_contrib._tensors import plus, sliced
+
+
+@decomposes("FusedMatMul")
+def fused_matmul(
+    a: TensorHolder,
+    b: TensorHolder,
+    *,
+    alpha: float = 1.0,
+    transA: int = 0,
+    transB: int = 0,
+    transBatchA: int = 0,
+    transBatchB: int = 0,
+) -> TensorHolder:
+    def batch_first(x: TensorHolder) -> TensorHolder:
+        return op.Transpose(x, [*range(1, len(x.shape) - 1), 0, len(x.shape) - 1])
+
+    a, b = batch_first(a) if transBatchA else a, batch_first(b) if transBatchB else b
+    return _times(op.BatchMatMulV2(a, b, adj_x1=bool(transA), adj_x2=bool(transB)), alpha)
+
+
+@decomposes("FusedGemm")
+def fused_gemm(
+    a: TensorHolder,
+    b: TensorHolder,
+    c: TensorHolder | None,
+    *,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    transA: int = 0,
+    transB: int = 0,
+    activation: str = "",
+    activation_alpha: float | None = None,
+    activation_beta: float | None = None,
+) -> TensorHolder:
+    y = _times(op.MatMulV2(a, b, transpose_x1=bool(transA), transpose_x2=bool(transB)), alpha)
+    parameters = [value for value in (activation_alpha, activation_beta) if value is not None]
+    return _activated(plus(y, c and _times(c, beta)), activation, parameters)
+
+
+@decomposes("FusedConv")
+def fused_conv(
+    x: TensorHolder,
+    weight: TensorHolder,
+    bias: TensorHolder | None,
+    residual: TensorHolder | None,
+    *,
+    activation: str = "",
+    activation_params: Sequence[float] = (),
+    auto_pad: str = "NOTSET",
+    dilations: Sequence[int] = (),
+    group: int = 1,
+    kernel_shape: Sequence[int] = (),  # the weight says the same
+    pads: Sequence[int] = (),
+    strides: Sequence[int] = (),
+) -> TensorHolder:
+    axes = len(weight.shape) - 2
+    if axes == 1:  # GE has no 1-D convolution
+        x, weight = op.Unsqueeze(x, axes=[2]), op.Unsqueeze(weight, axes=[2])
+    conv, layout, width = (op.Conv3D, "NCDHW", 5) if axes == 3 else (op.Conv2D, "NCHW", 4)
+    pairs = [pad for pair in zip(pads[:axes], pads[axes:], strict=True) for pad in pair]
+    y = conv(
+        x,
+        weight,
+        bias,
+        strides=[1] * (width - len(strides)) + list(strides),
+        dilations=[1] * (width - len(dilations)) + list(dilations),
+        pads=[0] * (2 * width - 4 - len(pairs)) + pairs,
+        groups=group,
+        data_format=layout,
+    )
+    for port in (0, 1):
+        y.node.label_input(port, format=Format[f"FORMAT_{layout}"])
+    if auto_pad != "NOTSET":
+        y.node.set_attr("auto_pad", auto_pad)
+    y = op.Squeeze(y, axis=[2]) if axes == 1 else y
+    return _activated(plus(y, residual), activation, activation_params)
+
+
+@decomposes("MatMulNBits", weight_prepacked=0)
+def matmul_n_bits(
+    x: TensorHolder,
+    packed: TensorHolder,
+    scales: TensorHolder,
+    zero_points: TensorHolder | None,
+    blocks_of_rows: TensorHolder | None,
+    bias: TensorHolder | None,
+    *,
+    K: int,
+    N: int,
+    block_size: int,
+    bits: int = 4,
+    accuracy_level: int = 0,  # the least that is asked for; this computes in the type of `x`
+) -> TensorHolder:
+    if bits not in (2, 4, 8):
+        raise NotImplementedError(f"MatMulNBits with {bits} bits is not supported")
+
+    def unpacked(data: TensorHolder) -> TensorHolder:
+        """A row for each column of the product, with the low bits of each byte first."""
+        shifted = op.RightShift(op.Reshape(data, [N, -1, 1]), np.arange(0, 8, bits, np.uint8))
+        return op.Reshape(op.CastLike(op.BitwiseAnd(shifted, 2**bits - 1), x), [N, -1])
+
+    blocks = -(-K // block_size)
+    scales = op.Reshape(scales, [N, blocks])
+    if zero_points is None:
+        zeros = op.OnesLike(scales) * 2 ** (bits - 1)
+    elif zero_points.dtype == np.uint8:
+        zeros = sliced(unpacked(zero_points), 1, [0], [blocks])
+    else:
+        zeros = op.Reshape(zero_points, [N, blocks])
+    if blocks_of_rows:
+        zeros, scales = (op.GatherV2(table, blocks_of_rows, 1) for table in (zeros, scales))
+        weights = (sliced(unpacked(packed), 1, [0], [K]) - zeros) * scales
+    else:
+        zeros, scales = (op.Unsqueeze(table, axes=[2]) for table in (zeros, scales))
+        weights = (op.Reshape(unpacked(packed), [N, blocks, block_size]) - zeros) * scales
+        weights = sliced(op.Reshape(weights, [N, -1]), 1, [0], [K])
+    return op.BatchMatMulV2(x, weights, bias, adj_x2=True)
+
+
+def _times(x: TensorHolder, factor: float) -> TensorHolder:
+    return x if factor == 1 else x * factor
+
+
+def _activated(x: TensorHolder, name: str, parameters: Sequence[float]) -> TensorHolder:
+    """`name` is an ONNX operator, and `parameters` are its attributes in order."""
+    match name, parameters:
+        case "", _:
+            return x
+        case "Relu" | "Tanh" | "Sigmoid" | "Softplus" | "Softsign" | "HardSwish", _:
+            return getattr(op, name)(x)
+        case "LeakyRelu" | "Elu" | "ThresholdedRelu", [alpha]:
+            return getattr(op, name)(x, alpha)
+        case "HardSigmoid", [alpha, beta]:
+            return op.HardSigmoid(x, alpha=alpha, beta=beta)
+        case "Clip", [low, high]:
+            return op.ClipByValue(x, low, high)
+    raise NotImplementedError(f"the activation {name} with {list(parameters)} is not supported")
