@@ -13,8 +13,9 @@ DEFAULT = [
     "packages/ge-onnx-plugin",
     "packages/ge-runtime",
     "plugins/ge-engine-cpu",
+    "plugins/ge-onnx-contrib",
 ]
-EXTRAS: dict[str, list[str]] = {}
+EXTRAS = {"torch": ["plugins/ge-torch"]}
 
 
 class Members(MetadataHookInterface):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ge.hooks import Compilation, Engine, Model, Registry, hookimpl
+from ge.hooks import Command, Compilation, Engine, Model, Registry, hookimpl
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -17,6 +17,13 @@ def ge_register_engines(registry: Registry[Engine]) -> None:
     from ge.runtime._host import HostEngine
 
     registry.add(HostEngine())
+
+
+@hookimpl
+def ge_register_commands(registry: Registry[Command]) -> None:
+    from ge.runtime._bench import Bench
+
+    registry.add(Bench())
 
 
 @hookimpl(trylast=True)

@@ -1,0 +1,93 @@
+"""`nox` runs what a change must pass; `nox -l` lists the rest."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import nox
+
+nox.needs_version = ">=2025.2.9"
+nox.options.reuse_venv = "yes"
+
+ROOT = Path(__file__).parent.resolve()
+PROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
+MEMBERS = [
+    *sorted(ROOT.glob("packages/ge-*")),
+    ROOT / "plugins/ge-engine-cpu",
+    ROOT / "plugins/ge-onnx-contrib",
+]
+ENVIRONMENT = {"ORT_DISABLE_TELEMETRY": "1", "CI": "true"}
+
+
+def develop(session: nox.Session, *groups: str, extra: tuple[str, ...] = ()) -> None:
+    """Install the members in place, with these dependency groups."""
+    editable = (f"--editable={member}" for member in (*MEMBERS, *extra))
+    session.install(*editable, *nox.project.dependency_groups(PROJECT, *groups))
+    session.env.update(ENVIRONMENT)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """ruff on all code, mypy on the source, and the table of who may import whom."""
+    develop(session, "lint")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy")
+    session.run("lint-imports")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Every test that needs no download."""
+    develop(session, "test")
+    session.run("pytest", *(session.posargs or ["-n", "auto"]))
+
+
+@nox.session(reuse_venv=False)
+@nox.parametrize("source", ["wheels", "git"])
+def install(session: nox.Session, source: str) -> None:
+    """Install as a user would, and run the main job outside the checkout."""
+    with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
+        if source == "git":
+            if not (ROOT / ".git").exists():
+                session.skip("this is not a git checkout")
+            session.install(f"git+{ROOT.as_uri()}")
+        else:
+            session.install("build", "hatchling")
+            for project in (ROOT, *MEMBERS):
+                session.run("python", "-m", "build", "-wn", "-o", "dist", project, silent=True)
+            session.install("--find-links=dist", f"ge-suite=={PROJECT['project']['version']}")
+        session.run("python", shutil.copy(ROOT / "examples/quickstart.py", folder))
+        session.run("atc", "--help", silent=True)
+        session.run("ge", "plugins", silent=True)
+
+
+@nox.session(default=False)
+def models(session: nox.Session) -> None:
+    """ResNet-50 and MiniLM through atc, and the PyTorch backend. Downloads the models."""
+    develop(session, "test", "models", extra=(str(ROOT / "plugins/ge-torch"),))
+    session.run("pytest", "-m", "models", *(session.posargs or ["--ignore=tests/zoo"]))
+
+
+@nox.session(default=False)
+def zoo(session: nox.Session) -> None:
+    """Real exports of many kinds against ONNX Runtime. Downloads the models."""
+    develop(session, "test", "models")
+    session.run("pytest", "-m", "models", "tests/zoo", *session.posargs)
+
+
+@nox.session(default=False)
+def conformance(session: nox.Session) -> None:
+    """ONNX's node tests; rewrites docs/onnx-operators.md."""
+    develop(session, "test")
+    session.run("python", "-m", "tests.onnx.conformance", *session.posargs)
+
+
+@nox.session(default=False)
+def bench(session: nox.Session) -> None:
+    """Latency beside ONNX Runtime and OpenVINO; or `-- NAME` for another of tests/benchmarks."""
+    develop(session, "test", "models", "bench", extra=(str(ROOT / "plugins/ge-torch"),))
+    name, arguments = "inference", session.posargs
+    if arguments and (ROOT / f"tests/benchmarks/{arguments[0]}.py").exists():
+        name, *arguments = arguments
+    session.run("python", "-m", f"tests.benchmarks.{name}", *arguments)
