@@ -1,6 +1,7 @@
 """Every operator is declared as GE publishes it."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -35,3 +36,19 @@ def test_the_prototype_is_the_published_one(name):
         for a in published["attrs"]
     ]
     assert ops.lookup(name).__doc__
+
+
+def test_exactly_those_are_marked_as_published():
+    assert {name for name, cls in ops.operators().items() if cls.published} == set(PUBLISHED)
+
+
+def test_only_device_operators_lack_a_reference():
+    structural = {"Data", "RefData", "NetOutput", "Switch", "Merge"}
+    lacking = {name for name in PUBLISHED if not hasattr(ops.lookup(name), "reference")}
+    collective = {name for name, entry in PUBLISHED.items() if entry["group"] == "collective"}
+    assert lacking - structural == {"ConstPlaceHolder", "ExtendConv2D", *collective}
+
+
+def test_every_operator_has_a_test():
+    sources = "".join(path.read_text("utf-8") for path in Path(__file__).parent.glob("test_*.py"))
+    assert not set(PUBLISHED) - set(re.findall(r'(?:"|\bg\.)(\w+)', sources))

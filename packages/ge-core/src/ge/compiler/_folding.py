@@ -1,6 +1,5 @@
 """Constant folding: doing at compile time what does not depend on the inputs."""
 
-import contextlib
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -8,23 +7,14 @@ from typing import Any
 import numpy as np
 
 from ge import ops
+from ge.compiler._no_ops import unchanged_inputs
 from ge.error import GeError
-from ge.graph import STRUCTURAL_TYPES, Array, Format, Graph, Node, TensorType, Value, dims
+from ge.graph import STRUCTURAL_TYPES, Array, Graph, Node, TensorType, Value, dims
 from ge.graph.dims import Unknown
 from ge.hooks import PassRun
-from ge.ops.families import (
-    Broadcasts,
-    Casts,
-    Concats,
-    Identities,
-    Pads,
-    Reshapes,
-    Slices,
-    Tiles,
-    Transposes,
-)
 
 _GROWTH_ALLOWED = 64 * 1024  # bytes by which one fold may enlarge the model
+_NEGLIGIBLE = 1024  # bytes: constants this small may have thousands of users to look through
 
 
 def adapt_constants(run: PassRun) -> None:
@@ -69,47 +59,12 @@ def fold(run: PassRun) -> None:
 
 def _replacements(graph: Graph, node: Node) -> list[Value] | None:
     op = ops.bind(node)
-    if (passed := _passed_on(op)) and all(map(_may_stand_for, passed, node.outputs)):
+    if passed := unchanged_inputs(op):
         return passed
     arrays: Any = [value.constant for value in node.outputs]
     if any(array is None for array in arrays):
         arrays = _evaluated(op)
     return _as_constants(graph, node, arrays) if arrays and not op.has_effects else None
-
-
-def _passed_on(op: ops.Operator) -> list[Value]:
-    """The values that the node provably gives back unchanged, one for each output; else none."""
-    node = op.node
-    if isinstance(op, Identities) or node.type == "IdentityN":
-        return [value for value in node.inputs if value is not None]
-    if node.requirements:  # each run must still check them
-        return []
-    with contextlib.suppress(Unknown):
-        if isinstance(op, Transposes):
-            source, order = op.x, op.permutation
-            inner = ops.bind(source.node) if source.node.type not in STRUCTURAL_TYPES else None
-            if isinstance(inner, Transposes) and not source.node.has_control_edges:
-                undone = [inner.permutation[axis] for axis in order] == sorted(order)
-                source, order = (inner.x, tuple(sorted(order))) if undone else (source, order)
-            return [source] if list(order) == sorted(order) else []
-        if isinstance(op, Casts):
-            return [op.x] if op.x.dtype == op.y.dtype else []
-        if isinstance(op, Concats):
-            return op.x if len(op.x) == 1 else []
-        if isinstance(op, Reshapes | Broadcasts | Tiles):
-            return [op.x] if op.x.shape == node.shape else []
-        if isinstance(op, Slices) and all(span.step == 1 for span in op.spans):
-            lengths = tuple(span.length for span in op.spans)
-            return [op.x] if op.x.shape == lengths == node.shape else []
-        if isinstance(op, Pads):
-            return [op.x] if all(pair == (0, 0) for pair in op.amounts) else []
-    return []
-
-
-def _may_stand_for(new: Value, old: Value) -> bool:
-    """A copy of a variable is not the variable, and a format must not reach further than it did."""
-    keeps_layout = old.format is not Format.FORMAT_ND or new.format is Format.FORMAT_ND
-    return keeps_layout and ops.storage_of(new) is None
 
 
 def _as_constants(graph: Graph, node: Node, arrays: Sequence[Array]) -> list[Value]:
@@ -126,12 +81,7 @@ def _evaluated(op: ops.Operator) -> list[Array] | None:
         return None
     if not all(isinstance(value.type, TensorType) for value in node.outputs):
         return None
-    freed = (
-        _size(value)
-        for value in set(node.inputs)
-        if value is not None and all(_reads_only_constants(user) for user, _ in value.uses)
-    )
-    allowed = sum(freed) + _GROWTH_ALLOWED
+    allowed = _GROWTH_ALLOWED + sum(_freed(value, node) for value in set(node.inputs) if value)
     if sum(map(_size, node.outputs)) > allowed:
         return None
     try:
@@ -139,6 +89,15 @@ def _evaluated(op: ops.Operator) -> list[Array] | None:
     except GeError:  # perhaps in a branch never taken; a run that reaches it will report it
         return None
     return results if sum(result.nbytes for result in results) <= allowed else None
+
+
+def _freed(constant: Value, node: Node) -> int:
+    """The bytes of `constant` that folding `node` may spend: those that no other user claims."""
+    left = _size(constant)
+    for user in dict.fromkeys(user for user, _ in constant.uses) if left > _NEGLIGIBLE else ():
+        if user is not node:
+            left -= sum(map(_size, user.outputs)) if _reads_only_constants(user) else left
+    return max(left, 0)
 
 
 def _reads_only_constants(node: Node) -> bool:

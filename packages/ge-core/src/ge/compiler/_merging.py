@@ -47,6 +47,8 @@ def _hashable(value: Any) -> Hashable:
         return _Elements(value)
     if isinstance(value, list):
         return tuple(map(_hashable, value))
+    if not isinstance(value, Hashable):
+        return id(value)
     return value.hex() if isinstance(value, float) else value  # -0.0 is not 0.0
 
 

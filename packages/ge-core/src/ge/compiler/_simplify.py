@@ -27,10 +27,13 @@ def simplify(graph: Graph, compilation: Compilation) -> None:
     step("DeadCodeRemoval", _remove_dead_nodes)
     step("FileEmbedding", embed_files)
     step("ConstantAdaptation", adapt_constants)
+    step("CommonSubexpressions", merge_equal_nodes)  # so that equal work is folded once
     folds = compilation.options.flag("ge.oo.constantFolding", True)
-    while folds and step("ConstantFolding", fold) and step("SubgraphInlining", inline_subgraphs):
+    while folds and step("ConstantFolding", fold):
+        step("CommonSubexpressions", merge_equal_nodes)
+        if not step("SubgraphInlining", inline_subgraphs):
+            break
         step("VariableOrdering", _connect_reads_to_writes)
-    step("CommonSubexpressions", merge_equal_nodes)
     step("DeadCodeRemoval", _remove_dead_nodes)
     ops.infer_graph(graph)
 

@@ -26,18 +26,20 @@ def add_op(
     prototype = lookup(type).prototype
     if len(inputs) > len(prototype.inputs):
         raise TypeError(f"{type} takes {len(prototype.inputs)} inputs, not {len(inputs)}")
-    values = {**prototype.defaults, **(attrs or {})}
-    for attr in prototype.attrs:
-        if attrs and attr.name in attrs:
-            values[attr.name] = attr.convert(attrs[attr.name])
-    ports: list[Any] = []
-    for position, field in enumerate(prototype.inputs):
-        given: Any = inputs[position] if position < len(inputs) else None
-        if field.kind != "dynamic":
-            ports.append(given)
-            continue
-        ports += given or ()
-        if len(prototype.dynamic_inputs) > 1:
-            values[count_attribute(field.name)] = len(given or ())
-    outputs = sum(dynamic_outputs if f.kind == "dynamic" else 1 for f in prototype.outputs)
+    values = dict(prototype.defaults)
+    if attrs:
+        values.update(attrs)
+        for attr in prototype.attrs:
+            if attr.name in attrs:
+                values[attr.name] = attr.convert(attrs[attr.name])
+    ports: list[Any] = [*inputs, *[None] * (len(prototype.inputs) - len(inputs))]
+    if prototype.dynamic_inputs:
+        declared, ports = ports, []
+        for field, given in zip(prototype.inputs, declared, strict=True):
+            ports += (given or ()) if field.kind == "dynamic" else [given]
+            if field.kind == "dynamic" and len(prototype.dynamic_inputs) > 1:
+                values[count_attribute(field.name)] = len(given or ())
+    outputs = 0
+    for output in prototype.outputs:
+        outputs += dynamic_outputs if output.kind == "dynamic" else 1
     return graph.add_node(type, ports, values, outputs=outputs, name=name, subgraphs=subgraphs)

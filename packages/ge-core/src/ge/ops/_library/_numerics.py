@@ -32,8 +32,14 @@ def gelu(x: Array, approximate: bool = False) -> Array:
 def softmax(x: Array, axes: tuple[int, ...], logarithmic: bool = False) -> Array:
     shifted = x - x.max(axes, keepdims=True, initial=-np.inf)
     powers = np.exp(shifted)
-    total = summed(powers, axes)
-    return shifted - np.log(total) if logarithmic else powers / total
+    if not logarithmic:
+        return powers / summed(powers, axes)
+    # The maximum's own 1 is left out of the sum, as it would drown the small terms.
+    return shifted - np.log1p(summed(powers - (shifted == 0), axes) + _ties(shifted, axes))
+
+
+def _ties(shifted: Array, axes: tuple[int, ...]) -> Array:
+    return summed((shifted == 0).astype(shifted.dtype), axes) - 1
 
 
 def summed(x: Array, axes: tuple[int, ...]) -> Array:

@@ -82,16 +82,14 @@ class Calls(Operator):
         return names
 
 
-def joined(a: ValueType, b: ValueType, size: Callable[[Dim, Dim], Dim]) -> ValueType:
+def joined(a: ValueType, b: ValueType, size: Callable[[Dim, Dim], Dim]) -> Any:
     """A type that covers both; `size` covers two sizes."""
     if isinstance(a, OptionalType) or isinstance(b, OptionalType):
         a, b = (side.element if isinstance(side, OptionalType) else side for side in (a, b))
-        element = joined(a, b, size)
-        assert not isinstance(element, OptionalType)
-        return OptionalType(element)
+        return OptionalType(joined(a, b, size))
     if isinstance(a, SequenceType) and isinstance(b, SequenceType):
-        # A new symbol would claim that all the elements share that size.
-        return a if joined(a.element, b.element, size) == a.element == b.element else erased(a)
+        # A symbol in an element's shape claims nothing: what takes one out gives it new sizes.
+        return SequenceType(joined(a.element, b.element, size))
     if isinstance(a, SequenceType) or isinstance(b, SequenceType) or a.dtype != b.dtype:
         raise ValueError(f"one value cannot be both {a} and {b}")
     if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
