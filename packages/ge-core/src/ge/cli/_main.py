@@ -2,12 +2,14 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
 import importlib_metadata
 
 from ge.cli._console import INTERRUPTED, console, explain
+from ge.error import GeWarning
 from ge.hooks import Command, Registry, plugins
 
 
@@ -27,7 +29,14 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
 
 def _dispatch(args: Sequence[str] | None) -> int:
     commands = Registry[Command]("command")
+    commands.failures = []  # `ge plugins` must still start, to report them
     plugins().collect("ge_register_commands", commands)
+    for plugin in commands.failures:
+        warnings.warn(
+            f"the commands of {plugin.origin} failed to load: {plugin.error}",
+            GeWarning,
+            stacklevel=1,
+        )
     parser = argparse.ArgumentParser(
         prog="ge", description="Work with compiled models and plugins. `atc` compiles a model."
     )

@@ -17,7 +17,10 @@ def export_air(graph: Graph, path: Path) -> None:
             "Export to .onnx instead, or cut those nodes off with --out_nodes.",
             code="E10055",
         )
-    graph.save_to_air(str(path))
+    graph = graph.clone()
+    for key in ("gears", "size_ranges"):  # choices of one compilation, not part of the model
+        graph.remove_attr(key)
+    graph.save_to_air(path)
 
 
 def _is_our_own(type: str) -> bool:

@@ -212,6 +212,10 @@ class Graph(Uncopyable):
         copy_nodes(topological_order(self.nodes), twin, {})
         return twin
 
+    def remove_attr(self, key: str) -> None:
+        """Drop an attribute of the graph, if it has one of that name."""
+        self._attrs.pop(key, None)
+
     def sort(self, first: Iterable[Node] = ()) -> None:
         """Put the nodes in topological order, starting from `first`. A cycle raises `GeError`."""
         ordered = topological_order([*first, *self._nodes.values()])

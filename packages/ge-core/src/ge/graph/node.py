@@ -7,6 +7,7 @@ from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+from ge.error import GeError
 from ge.graph import _ports
 from ge.graph._attributes import detached, read_attribute
 from ge.graph._checks import Uncopyable, expect
@@ -304,7 +305,7 @@ class Node(Uncopyable):
     def _connected(self, index: int) -> Value:
         value = self._inputs[self._input_index(index)]
         if value is None:
-            raise RuntimeError(f"nothing is connected to input {index} of {self}")
+            raise GeError(f"nothing is connected to input {index} of {self}")
         return value
 
     def _output(self, index: int) -> Value:

@@ -53,7 +53,9 @@ def read_raw_options(path: str, lenient: bool) -> tuple[dict[str, str], list[str
             if not isinstance(value, str | int):
                 raise fault(key, f"the value of {key!r} must be a string")
             if key in _FLAG_OF:
-                flags[_FLAG_OF[key]] = str(value)
+                flags[_FLAG_OF[key]], values = str(value), FLAGS[_FLAG_OF[key]].values
+                if value != "" and values.read(str(value)) is None:
+                    raise fault(key, f"{key} is {value!r}; it takes {values.shown}", values.code)
             elif key in _WITHOUT_EFFECT:
                 without_effect.append(key)
             elif lenient:

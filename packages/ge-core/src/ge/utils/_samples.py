@@ -19,6 +19,7 @@ from ge.graph import (
     dims,
     is_float,
     is_integer,
+    limits,
 )
 from ge.graph.dims import Unknown
 
@@ -86,6 +87,12 @@ def _choose_sizes(
         fitting = (c for c in choices if all(fixed.get(n, size) == size for n, size in c.items()))
         fixed = next(fitting, dict(zip(gears["symbols"], gears["values"][0], strict=True))) | fixed
 
+    if fixed.keys() >= smallest.keys():
+        return fixed
+    from ge import ops
+
+    graph = graph.clone()
+    ops.infer_graph(graph)  # a graph from a file has its types, but not its requirements
     ranges = json.loads(graph.attrs.get("size_ranges", "{}"))
     attempts = []
     for length in _LENGTHS:
@@ -95,7 +102,7 @@ def _choose_sizes(
             floor = smallest[name]
             free[name] = min(max(1 if floor is None else max(length, floor), low), high)
         attempts.append(fixed | free)
-        if not free or _satisfy(graph, attempts[-1], set(free)):
+        if _satisfy(graph, attempts[-1], set(free)):
             return attempts[-1]
     return attempts[0]  # the run will say what is wrong with it
 
@@ -128,6 +135,7 @@ def _sample(value: Value, sizes: Mapping[str, int], rng: np.random.Generator) ->
             "or compile with --input_shape"
         )
     shape = tuple(dims.evaluate(dim, sizes) for dim in tensor.shape)
+    limits.check_tensor(tensor.dtype, shape, f"input {value.node.name!r}")
     wanted = value.type.element if isinstance(value.type, OptionalType) else value.type
     count = 2 if isinstance(wanted, SequenceType) else 1
     arrays = [np.asarray(_elements(value, shape, sizes, rng), tensor.dtype) for _ in range(count)]
@@ -188,7 +196,7 @@ def _index_bound(value: Value, sizes: Mapping[str, int]) -> int | None:
 
 def _indexed_extent(node: Node, port: int, sizes: Mapping[str, int]) -> int | None:
     """The length of the axis that `port` indexes; None if it holds no indexes."""
-    from ge import ops  # a model that only runs native code does not load the operators
+    from ge import ops
 
     if (declared := ops.find(node.type)) is None or (table := node.inputs[0]) is None:
         return None

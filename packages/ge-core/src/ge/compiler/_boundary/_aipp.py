@@ -55,6 +55,7 @@ def insert_aipp(graph: Graph, config: AippConfig, layout: str, halves: Collectio
     else:
         shape = (batch, source_h, source_w, CHANNELS[config.input_format])
     data.type = TensorType(np.dtype(np.uint8), shape)
+    data.node.set_attr("_aipp_format", config.input_format.upper())
     data.node.label_output(0, format=Format.FORMAT_ND, origin_format=None, origin_shape=None)
 
 

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from typing import Any
 
+from ge.compiler._boundary._names import suggestion
 from ge.error import GeError
 from ge.utils import read_text
 
@@ -38,6 +39,13 @@ _NUMBERS: dict[str, tuple[float, tuple[float, float] | None]] = {  # default and
     "raw_rgbir_to_f16_n": (8, None),
     "max_src_image_size": (0, None),
 }
+_FIELDS = {
+    "aipp_mode": "Mode",
+    "input_format": "InputFormat",
+    "related_input_name": "string",
+    **dict.fromkeys(_SWITCHES, "bool"),
+    **{n: "double" if isinstance(v, float) else "int32" for n, (v, _) in _NUMBERS.items()},
+}
 
 
 class AippConfig:
@@ -70,12 +78,15 @@ def read_aipp_file(path: str) -> list[AippConfig]:
     # Full-width punctuation and letter case carry no meaning here, and comments may hold anything.
     text = unicodedata.normalize("NFKC", read_text(path, "the AIPP file")).lower()
     lines = [line.partition("#")[0] for line in text.split("\n")]
+    for number, content in enumerate(lines, 1):
+        if octal := re.search(r":\s*(-?0\d+)", content):
+            problem = f"{octal[1]} would be read as octal; drop the leading zero"
+            raise GeError(f"{path}, line {number}: {problem}", code="E10052")
     try:
         blocks = text_format.Parse("\n".join(lines), _file_message()()).aipp_op
     except text_format.ParseError as error:
-        problem = re.sub(r"^\d+:\d+ : ('.*?': )?", "", str(error))
         line = error.GetLine() or len(lines)
-        raise GeError(f"{path}, line {line}: {problem}", code="E10052") from None
+        raise GeError(f"{path}, line {line}: {_reworded(str(error))}", code="E10052") from None
     if not blocks:
         raise GeError(f"{path} has no aipp_op block", code="E10052")
     starts = [n for n, line in enumerate(lines, 1) for _ in re.findall(r"\baipp_op\b", line)]
@@ -88,6 +99,13 @@ def read_aipp_file(path: str) -> list[AippConfig]:
             raise config.error("aipp_op", f"input {config.related_input_rank} has two blocks")
         configs.append(config)
     return configs
+
+
+def _reworded(complaint: str) -> str:
+    """Protobuf's, without its position, and with the field that was probably meant."""
+    if unknown := re.search(r'no field named "(.*)"', complaint):
+        return f"there is no field {unknown[1]!r}. {suggestion(unknown[1], _FIELDS)}".strip()
+    return re.sub(r"^\d+:\d+ : ('.*?': )?", "", complaint)
 
 
 def _check(config: AippConfig) -> None:
@@ -109,16 +127,9 @@ def _check(config: AippConfig) -> None:
 def _file_message() -> Any:
     from ge.graph._protobuf import message_classes
 
-    fields = {
-        "aipp_mode": "Mode",
-        "input_format": "InputFormat",
-        "related_input_name": "string",
-        **dict.fromkeys(_SWITCHES, "bool"),
-        **{n: "double" if isinstance(v, float) else "int32" for n, (v, _) in _NUMBERS.items()},
-    }
     messages = {
         "file": [(1, "aipp_op", "aipp_op[]")],
-        "aipp_op": [(number, *field) for number, field in enumerate(fields.items(), 1)],
+        "aipp_op": [(number, *field) for number, field in enumerate(_FIELDS.items(), 1)],
     }
     enums = {"Mode": ["no_mode", "static", "dynamic"], "InputFormat": ["no_format", *CHANNELS]}
     return message_classes("", messages, enums, syntax="proto2")["file"]

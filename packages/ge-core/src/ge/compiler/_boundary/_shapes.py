@@ -27,6 +27,9 @@ def set_input_shapes(
     """Retype the inputs, and record in the graph's attributes what each run must check."""
     for value, shape in shapes.items():
         _check_rank(value, shape)
+    if shapes:  # what an earlier compilation recorded may speak of sizes that are about to go
+        graph.remove_attr("gears")
+        graph.remove_attr("size_ranges")
     asked = {(v, axis): size for v, shape in shapes.items() for axis, size in enumerate(shape)}
     symbols = _Symbols(graph)
     chosen: dict[_Axis, Dim] = {
