@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from ge import ops
+from ge.error import GeError
 from ge.graph import DataType
-from tests.ops.harness import check, normal, ort, run
+from tests.ops.harness import build, check, normal, ort, run
 
 LENGTHS = np.array([4, 2], "i4")
 
@@ -195,3 +197,10 @@ def test_a_key_determines_stateless_numbers():
         run("StatelessRandomNormalV2", [4], [key], [0], 1)[0] for key in (1, 1, 2)
     )
     assert (first == again).all() and (first != other).all()
+
+
+def test_a_result_of_another_shape_than_inferred_is_an_error():
+    q = np.ones((2, 2), "i1")
+    node, feeds, _ = build("QuantBatchMatmulV3", [q, q[:, :1], [1.0, 2.0]], {"dtype": 0})
+    with pytest.raises(GeError, match=r"has shape \[2, 2\], but must be float32\[2, 1\]"):
+        ops.evaluate(node.graph, feeds)

@@ -23,6 +23,7 @@ def test_reading_a_shape():
     [
         ("Reshape", (2, 3, 4), [[0, -1, 2]], {}, (2, 6, 2)),
         ("Reshape", (0, 3, 4), [[0, -1]], {}, (0, 12)),
+        ("Reshape", (0, 3, 4), [[0, -1, 2]], {}, (0, 6, 2)),
         ("Reshape", (0, 3, 4), [[-1, 4]], {}, (0, 4)),
         ("Reshape", (0, 3, 4), [[3, 0]], {"allowzero": 1}, (3, 0)),
         ("Reshape", (1, 1), [[]], {}, ()),
@@ -225,6 +226,7 @@ def test_embedding_bag(mode):
         ("Slice", [X, [0, 0, 3], [1, 1, 2]], {}, "ends outside"),
         ("SplitD", [X], {"split_dim": 1, "num_split": 2, "outputs": 2}, "add up"),
         ("AsStrided", [X, [2], [24], 0], {}, "out of range"),
+        ("AscendQuantV2", [X[..., :1], [1.0, 2.0]], {}, "broadcast"),
         ("Range", [0, 1, 0], {}, "delta must not be 0"),
     ],
 )

@@ -192,6 +192,10 @@ def test_resize_options():
     x = normal(1, 1, 4, 10)
     for operands, attrs in [
         ([None, [1, 1, 1, 0.7]], {"nearest_mode": "floor"}),
+        (
+            [None, [1, 1, 0.6, 0.65]],
+            {"mode": "linear", "coordinate_transformation_mode": "align_corners"},
+        ),
         ([None, [1, 1, 1.5, 2]], {"mode": "cubic", "exclude_outside": 1, "cubic_coeff_a": -0.5}),
         (
             [[0, 0, 0.25, -0.1, 1, 1, 0.75, 1.2], None, [1, 1, 3, 4]],

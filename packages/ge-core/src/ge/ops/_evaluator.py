@@ -12,6 +12,7 @@ from ge.graph import (
     STRUCTURAL_TYPES,
     UNINFERRED,
     Array,
+    Dims,
     DType,
     Graph,
     Node,
@@ -126,6 +127,14 @@ def per_output(node: Node, results: Any) -> Sequence[Any]:
     return results if isinstance(results, tuple) else (results,) * bool(node.outputs)
 
 
+def fits(shape: tuple[int, ...], inferred: Dims | None) -> bool:
+    """Whether `shape` has the rank and the fixed sizes of `inferred`."""
+    if inferred is None or shape == inferred:
+        return True
+    pairs = zip(shape, inferred, strict=False)
+    return len(shape) == len(inferred) and all(isinstance(b, dims.Expr) or a == b for a, b in pairs)
+
+
 def _is_narrow(dtype: DType) -> bool:
     return dtype.itemsize < 4 and is_float(dtype)
 
@@ -142,7 +151,10 @@ def _conformed(result: Any, wanted: ValueType) -> Any:
         return result
     if wanted is UNINFERRED:
         raise GeError("a graph must be inferred before it is evaluated; see ge.ops.infer_graph")
-    return np.asarray(result).astype(wanted.dtype, copy=False)
+    array = np.asarray(result)
+    if not fits(array.shape, wanted.shape):  # NumPy broadcasts what an operator may not
+        raise ValueError(f"the result has shape {dims.show(array.shape)}, but must be {wanted}")
+    return array.astype(wanted.dtype, copy=False)
 
 
 def _describe(data: Any) -> str:

@@ -47,6 +47,8 @@ class Attending(Operator):
             return self.query.shape
         self.shape_at_rank(self.query, len(self.input_layout))
         self.same_shape(key.shape[:-1], value.shape[:-1], "key and value must agree")
+        batch = self.input_layout.index("B")
+        self.same(self.query.shape[batch], key.shape[batch], "query and key must have one batch")
         if key.shape[-1] == value.shape[-1]:
             return self.query.shape
         return (*leading, width * value.shape[-1] // key.shape[-1])

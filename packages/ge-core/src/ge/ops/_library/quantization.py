@@ -43,7 +43,9 @@ def _saturated(x: Array, dtype: DType, mode: str = "round") -> Array:
 def _by_channel(vector: Array, x: Array, axis: int) -> Array:
     if vector.size == 1:
         return vector.reshape(())
-    return along(vector, axis_of(axis, x.ndim), x.ndim) if vector.ndim == 1 else vector
+    if vector.ndim == 1:
+        vector = along(vector, axis_of(axis, x.ndim), x.ndim)
+    return np.broadcast_to(vector, x.shape)
 
 
 def _packed(*scales: Value | None) -> str | None:

@@ -74,7 +74,7 @@ class _Axis:
             case "half_pixel_symmetric":
                 return centres - 0.5 + self.old / 2 * (1 - self.new / width)
             case "align_corners" if self.new > 1:
-                return places * (self.old - 1) / (width - 1)
+                return places * (self.old - 1) / (self.new - 1)
             case "tf_crop_and_resize":
                 shares = places / (self.new - 1) if self.new > 1 else places + 0.5
                 return (self.region[0] + shares * (self.region[1] - self.region[0])) * (

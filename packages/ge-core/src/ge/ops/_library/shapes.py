@@ -1,5 +1,6 @@
 """Operators that read a shape, or change it and keep the elements in order."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -118,10 +119,11 @@ class Reshape(Reshapes):
         if sizes.count(-1) > 1:
             raise ValueError(f"{dims.show(target)} has more than one -1")
         if -1 in sizes:
-            # Empty axes cancel as symbols do, so that an empty batch keeps its other sizes.
-            given = dims.product(size for size in source if size != 0)
-            taken = dims.product(size for size in sizes if size not in (0, -1))
-            sizes[sizes.index(-1)] = 0 if source.count(0) > sizes.count(0) else given // taken
+            # Equal sizes cancel first, so that an empty batch keeps its other sizes.
+            stated = Counter(size for size in sizes if size != -1)
+            given = dims.product((Counter(source) - stated).elements())
+            taken = dims.product((stated - Counter(source)).elements())
+            sizes[sizes.index(-1)] = 0 if taken == 0 else given // taken
         return sizes
 
     def infer(self) -> Dims:

@@ -13,6 +13,7 @@ from ge.ops import (
     Output,
     operator,
 )
+from ge.ops._evaluator import fits
 
 
 @operator
@@ -46,12 +47,7 @@ class Variable(Operator):
         held = self.variables.get(self.node.name)
         if held is None:
             held = self._initial(wanted) if self.value is None else self.value.numpy()
-        shape = held.shape if wanted.shape is None else wanted.shape
-        fits = len(shape) == held.ndim and all(
-            isinstance(size, dims.Expr) or size == actual
-            for size, actual in zip(shape, held.shape, strict=True)
-        )
-        if held.dtype != wanted.dtype or not fits:
+        if held.dtype != wanted.dtype or not fits(held.shape, wanted.shape):
             found = dtype_name(held.dtype) + dims.show(held.shape)
             raise ValueError(f"it holds {found}, but this graph describes it as {wanted}")
         return held
