@@ -23,8 +23,8 @@ from ge.hooks import (
     plugins,
 )
 
-_MANY_OBJECTS = 100_000
-_FEW_COLLECTIONS = (2_000_000, 1_000_000, 1_000_000)
+_LARGE = 2_000  # nodes
+_NEVER = 2**31 - 1  # as a threshold of the garbage collector
 
 
 class PassSchedule:
@@ -51,7 +51,7 @@ class PassSchedule:
             if spec.stage is not stage:
                 continue
             checker = PassChecker(graph)
-            with _few_collections():
+            with _few_collections(graph):
                 run = run_pass(spec, graph, self._compilation)
                 if run.rewrites:
                     checker.check(run)
@@ -64,18 +64,21 @@ class PassSchedule:
 
 
 @contextlib.contextmanager
-def _few_collections() -> Iterator[None]:
-    """Python's collector would walk the whole graph again and again, and find it all alive."""
-    before = gc.get_threshold()
-    if before == _FEW_COLLECTIONS or not before[0]:  # another thread did this, or it is off
+def _few_collections(graph: Graph) -> Iterator[None]:
+    """Left alone, Python's collector walks the graph again and again, and finds it all alive.
+
+    It now waits until a pass has made a few times as many objects as the graph consists of.
+    """
+    before, size = gc.get_threshold(), len(graph.nodes)
+    if size < _LARGE or before[0] == 0 or before[1] == _NEVER:  # it is off, or another thread's
         yield
         return
-    gc.set_threshold(*_FEW_COLLECTIONS)
+    gc.set_threshold(min(50 * size, _NEVER), _NEVER, _NEVER)
     try:
         yield
     finally:
-        if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
-            gc.freeze()  # with the next line: count the new nodes as old, without a walk
+        if not gc.get_freeze_count():  # count the new nodes as old, without a walk
+            gc.freeze()
             gc.unfreeze()
         gc.set_threshold(*before)
 

@@ -22,7 +22,7 @@ def move_nodes(
         node._graph, node._name = target, target._free_name(prefix + node._name)
         target._nodes[node._name] = node
         for port, value in enumerate(node._inputs):
-            if value in feeds:
+            if value is not None and value in feeds:
                 del value._uses[node, port]
                 node._inputs[port] = feed = feeds[value]
                 feed._uses[node, port] = None

@@ -36,7 +36,9 @@ def splice(
 
     Returns the new nodes, and those of them that could be inferred.
     """
-    graph, names, constants, ordered = region.graph, [], [], False
+    graph, ordered = region.graph, False
+    names: list[str] = []
+    constants: list[Node] = []
     for node in region.nodes:
         names += node.sources or (node.name,)
         ordered |= node.has_control_edges

@@ -1,0 +1,2 @@
+def test_the_onnx_model(sample):
+    assert sample.check_onnx() == {"Relu": 1, "Add": 2}

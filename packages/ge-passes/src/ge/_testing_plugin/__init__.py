@@ -1,0 +1,1 @@
+"""What `ge.testing` offers through hooks. It stands apart, so that loading a model imports none."""
