@@ -1,0 +1,98 @@
+"""The backend that `torch.compile` calls with each graph that it captures."""
+
+import functools
+import itertools
+import re
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from torch import fx
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.aot_autograd import make_boxed_func
+from torch._guards import TracingContext
+
+from ge.error import GeError, GeWarning
+from ge.hooks import Options
+from ge_torch._partition import Partition
+from ge_torch._rules import decompositions
+from ge_torch._runner import Runner
+from ge_torch._upsampling import keep_upsampling_whole
+
+_graph_numbers = itertools.count()
+
+
+def backend(
+    module: fx.GraphModule,
+    example_inputs: Sequence[Any],
+    *,
+    options: Mapping[str, str] | None = None,
+    mode: str | None = None,
+) -> Callable[..., Any]:
+    """What `backend="ge"` names. `options` are GE options, as `Session` takes them."""
+    if mode is not None:
+        raise GeError(f"the ge backend has no mode {mode!r}; leave it out, and use `options`")
+    checked = Options(options)
+    results = module.graph.output_node().all_input_nodes
+    if any(getattr(node.meta.get("example_value"), "requires_grad", False) for node in results):
+        _warn_of_gradients()
+        return module.forward
+
+    def leave_to_pytorch(aten: fx.GraphModule, inputs: Sequence[Any]) -> Any:
+        _warn_of_gradients()  # they reach an input that is written in place
+        return make_boxed_func(aten.forward)
+
+    keep_upsampling_whole(module)
+    names = [*map(_users_name, module.graph.find_nodes(op="placeholder"))]
+    return aot_autograd(
+        inference_compiler=functools.partial(_compile, checked, names),
+        fw_compiler=leave_to_pytorch,
+        decompositions=decompositions(),
+    )(module, example_inputs)
+
+
+def _compile(
+    options: Options, names: Sequence[str], module: fx.GraphModule, inputs: Sequence[Any]
+) -> Any:
+    """`module` is pure: AOTAutograd writes back the inputs that the program changes."""
+    placeholders = module.graph.find_nodes(op="placeholder")
+    origins = {node: getattr(node.meta.get("desc"), "idx", None) for node in placeholders}
+    partition = Partition(module, {n: names[i] for n, i in origins.items() if i is not None})
+    for operator in partition.refused:
+        _warn(f"GE does not take {operator}, so that runs in PyTorch")
+    weights = _weights(placeholders) if options.flag("ge.torch.packWeights", True) else set()
+
+    def make_runner(*translated: Any) -> Runner:
+        return Runner(f"graph_{next(_graph_numbers)}", options, weights, *translated)
+
+    return make_boxed_func(partition.assemble(make_runner).forward)
+
+
+def _weights(placeholders: Sequence[fx.Node]) -> set[fx.Node]:
+    """The parameters and buffers that the graph does not write."""
+    facts = TracingContext.get().fw_metadata
+    assert facts is not None
+    return {
+        placeholders[index]
+        for index in facts.static_input_indices
+        if not facts.input_info[index].mutates_data
+    }
+
+
+def _users_name(placeholder: fx.Node) -> str:
+    """`fc.weight` for `L['self']._modules['fc']._parameters['weight']`."""
+    source = getattr(placeholder.meta.get("grapharg"), "source", None)
+    words = re.findall(r"\w+", source.name)[1:] if source else []
+    noise = ("self", "args", "kwargs", "_modules", "_parameters", "_buffers")
+    return ".".join(word for word in words if word not in noise) or placeholder.name
+
+
+def _warn_of_gradients() -> None:
+    _warn(
+        "this call needs gradients, so it runs in PyTorch and not in GE. For inference, call the "
+        "model under torch.no_grad() or torch.inference_mode()"
+    )
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, GeWarning, stacklevel=1)

@@ -1,0 +1,65 @@
+"""Tensors made from numbers, copies and casts."""
+
+from typing import Any
+
+import numpy as np
+
+from ge.graph import Value, is_float
+from ge_torch._builder import Builder, Operand
+from ge_torch._rules.table import lowers
+
+
+@lowers("lift_fresh_copy")
+def _literal(b: Builder, constant: Value) -> Value:
+    return constant
+
+
+@lowers("alias clone detach")
+def _identity(b: Builder, x: Value) -> Value:
+    return b.op("Identity", x)
+
+
+@lowers("_to_copy")
+def _convert(b: Builder, x: Value) -> Value:
+    return _identity(b, x) if x.dtype == b.dtype else b.cast(x, b.dtype)
+
+
+@lowers("copy")
+def _copy(b: Builder, target: Value, source: Operand, non_blocking: bool) -> Value:
+    value = b.cast(source, b.dtype)
+    return b.broadcast(b.reshape(value, value.shape[max(value.rank - target.rank, 0) :]), b.shape)
+
+
+@lowers("full full_like fill.Scalar fill.Tensor")
+def _full(b: Builder, like: Any, value: Operand) -> Value:
+    return b.fill(b.shape, value, b.dtype)
+
+
+@lowers("scalar_tensor")
+def _scalar(b: Builder, value: Operand) -> Value:
+    return b.cast(value, b.dtype)
+
+
+@lowers("zeros zeros_like new_zeros empty.memory_format empty_like empty_permuted new_empty")
+def _zeros(b: Builder, *sizes: Any) -> Value:
+    return b.fill(b.shape, 0, b.dtype)
+
+
+@lowers("ones ones_like new_ones")
+def _ones(b: Builder, *sizes: Any) -> Value:
+    return b.fill(b.shape, 1, b.dtype)
+
+
+@lowers("arange")
+def _count(b: Builder, end: Operand) -> Value:
+    return b.positions(b.shape[0])
+
+
+@lowers("arange.start arange.start_step")
+def _range(b: Builder, start: Operand, end: Operand, step: Operand = 1) -> Value:
+    """PyTorch has the length already, and computes floats in double precision."""
+    dtype = np.float64 if is_float(b.dtype) else np.int64
+    values = b.positions(b.shape[0])
+    if step != 1:
+        values = b.apply("Mul", dtype, values, step)
+    return values if start == 0 else b.apply("Add", dtype, values, start)

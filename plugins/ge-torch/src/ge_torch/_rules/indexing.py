@@ -1,0 +1,71 @@
+"""Reading and writing at indices."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ge.graph import Dim, Value, dims
+from ge_torch._builder import Builder, Operand, Unsupported
+from ge_torch._rules.table import lowers
+
+
+@lowers("embedding")
+def _embedding(b: Builder, table: Value, indices: Value, *for_gradients: Any) -> Value:
+    return b.op("GatherV2", table, indices, b.integer(0))
+
+
+@lowers("select.int")
+def _select(b: Builder, x: Value, axis: int, index: Dim) -> Value:
+    if dims.is_at_most(index, -1):
+        index += x.shape[axis]
+    either_end = not isinstance(index, int)
+    return b.op("GatherV2", x, b.integer(index), b.integer(axis), negative_index_support=either_end)
+
+
+@lowers("index_select")
+def _index_select(b: Builder, x: Value, axis: int, indices: Value) -> Value:
+    return b.op("GatherV2", x, b.reshape(indices, indices.shape or (1,)), b.integer(axis))
+
+
+@lowers("gather")
+def _gather(b: Builder, x: Value, axis: int, indices: Value) -> Value:
+    return b.op("GatherElements", x, indices, dim=axis)
+
+
+@lowers("index.Tensor _unsafe_index.Tensor")
+def _index(b: Builder, x: Value, indices: Sequence[Value | None]) -> Value:
+    given, mask = _integer_indices(indices)
+    return b.op("IndexByTensor", x, given, indices_mask=mask)
+
+
+@lowers("index_put _unsafe_index_put")
+def _index_put(
+    b: Builder, x: Value, indices: Sequence[Value | None], values: Value, accumulate: bool
+) -> Value:
+    values, (where, *others) = b.cast(values, b.dtype), indices
+    if where is not None and where.dtype == bool and not (others or values.rank or accumulate):
+        where = b.reshape(where, (*where.shape, *[1] * (x.rank - where.rank)))
+        return b.select(where, values, x, b.dtype)
+    given, mask = _integer_indices(indices)
+    operands = x, values, b.integers(mask), b.integers([]), given
+    return b.op("IndexPutV2", *operands, accumulate=accumulate)
+
+
+def _integer_indices(indices: Sequence[Value | None]) -> tuple[list[Value], list[int]]:
+    given = [index for index in indices if index is not None]
+    if any(index.dtype.kind != "i" for index in given):
+        raise Unsupported("with a mask")
+    return given, [int(index is not None) for index in indices]
+
+
+@lowers("scatter.src scatter.value")
+def _scatter(
+    b: Builder, x: Value, axis: int, indices: Value, updates: Operand, reduction: str = "none"
+) -> Value:
+    updates = b.cast(updates, b.dtype)
+    updates = updates if updates.rank else b.broadcast(updates, indices.shape)
+    return b.op("ScatterElements", x, indices, updates, axis=axis, reduction=reduction)
+
+
+@lowers("scatter_add")
+def _scatter_add(b: Builder, x: Value, axis: int, indices: Value, updates: Value) -> Value:
+    return _scatter(b, x, axis, indices, updates, "add")
