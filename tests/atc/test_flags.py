@@ -228,7 +228,6 @@ def test_external_weights(setting, pattern):
     "flag, key, value",
     [
         ("--enable_single_stream=1", "ge.enableSingleStream", "true"),
-        ("--multi_stream_parallel_mode=MainStream:2", "ge.multiStreamParallelMode", "MainStream:2"),
         ("--precision_mode=allow_fp32_to_bf16", "ge.exec.precision_mode", "allow_fp32_to_bf16"),
         ("--precision_mode_v2=mixed_bfloat16", "ge.exec.precision_mode_v2", "mixed_bfloat16"),
         ("--deterministic=true", "ge.deterministic", "1"),

@@ -11,7 +11,9 @@ _SHOWN = 8  # inputs or outputs; a language model has dozens of caches
 def summary_rows(summary: Mapping[str, Any], *, brief: bool) -> list[Row]:
     rows = []
     for label in ("Inputs", "Outputs"):
-        lines = [f"{entry['name']}  {entry['type']}" for entry in summary[label.lower()]]
+        entries = summary[label.lower()]
+        width = max((len(entry["name"]) for entry in entries), default=0)
+        lines = [f"{entry['name']:{width}}  {entry['type']}" for entry in entries]
         if brief and len(lines) > _SHOWN:
             lines[_SHOWN - 1 :] = [f"and {len(lines) - _SHOWN + 1} more"]
         rows += under(label, lines)
