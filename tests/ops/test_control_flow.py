@@ -139,6 +139,11 @@ def test_a_variable_keeps_its_value_between_runs(load):
     assert run(X) == [[1, -2, 3], [2, -4, 6]]
 
 
+def test_a_variable_without_a_description_is_like_its_first_value(load):
+    run = load(sketch(lambda g, n: g.Assign(g.Variable(), g.Neg(n)), COUNT))
+    assert run(2**40 + 1) == [-(2**40) - 1]
+
+
 def test_a_read_sees_the_writes_that_edges_put_before_it(load):
     def sequence(g, x):
         v = g.Variable(value=Tensor.from_numpy(X))

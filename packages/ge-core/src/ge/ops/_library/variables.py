@@ -4,13 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ge.graph import UNINFERRED, Array, Dims, Tensor, TensorType, ValueType, dims, dtype_name
+from ge.graph import (
+    UNINFERRED,
+    Array,
+    Dims,
+    Node,
+    Tensor,
+    TensorType,
+    ValueType,
+    dims,
+    dtype_name,
+    topological_order,
+)
 from ge.ops import (
     Attr,
     Input,
     OpenInput,
     Operator,
     Output,
+    infer_where_possible,
     operator,
 )
 from ge.ops._evaluator import fits
@@ -37,7 +49,10 @@ class Variable(Operator):
             return [TensorType(self.value.dtype, tuple(self.value.shape))]
         for user, port in self.y.uses:
             first = user.inputs[1] if (user.type, port) == ("Assign", 0) else None
-            if first is not None and isinstance(first.type, TensorType):
+            if first is None or self.node in (sources := topological_order([first.node])):
+                continue
+            infer_where_possible(node for node in sources if _is_pending(node))
+            if first.type is not UNINFERRED and isinstance(first.type, TensorType):
                 return [TensorType(first.dtype, first.shape if first.type.is_static else None)]
         return [TensorType(UNINFERRED.dtype, None)]
 
@@ -56,6 +71,11 @@ class Variable(Operator):
         if not wanted.is_static and not any(user.type == "Assign" for user, _ in self.y.uses):
             raise ValueError("it has no value yet; assign it first, or give it a fixed shape")
         return np.zeros([n if isinstance(n, int) else 0 for n in wanted.shape or ()], wanted.dtype)
+
+
+def _is_pending(node: Node) -> bool:
+    """Other variables are left to their turn: one of them may be waiting for this one."""
+    return node.type != "Variable" and any(value.type is UNINFERRED for value in node.outputs)
 
 
 @operator
