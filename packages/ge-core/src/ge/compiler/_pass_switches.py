@@ -47,7 +47,7 @@ class Switches:
 
 def _parse_option(text: str) -> Iterator[tuple[str, bool]]:
     for item in filter(str.strip, text.split(";")):
-        name, _, state = (part.strip() for part in item.rpartition(":"))
+        name, _, state = (part.strip() for part in item.partition(":"))
         if not name or state not in _STATES:
             raise GeError(
                 f"option {_OPTION} has {item.strip()!r}; write Name:on or Name:off, joined by ';'",

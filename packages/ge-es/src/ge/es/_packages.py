@@ -37,7 +37,7 @@ def operator_package(module: str) -> tuple[Callable[[str], Any], Callable[[], li
                 return found
             for plugin_name, plugin in _installed().items():
                 if package in (plugin_name, "all") and hasattr(plugin, name):
-                    return getattr(plugin, name)
+                    return _functions.resolve(name) or getattr(plugin, name)  # it may declare it
         raise AttributeError(
             f"{module} has no operator {name!r}", name=name, obj=sys.modules[module]
         )

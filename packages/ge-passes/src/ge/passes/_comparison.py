@@ -7,9 +7,12 @@ import numpy as np
 from ge import ops
 from ge.graph import CONSTANT_TYPES, Array, Node, Tensor, dtype_name, is_float
 from ge.passes._config import PatternMatcherConfig
+from ge.passes._twins import are_twins
 
 
-def difference(wanted: Node, real: Node, config: PatternMatcherConfig) -> str | None:
+def difference(
+    wanted: Node, real: Node, config: PatternMatcherConfig, explaining: bool
+) -> str | None:
     """What keeps `real` from matching `wanted`, as the end of a sentence about it."""
     if wanted.type in CONSTANT_TYPES:
         if real.type not in CONSTANT_TYPES:
@@ -17,6 +20,8 @@ def difference(wanted: Node, real: Node, config: PatternMatcherConfig) -> str | 
         compared = config.const_values or config.const_tolerance is not None
         return _constant_difference(wanted, real, config) if compared else None
     if real.type != wanted.type:
+        if explaining and are_twins(real.type, wanted.type):
+            return f"is only a twin of {wanted.type}; patterns match exact types"
         return f"is no {wanted.type}"
     return _attribute_difference(wanted, real) if config.ir_attrs else None
 

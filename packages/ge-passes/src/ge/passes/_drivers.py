@@ -13,6 +13,7 @@ from ge.passes._hooks import Hooks, guarded
 from ge.passes._matcher import Matcher
 from ge.passes._region import Ranks, Region
 from ge.passes._splice import Fragment, SpliceError, splice
+from ge.passes._twins import are_twins
 from ge.passes.pattern import Pattern
 
 if TYPE_CHECKING:
@@ -42,7 +43,8 @@ def run_free_form(instance: FusionBasePass, run: PassRun, context: PassContext) 
 
 
 def run_decomposition(instance: DecomposePass, run: PassRun, context: PassContext) -> None:
-    hooks, op_types = Hooks(instance, run, context), frozenset(instance.op_types)
+    hooks = guarded(run, "its hooks", None, Hooks, instance, run, context)
+    op_types = frozenset(instance.op_types)
     for graph in _levels(run.graph):
         for node in [node for node in graph.nodes if node.type in op_types]:
             if node.is_removed:
@@ -50,7 +52,7 @@ def run_decomposition(instance: DecomposePass, run: PassRun, context: PassContex
             run.matches += 1
             region = Region(graph, {node: None}, list(node.inputs), node.outputs)
             if hooks.accept(node, region):
-                built: Any = hooks.replacement(node, region)
+                built = hooks.replacement(node, region)
                 count = len(built.net_output.inputs) if built.net_output else 0
                 if count and not any(value.uses for value in node.outputs[count:]):
                     region.outputs = node.outputs[:count]  # unused ones need no stand-in
@@ -59,8 +61,9 @@ def run_decomposition(instance: DecomposePass, run: PassRun, context: PassContex
 
 def run_patterns(instance: PatternFusionPass, run: PassRun, context: PassContext) -> None:
     """Each pattern goes once over each graph, and passes over the nodes that it put in."""
-    matchers = guarded(run, "its patterns", None, _matchers, instance)
-    hooks, explaining = Hooks(instance, run, context), run.traces_near_misses
+    explaining = run.traces_near_misses
+    matchers = guarded(run, "its patterns", None, _matchers, instance, explaining)
+    hooks = guarded(run, "its hooks", None, Hooks, instance, run, context)
 
     def rewrite_at(root: Node, matcher: Matcher, ranks: Ranks, inserted: dict[Node, None]) -> None:
         matched = False
@@ -80,8 +83,8 @@ def run_patterns(instance: PatternFusionPass, run: PassRun, context: PassContext
                 inserted[node] = None
                 ranks.place(node)
             return
-        if explaining and not matched and (miss := matcher.near_miss) is not None:
-            run.refuse(miss.nodes or [root], miss.reason)
+        if explaining and not matched and (miss := matcher.near_miss(root, inserted)):
+            run.refuse(miss.nodes, miss.reason)
 
     for graph in _levels(run.graph):
         ranks, by_type = Ranks(graph.nodes), _by_type(graph.nodes, {})
@@ -89,7 +92,10 @@ def run_patterns(instance: PatternFusionPass, run: PassRun, context: PassContext
             if not explaining and not matcher.operator_types <= by_type.keys():
                 continue
             inserted: dict[Node, None] = {}
-            roots = [node for type in matcher.root_types for node in by_type.get(type, ())]
+            types = matcher.root_types
+            if explaining:
+                types = [t for t in by_type if t in types or are_twins(t, types[0])]
+            roots = [node for type in types for node in by_type.get(type, ())]
             for root in ranks.in_order(roots):
                 if not root.is_removed:
                     rewrite_at(root, matcher, ranks, inserted)
@@ -114,12 +120,14 @@ def _levels(root: Graph) -> Iterator[Graph]:
             yield graph
 
 
-def _matchers(instance: PatternFusionPass) -> list[Matcher]:
+def _matchers(instance: PatternFusionPass, explaining: bool) -> list[Matcher]:
     patterns: Any = instance.patterns()
     if isinstance(patterns, Pattern | Graph | None):
         raise TypeError(f"patterns must return a list of Pattern or Graph, not {patterns!r}")
     config = instance._matcher_config
-    return [Matcher(p if isinstance(p, Pattern) else Pattern(p), config) for p in patterns]
+    return [
+        Matcher(p if isinstance(p, Pattern) else Pattern(p), config, explaining) for p in patterns
+    ]
 
 
 def _rewrite(

@@ -50,9 +50,11 @@ _Choice: TypeAlias = tuple[int, Binding, Node, bool]
 
 
 class Matcher:
-    def __init__(self, pattern: Pattern, config: PatternMatcherConfig) -> None:
+    def __init__(
+        self, pattern: Pattern, config: PatternMatcherConfig, explaining: bool = False
+    ) -> None:
         graph = pattern.graph
-        self.name, self._config = graph.name, config
+        self.name, self._config, self._explaining = graph.name, config, explaining
         self._outputs = graph.outputs
         self._behind = _nodes_behind(self._outputs)
         self.body = [node for node in graph.nodes if node in self._behind]
@@ -64,16 +66,32 @@ class Matcher:
         self._check()
         root = next(iter(self._behind)).type
         self.root_types = sorted(CONSTANT_TYPES) if root in CONSTANT_TYPES else [root]
-        self.near_miss: NearMiss | None = None
-        """Of the last search."""
+        self._furthest: NearMiss | None = None  # of the last search
 
     @cached_property
     def _steps(self) -> list[_Step]:
         return _plan(dict(self._behind), self._config.commutative)
 
-    def matches(self, root: Node, barred: Container[Node] = ()) -> Iterator[MatchResult]:
+    def near_miss(self, root: Node, barred: Container[Node] = ()) -> NearMiss | None:
+        """Why the pattern does not match at `root`, which is the last of the nodes given."""
+        for match in self.matches(root, barred, swapping_any=True):
+            swapped = self._swapped(match._binding)
+            remedy = ", or enable_commutative_match()" * (swapped.type in COMMUTATIVE)
+            reason = f"the operands of {swapped} are swapped; add a pattern for that order{remedy}"
+            self._furthest = NearMiss(len(self._steps), match.get_matched_nodes(), reason)
+            break
+        else:
+            next(self.matches(root, barred), None)
+        if (miss := self._furthest) is None:
+            return None
+        nodes = [*(node for node in miss.nodes if node is not root), root]
+        return NearMiss(miss.depth, nodes, f"pattern {self.name!r}: {miss.reason}")
+
+    def matches(
+        self, root: Node, barred: Container[Node] = (), swapping_any: bool = False
+    ) -> Iterator[MatchResult]:
         """Each way in which the pattern, avoiding `barred`, has its first output at `root`."""
-        self.near_miss = None
+        self._furthest = None
         steps = self._steps
         choices: list[_Choice] = [(0, {}, root, False)]
         while choices:
@@ -81,7 +99,7 @@ class Matcher:
             step = steps[depth]
             if real in barred and not step.is_constant:
                 continue
-            if step.commutes and not swapped and len(set(real.inputs)) == 2:
+            if (step.commutes or swapping_any) and not swapped and _has_two_operands(real):
                 choices.append((depth, dict(binding), real, True))
             if (problem := self._bind(step, real, swapped, binding)) is not None:
                 self._missed(depth, binding, f"{real} {problem}")
@@ -109,7 +127,7 @@ class Matcher:
     def _bind(self, step: _Step, real: Node, swapped: bool, binding: Binding) -> str | None:
         """Let `real` stand for the node of `step`; or say, as the end of a sentence, why not."""
         wanted, inputs = step.node, _connected(real)
-        if (problem := difference(wanted, real, self._config)) is not None:
+        if (problem := difference(wanted, real, self._config, self._explaining)) is not None:
             return problem
         if not step.is_constant and real in binding.values():
             return "would have to stand for two nodes of the pattern"
@@ -125,10 +143,19 @@ class Matcher:
         binding[wanted] = real
         return None
 
+    def _swapped(self, binding: Binding) -> Node:
+        """The first real node whose operands are the other way round, and may not be."""
+        return next(
+            real
+            for step in self._steps
+            if step.operands and not step.commutes
+            if (real := binding[step.node]).inputs[0] is not binding[step.operands[0]]
+        )
+
     def _missed(self, depth: int, binding: Binding, reason: str) -> None:
-        if self.near_miss is None or depth > self.near_miss.depth:
+        if self._explaining and (self._furthest is None or depth > self._furthest.depth):
             nodes = [binding[node] for node in self.body if node in binding]
-            self.near_miss = NearMiss(depth, nodes, reason)
+            self._furthest = NearMiss(depth, nodes, reason)
 
     def _check(self) -> None:
         def refuse(problem: str) -> ValueError:
@@ -190,6 +217,11 @@ def _candidates(step: _Step, binding: Binding, root: Node) -> list[Node]:
         nodes = list({user: None for user, _ in binding[step.link].uses})
     types = CONSTANT_TYPES if step.is_constant else {step.node.type}
     return [node for node in nodes if node.type in types]
+
+
+def _has_two_operands(node: Node) -> bool:
+    operands = _connected(node)
+    return len(operands) == 2 and operands[0] is not operands[1]
 
 
 def _connected(node: Node) -> Sequence[Value | None]:

@@ -4,7 +4,9 @@ import re
 
 from ge import ops
 
-_VARIANT = re.compile(r"^(Onnx|Batch(?=MatMul)|Real(?=Div)|Strided(?=Slice))|(V\d+)?(?<!\d)D$|V\d+D?$")
+_VARIANT = re.compile(
+    r"^(Onnx|Batch(?=MatMul)|Real(?=Div)|Strided(?=Slice))|(V\d+)?(?<!\d)D$|V\d+D?$"
+)
 
 
 def are_twins(a: str, b: str) -> bool:

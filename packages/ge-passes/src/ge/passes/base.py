@@ -36,6 +36,9 @@ StatusLike: TypeAlias = bool | int | None
 class FusionBasePass:
     """A pass that edits the graph as it likes. Each run makes a new instance."""
 
+    tolerance: ClassVar[float | None] = None
+    """How far `--verify` lets a rewrite move a tensor, as a share of its largest magnitude."""
+
     __ge_pass_descriptor__: ClassVar[PassDescriptor]
     _drive: ClassVar[Callable[[Any, PassRun, PassContext], None]] = _drivers.run_free_form
 

@@ -17,6 +17,7 @@ from ge.hooks import Origin, PassRegistry, Plugin
 from ge.passes.registry import (
     PassDescriptor,
     add_descriptor,
+    dormant,
     get_registered_passes,
     origin_of,
     origins,
@@ -39,18 +40,23 @@ def load_pass_plugins() -> list[ModuleType]:
 
 def offer_passes(registry: PassRegistry) -> None:
     """Add the passes of the present plugins, and those that the program registered itself."""
-    try:
-        present = _load(registry.report, strict=True)
-    except (OSError, ValueError) as error:
-        if registry.failures is None:
-            raise PluginError(str(error), code="E13029") from error
-        registry.report(Plugin(_VARIABLE, _VARIABLE, Origin(_VARIABLE), error=str(error)))
-        present = _load(registry.report, strict=False)
-    absent = _brought.keys() - {plugin.origin for plugin in present}
-    left_out = {found.cls for origin in absent for found in _brought[origin].values()}
-    for found in get_registered_passes():
-        if found.cls not in left_out:
-            registry.add(found.cls, origin_of(found.cls))
+    with _lock:
+        try:
+            _load(registry.report, strict=True)
+        except (OSError, ValueError) as error:
+            if registry.failures is None:
+                raise PluginError(str(error), code="E13029") from error
+            registry.report(Plugin(_VARIABLE, _VARIABLE, Origin(_VARIABLE), error=str(error)))
+            _load(registry.report, strict=False)
+        active = [found for found in get_registered_passes() if found.cls not in dormant]
+    for found in active:
+        origin = origin_of(found.cls)
+        try:
+            registry.add(found.cls, origin)
+        except PluginError as error:
+            if registry.failures is None:
+                raise
+            registry.report(Plugin(_GROUP, found.pass_name, origin, error=str(error)))
 
 
 def _load(report: Callable[[Plugin], None], strict: bool) -> list[Plugin]:
@@ -58,11 +64,14 @@ def _load(report: Callable[[Plugin], None], strict: bool) -> list[Plugin]:
     installed = map(_resolved, hooks.load_entry_points(_GROUP))
     loaded = []
     with _lock:
+        dormant.update(found.cls for brought in _brought.values() for found in brought.values())
         for plugin, registered in _with_registrations(itertools.chain(files, installed)):
             brought = _brought.setdefault(plugin.origin, {})
             brought.update((found.pass_name, found) for found in registered)
             if plugin.error is None:
                 plugin = _adopt(plugin, brought.values())
+            if plugin.error is not None:
+                dormant.update(found.cls for found in brought.values())
             report(plugin)
             if plugin.error is None:
                 loaded.append(plugin)
@@ -84,9 +93,11 @@ def _adopt(plugin: Plugin, brought: Iterable[PassDescriptor]) -> Plugin:
     for found in get_registered_passes():
         if f"{found.module_name}.".startswith(f"{module}."):
             origins.setdefault(found.cls, plugin.origin)
+            dormant.discard(found.cls)  # it may have come by another route before
     registered = {found.descriptor_key for found in get_registered_passes()}
     for found in brought:
         origins[found.cls] = plugin.origin
+        dormant.discard(found.cls)
         if found.descriptor_key not in registered:
             try:
                 add_descriptor(found)

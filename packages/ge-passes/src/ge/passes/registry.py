@@ -40,6 +40,8 @@ class PassDescriptor:
 _descriptors: dict[str, PassDescriptor] = {}
 origins: dict[type, Origin] = {}
 """The file or distribution of each pass that discovery has met."""
+dormant: set[type] = set()
+"""Passes whose plugin is no longer listed or enabled: they do not run, and their names are free."""
 
 
 def register_fusion_pass(
@@ -100,7 +102,7 @@ def clear_registered_passes() -> None:
 
 def add_descriptor(descriptor: PassDescriptor) -> None:
     rival = _descriptors.get(descriptor.pass_name)
-    if rival is not None and not _same_definition(rival.cls, descriptor.cls):
+    if rival and rival.cls not in dormant and not _same_definition(rival.cls, descriptor.cls):
         raise ValueError(
             f"the pass name {descriptor.pass_name!r} is used by {rival.class_name} of "
             f"{origin_of(rival.cls)} and by {descriptor.class_name} of {origin_of(descriptor.cls)}"

@@ -1,0 +1,1 @@
+from tests.hooks.distributions import install  # noqa: F401
