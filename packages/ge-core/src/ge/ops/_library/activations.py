@@ -72,9 +72,13 @@ class PRelu(Operator):
             return weight
         return (*weight, *[1] * (rank - image_axes(self, rank)[1] - 1))
 
+    @property
+    def aligned_weight_shape(self) -> Dims:
+        return self._aligned(self.weight.shape, self.x.rank)
+
     def infer(self) -> Dims:
-        weight = self._aligned(self.weight.shape, self.x.rank)
-        return self.stretches(weight, self.x.shape, "weight must have one value for each channel")
+        what = "weight must have one value for each channel"
+        return self.stretches(self.aligned_weight_shape, self.x.shape, what)
 
     def reference(self, x: Array, weight: Array) -> Array:
         return np.where(x < 0, x * weight.reshape(self._aligned(weight.shape, x.ndim)), x)

@@ -88,10 +88,15 @@ class _Blocks(Operator):
     block_size = Attr(int)
     y = Output(like=x)
 
+    @property
+    def data_axes(self) -> tuple[int, ...]:
+        """The positions in `x` and `y` of batch, channel, height and width."""
+        return image_axes(self, 4)
+
     def _sizes(self) -> Dims:
         """Batch, channels, height and width."""
         self.at_most(1, self.block_size, "block_size must be positive")
-        return picked(self.shape_at_rank(self.x, 4), image_axes(self, 4))
+        return picked(self.shape_at_rank(self.x, 4), self.data_axes)
 
 
 @operator
@@ -104,12 +109,10 @@ class DepthToSpace(_Blocks):
     def infer(self) -> Dims:
         (batch, channels, height, width), side = self._sizes(), self.block_size
         self.same(channels % side**2, 0, "the square of block_size must divide the channels")
-        return placed(
-            (batch, channels // side**2, height * side, width * side), image_axes(self, 4)
-        )
+        return placed((batch, channels // side**2, height * side, width * side), self.data_axes)
 
     def reference(self, x: Array) -> Array:
-        axes, side = image_axes(self, 4), self.block_size
+        axes, side = self.data_axes, self.block_size
         x = x.transpose(axes)
         n, c, h, w = len(x), x.shape[1] // side**2, *x.shape[2:]
         if self.mode == "DCR":
@@ -130,10 +133,10 @@ class SpaceToDepth(_Blocks):
         for size in (height, width):
             self.same(size % side, 0, "block_size must divide the height and the width")
         shape = batch, channels * side**2, height // side, width // side
-        return placed(shape, image_axes(self, 4))
+        return placed(shape, self.data_axes)
 
     def reference(self, x: Array) -> Array:
-        axes, side = image_axes(self, 4), self.block_size
+        axes, side = self.data_axes, self.block_size
         x = x.transpose(axes)
         n, c, h, w = *x.shape[:2], x.shape[2] // side, x.shape[3] // side
         blocks = x.reshape(n, c, h, side, w, side).transpose(0, 3, 5, 1, 2, 4)

@@ -120,6 +120,10 @@ def _as_fraction(scale: float) -> Fraction:
     return simple if np.float32(simple) == np.float32(scale) else Fraction(scale)
 
 
+def _fractions(scales: Array | None) -> list[Fraction]:
+    return [] if scales is None else [*map(_as_fraction, scales.ravel().tolist())]
+
+
 @operator
 class Resize(Operator):
     """ONNX's Resize: `x` at new `sizes`, or stretched by `scales`, with an entry for each axis."""
@@ -138,9 +142,13 @@ class Resize(Operator):
     nearest_mode = Attr(str, default="round_prefer_floor", choices=tuple(_ROUNDINGS))
     y = Output(like=x)
 
+    @property
+    def factors(self) -> list[Fraction]:
+        """The scale of each axis; none where sizes are given."""
+        return [] if self.sizes("new_sizes") else _fractions(self.operand("scales"))
+
     @staticmethod
-    def _resized(shape: Dims, scales: Array | None, sizes: Sequence[Dim]) -> tuple[Any, ...]:
-        factors = [] if scales is None or sizes else [*map(_as_fraction, scales.ravel().tolist())]
+    def _resized(shape: Dims, factors: list[Fraction], sizes: Sequence[Dim]) -> tuple[Any, ...]:
         if len(sizes or factors) != len(shape):
             raise ValueError(f"it needs {len(shape)} scales or {len(shape)} sizes")
         return tuple(
@@ -149,11 +157,10 @@ class Resize(Operator):
 
     def infer(self) -> Dims:
         try:
-            sizes = self.sizes("new_sizes")
-            scales = None if sizes else self.operand("scales")
+            sizes, factors = self.sizes("new_sizes"), self.factors
         except Unknown:
             return tuple(dims.fresh() for _ in self.x.shape)
-        shape = self.non_negative(self._resized(self.x.shape, scales, sizes))
+        shape = self.non_negative(self._resized(self.x.shape, factors, sizes))
         for old, new in zip(self.x.shape, shape, strict=True):
             if sizes and old != new:
                 self.at_most(dims.minimum(new, 1), old, "an empty axis cannot grow")
@@ -161,13 +168,14 @@ class Resize(Operator):
 
     def reference(self, x: Array, roi: Any, scales: Any, new_sizes: Array | None) -> Array:
         sizes, dtype = integers(new_sizes), x.dtype
-        shape = self._resized(x.shape, scales, sizes)
+        factors = [] if sizes else _fractions(scales)
+        shape = self._resized(x.shape, factors, sizes)
         if 0 in shape:
             return np.empty(shape, dtype)
         crops = self.coordinate_transformation_mode == "tf_crop_and_resize"
         outside = np.zeros((), bool)
         for axis, (old, new) in enumerate(zip(x.shape, shape, strict=True)):
-            scale = Fraction(new, old) if sizes else _as_fraction(float(scales[axis]))
+            scale = Fraction(new, old) if sizes else factors[axis]
             region = (float(roi[axis]), float(roi[axis + x.ndim])) if crops else (0, 1)
             if scale != 1 or region != (0, 1):
                 sources = _Axis(old, new, scale, region).sources(
@@ -204,8 +212,13 @@ class _ImageResizes(Operator):
     align_corners = Attr(bool, default=False)
     half_pixel_centers = Attr(bool, default=False)
 
+    @property
+    def data_axes(self) -> tuple[int, ...]:
+        """The positions in `x` and `y` of batch, channel, height and width."""
+        return image_axes(self, 4)
+
     def infer(self) -> Dims:
-        axes, size = image_axes(self, 4), self.non_negative(self.sizes_or_fresh("size"))
+        axes, size = self.data_axes, self.non_negative(self.sizes_or_fresh("size"))
         if len(size) != 2 or (self.align_corners and self.half_pixel_centers):
             raise ValueError("it takes [height, width], and not both of its flags")
         return placed((*picked(self.shape_at_rank(self.x, 4), axes)[:2], *size), axes)
@@ -214,7 +227,7 @@ class _ImageResizes(Operator):
         raise NotImplementedError
 
     def reference(self, x: Array, size: Array) -> Array:
-        for axis, new in zip(image_axes(self, 4)[2:], integers(size), strict=True):
+        for axis, new in zip(self.data_axes[2:], integers(size), strict=True):
             x = self.along_axis(x, axis, _Axis(x.shape[axis], new, Fraction(new, x.shape[axis])))
         return x
 
