@@ -1,13 +1,15 @@
 """A session: graphs by id, and the variables that they share."""
 
-import contextlib
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+from ge.allocator import Allocator
 from ge.error import GeError, InputError
-from ge.ge_global import global_options
+from ge.ge_global import global_options, reporting
 from ge.graph import Array, Graph, Tensor, Uncopyable, expect
-from ge.hooks import Options
+from ge.hooks import Model, Options
+from ge.runtime._streams import streams
+from ge.session._asynchronous import run_on_stream, stand_in
 from ge.session._graphs import HeldGraph
 
 __all__ = ["Session"]
@@ -20,12 +22,13 @@ class Session(Uncopyable):
 
     def __init__(self, options: dict[str, str] | None = None) -> None:
         own = Options(options)
-        with _reporting("Session"):
+        with reporting("Session"):
             self._options = Options(
                 global_options(), own, {"ge.sessionId": str(next(_session_ids))}
             )
         self._graphs: dict[int, HeldGraph] = {}
         self._variables: dict[str, Array] = {}
+        self._allocators: dict[int, Allocator] = {}
 
     def add_graph(
         self,
@@ -39,29 +42,54 @@ class Session(Uncopyable):
         identity = {"ge.graphId": str(expect(graph_id, int, "graph_id"))}
         source = expect(add_graph if graph is None else graph, Graph, "graph")
         held = HeldGraph(source, Options(self._options, options, identity), self._variables)
-        with _reporting("add_graph", graph_id=graph_id):
+        with reporting("add_graph", graph_id=graph_id):
             global_options()
             if self._graphs.setdefault(graph_id, held) is not held:
                 raise GeError("that id is in use; remove its graph first, or choose another")
 
     def remove_graph(self, graph_id: int) -> None:
         expect(graph_id, int, "graph_id")
-        with _reporting("remove_graph", graph_id=graph_id):
+        with reporting("remove_graph", graph_id=graph_id):
             self._held(graph_id)
             del self._graphs[graph_id]
 
     def run_graph(self, graph_id: int, inputs: Sequence[Tensor]) -> list[Tensor]:
         """Feed `inputs[i]` to the input of index i, and give the outputs in order."""
         expect(graph_id, int, "graph_id")
-        if not isinstance(inputs, list | tuple):
-            raise TypeError(f"inputs must be a list of Tensor, not {type(inputs).__name__}")
-        tensors = [expect(tensor, Tensor, "each input") for tensor in inputs]
-        with _reporting("run_graph", graph_id=graph_id):
+        _expect_tensors(list(inputs) if isinstance(inputs, tuple) else inputs)
+        with reporting("run_graph", graph_id=graph_id):
             global_options()
-            arrays = [*itertools.starmap(_elements, enumerate(tensors))]
+            arrays = _arrays(inputs, Tensor.numpy)
             model = self._held(graph_id).model_for(arrays)
-            results = zip(model.run(arrays), model.graph.outputs, strict=True)
-            return [Tensor.from_numpy(array).set_format(value.format) for array, value in results]
+            return _with_formats(map(Tensor.from_numpy, model.run(arrays)), model)
+
+    def run_graph_with_stream_async(
+        self, graph_id: int, stream: int, inputs: list[Tensor]
+    ) -> list[Tensor]:
+        """Queue a run behind the other work of `stream`, and give its outputs, on the device.
+
+        Reading an output waits for the run. `stream` is 0 or comes from `acl.rt.create_stream`;
+        with any other number, which nothing here could wait on, the run ends before this returns.
+        """
+        expect(graph_id, int, "graph_id")
+        allocator = self._allocators.get(expect(stream, int, "stream"))
+        _expect_tensors(inputs)
+        with reporting("run_graph_with_stream_async", graph_id=graph_id):
+            global_options()
+            stand_ins = _arrays(inputs, stand_in)
+            model = self._held(graph_id).model_for(stand_ins)
+            outputs = run_on_stream(model, inputs, stand_ins, streams.get(stream), allocator)
+            return _with_formats(outputs, model)
+
+    def register_external_allocator(self, stream: int, allocator: Allocator) -> None:
+        """Later runs on `stream` write their outputs to blocks from `allocator`."""
+        if not isinstance(allocator, Allocator):
+            raise TypeError(f"allocator must be an Allocator, not {type(allocator).__name__}")
+        self._allocators[expect(stream, int, "stream")] = allocator
+
+    def unregister_external_allocator(self, stream: int) -> None:
+        """Blocks that are still in use go back to the allocator that they came from."""
+        self._allocators.pop(expect(stream, int, "stream"), None)
 
     def _held(self, graph_id: int) -> HeldGraph:
         if graph_id not in self._graphs:
@@ -69,20 +97,21 @@ class Session(Uncopyable):
         return self._graphs[graph_id]
 
 
-def _elements(index: int, tensor: Tensor) -> Array:
-    try:
-        return tensor.numpy()
-    except RuntimeError as error:
-        raise InputError(f"input {index}: {error}") from error
+def _expect_tensors(inputs: object) -> None:
+    for tensor in expect(inputs, list, "inputs"):
+        expect(tensor, Tensor, "each input")
 
 
-@contextlib.contextmanager
-def _reporting(api_name: str, **context: object) -> Iterator[None]:
-    """Fill in the published attributes of an error on its way out."""
-    try:
-        yield
-    except GeError as error:
-        error.error_message = error.error_message or str(error.args[0])
-        error.api_name = api_name
-        error.context.update(context)
-        raise
+def _arrays(inputs: Sequence[Tensor], read: Callable[[Tensor], Array]) -> list[Array]:
+    arrays = []
+    for index, tensor in enumerate(inputs):
+        try:
+            arrays.append(read(tensor))
+        except RuntimeError as error:
+            raise InputError(f"input {index}: {error}") from error
+    return arrays
+
+
+def _with_formats(outputs: Iterable[Tensor], model: Model) -> list[Tensor]:
+    pairs = zip(outputs, model.graph.outputs, strict=True)
+    return [tensor.set_format(value.format) for tensor, value in pairs]

@@ -1,0 +1,114 @@
+"""A model's inputs and outputs as scripts see them: with sizes in bytes, and the gear input."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ge.graph import UNKNOWN_DIM, DType, Format, TensorType, Value, ValueType, dims, public_shape
+from ge.hooks import Model
+
+GEAR_INPUT = "ascend_mbatch_shape_data"
+GEAR_DTYPE = np.dtype(np.int64)
+
+Shape = tuple[int, ...]
+Gear = tuple[int, ...]
+"""In the caller's terms: a batch size, `(h, w)`, or a value for each `-1`."""
+
+
+@dataclass(frozen=True)
+class Port:
+    name: str
+    type: ValueType
+    format: Format = Format.FORMAT_ND
+    is_yuv420: bool = False
+    tensor_name: str | None = None  # of an output, whose own name starts with its node's
+
+    @property
+    def dtype(self) -> DType:
+        return self.type.dtype
+
+    def shape(self, sizes: Mapping[str, int] | None = None) -> Shape:
+        """With -1 wherever `sizes` do not settle it."""
+        if not isinstance(self.type, TensorType) or self.type.shape is None:
+            return tuple(public_shape(self.type))
+        known = sizes or {}
+        return tuple(
+            dims.evaluate(dim, known) if dims.symbols([dim]) <= known.keys() else UNKNOWN_DIM
+            for dim in self.type.shape
+        )
+
+    def source_shape(self, sizes: Mapping[str, int] | None = None) -> Shape:
+        """As `shape`, but of the picture itself where its planes are packed into rows."""
+        if not self.is_yuv420:
+            return self.shape(sizes)
+        batch, rows, width, _ = self.shape(sizes)
+        return batch, rows * 2 // 3, width, 3
+
+    def bytes_of(self, shape: Shape) -> int:
+        """0 if that is not known."""
+        return math.prod(shape) * self.dtype.itemsize if is_known(shape) else 0
+
+
+class Interface:
+    """It holds no weights, so a description may outlive its model."""
+
+    def __init__(self, model: Model) -> None:
+        graph = model.graph
+        record = json.loads(graph.attrs.get("gears", "{}"))
+        self.gear_kind: str | None = record.get("kind")
+        values = record.get("values", [])
+        self.gears: dict[Gear, dict[str, int]] = {
+            tuple(label): dict(zip(record["symbols"], gear, strict=True))
+            for label, gear in zip(record.get("labels", values), values, strict=True)
+        }
+        self.model_inputs = [_input(value, model) for value in graph.inputs]
+        self.inputs = list(self.model_inputs)
+        if self.gears:
+            self.inputs.append(Port(GEAR_INPUT, TensorType(GEAR_DTYPE, (len(values[0]),))))
+        self.outputs = [_output(index, model) for index in range(len(graph.outputs))]
+        self.largest_gear = max(self.gears, key=self._input_bytes, default=())
+        self._extremes = list(self.gears.values()) or _range_ends(graph.attrs)
+        self.current_shapes: Sequence[Shape] = []  # of the outputs: as chosen, or as last run
+        self.choose(self.largest_gear)
+
+    def choose(self, gear: Gear) -> None:
+        self.current_shapes = [port.shape(self.gears.get(gear)) for port in self.outputs]
+
+    def largest_shape(self, port: Port) -> Shape:
+        """Over the gears, or within the ranges."""
+        return max((port.shape(sizes) for sizes in self._extremes), key=port.bytes_of)
+
+    def _input_bytes(self, gear: Gear) -> int:
+        return sum(port.bytes_of(port.shape(self.gears[gear])) for port in self.model_inputs)
+
+
+def is_known(shape: Shape) -> bool:
+    return all(size >= 0 for size in shape)
+
+
+def _range_ends(attrs: Mapping[str, str]) -> list[dict[str, int]]:
+    ranges = json.loads(attrs.get("size_ranges", "{}"))
+    bounded = {name: ends for name, ends in ranges.items() if ends[1] < dims.MAX_SIZE}
+    return [{name: ends[end] for name, ends in bounded.items()} for end in (1, 0)]
+
+
+def _input(value: Value, model: Model) -> Port:
+    name = value.node.name
+    if aipp := value.node.attrs.get("_aipp_format"):
+        return Port(name, value.type, Format.FORMAT_NHWC, is_yuv420=aipp == "YUV420SP_U8")
+    default = "NCHW" if model.facts.get("framework") == "ONNX" else "ND"
+    layout = model.options.get("input_format", "").strip().upper() or default
+    if value.format is Format.FORMAT_ND and len(public_shape(value.type)) == len(layout):
+        return Port(name, value.type, Format.__members__.get(f"FORMAT_{layout}", value.format))
+    return Port(name, value.type, value.format)
+
+
+def _output(index: int, model: Model) -> Port:
+    graph = model.graph
+    assert graph.net_output is not None
+    value, tensor_name = graph.outputs[index], graph.output_names[index]
+    name = graph.net_output.input_port(index).attrs.get("_acl_name", tensor_name)
+    return Port(name, value.type, value.format, tensor_name=tensor_name)

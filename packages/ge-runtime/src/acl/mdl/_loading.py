@@ -1,0 +1,105 @@
+"""Models and bundles by id."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from acl._handles import Handles
+from acl._status import AclError, Code, gives_code, gives_pair, gives_sizes, item_at
+from acl.mdl._interface import Interface
+from ge.error import GeError
+from ge.hooks import Model
+from ge.offline_compile import load_bundle
+from ge.runtime import _addresses, load
+
+T = TypeVar("T")
+_Path = str | os.PathLike[str]
+
+_CODES = {"E10410": Code.BAD_FILE, "E10041": Code.UNPARSABLE_FILE, "E13005": Code.UNPARSABLE_FILE}
+
+
+class Loaded(NamedTuple):
+    model: Model
+    interface: Interface
+
+
+models = Handles[Loaded]("model id", Code.BAD_MODEL_ID)
+_bundles = Handles[list[int]]("bundle id", Code.BAD_MODEL_ID)
+
+
+@gives_pair(int)
+def load_from_file(path: _Path) -> int:
+    return _add(_open(load, Path(path)))
+
+
+@gives_pair(int)
+def load_from_mem(ptr: int, size: int) -> int:
+    return _add(_open(load, _addresses.view(ptr, size).tobytes()))
+
+
+@gives_pair(int)
+def load_from_file_with_mem(
+    path: _Path, work_ptr: int, work_size: int, weight_ptr: int, weight_size: int
+) -> int:
+    """The model keeps memory of its own, and leaves the caller's untouched."""
+    return _add(_open(load, Path(path)))
+
+
+@gives_pair(int)
+def load_from_mem_with_mem(
+    ptr: int, size: int, work_ptr: int, work_size: int, weight_ptr: int, weight_size: int
+) -> int:
+    """The model keeps memory of its own, and leaves the caller's untouched."""
+    return _add(_open(load, _addresses.view(ptr, size).tobytes()))
+
+
+@gives_sizes
+def query_size(path: _Path) -> tuple[int, int]:
+    """Bytes of intermediates and of weights; at least 1 each, since callers `malloc` them."""
+    summary = _open(load, Path(path)).summary()
+    return max(summary["arena_bytes"], 1), max(summary["weight_bytes"], 1)
+
+
+@gives_code
+def unload(model_id: int) -> None:
+    """Runs that are queued still finish."""
+    models.remove(model_id)
+
+
+@gives_pair(int)
+def bundle_load_from_file(path: _Path) -> int:
+    """Its models share their variables."""
+    return _bundles.add([*map(_add, _open(load_bundle, Path(path)))])
+
+
+@gives_pair(int)
+def bundle_load_from_mem(ptr: int, size: int) -> int:
+    return _bundles.add([*map(_add, _open(load_bundle, _addresses.view(ptr, size).tobytes()))])
+
+
+@gives_pair(int)
+def bundle_get_model_num(bundle_id: int) -> int:
+    return len(_bundles[bundle_id])
+
+
+@gives_pair(int)
+def bundle_get_model_id(bundle_id: int, index: int) -> int:
+    return item_at(_bundles[bundle_id], index, "model")
+
+
+@gives_code
+def bundle_unload(bundle_id: int) -> None:
+    for model_id in _bundles.remove(bundle_id):
+        models.objects.pop(model_id, None)
+
+
+def _open(loader: Callable[[Path | bytes], T], source: Path | bytes) -> T:
+    try:
+        return loader(source)
+    except GeError as error:
+        raise AclError(_CODES.get(error.code or "", Code.LOAD_FAILED), str(error)) from error
+
+
+def _add(model: Model) -> int:
+    return models.add(Loaded(model, Interface(model)))

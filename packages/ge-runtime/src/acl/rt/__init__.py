@@ -1,0 +1,71 @@
+"""Devices, memory, streams, events and callbacks. The device is this machine's CPU."""
+
+from acl.rt._copying import (
+    free,
+    free_host,
+    get_mem_info,
+    malloc,
+    malloc_host,
+    memcpy,
+    memcpy_async,
+    memset,
+    memset_async,
+)
+from acl.rt._devices import (
+    create_context,
+    destroy_context,
+    get_context,
+    get_device,
+    get_device_count,
+    get_run_mode,
+    reset_device,
+    set_context,
+    set_device,
+)
+from acl.rt._events import (
+    create_event,
+    destroy_event,
+    event_elapsed_time,
+    query_event_status,
+    record_event,
+    stream_wait_event,
+    synchronize_event,
+)
+from acl.rt._reports import launch_callback, process_report, subscribe_report, unsubscribe_report
+from acl.rt._streams import create_stream, destroy_stream, synchronize_device, synchronize_stream
+
+__all__ = [
+    "create_context",
+    "create_event",
+    "create_stream",
+    "destroy_context",
+    "destroy_event",
+    "destroy_stream",
+    "event_elapsed_time",
+    "free",
+    "free_host",
+    "get_context",
+    "get_device",
+    "get_device_count",
+    "get_mem_info",
+    "get_run_mode",
+    "launch_callback",
+    "malloc",
+    "malloc_host",
+    "memcpy",
+    "memcpy_async",
+    "memset",
+    "memset_async",
+    "process_report",
+    "query_event_status",
+    "record_event",
+    "reset_device",
+    "set_context",
+    "set_device",
+    "stream_wait_event",
+    "subscribe_report",
+    "synchronize_device",
+    "synchronize_event",
+    "synchronize_stream",
+    "unsubscribe_report",
+]

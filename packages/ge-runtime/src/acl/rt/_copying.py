@@ -1,0 +1,67 @@
+"""Allocating, copying and filling. Device memory is host memory, so kinds and policies are moot."""
+
+import functools
+import operator
+from collections.abc import Callable
+
+import numpy as np
+
+from acl._status import gives_code, gives_pair, gives_sizes, natural
+from acl.rt._streams import stream_of
+from ge.runtime import _addresses
+from ge.runtime._system import free_and_total_bytes
+
+
+@gives_pair(int)
+def malloc(size: int, policy: int = 0) -> int:
+    if natural(size, "the size") == 0:
+        raise ValueError("the size is 0. A model reports that for a size that varies; choose one")
+    return _addresses.allocate(int(size))
+
+
+@gives_code
+def free(ptr: int) -> None:
+    _addresses.release(ptr)
+
+
+malloc_host, free_host = malloc, free
+
+
+@gives_sizes
+def get_mem_info(attr: int) -> tuple[int, int]:
+    return free_and_total_bytes()
+
+
+@gives_code
+def memcpy(dst: int, dst_max: int, src: int, count: int, kind: int) -> None:
+    _copying(dst, dst_max, src, count)()
+
+
+@gives_code
+def memcpy_async(dst: int, dst_max: int, src: int, count: int, kind: int, stream: int) -> None:
+    stream_of(stream).submit(_copying(dst, dst_max, src, count))
+
+
+@gives_code
+def memset(ptr: int, max_count: int, value: int, count: int) -> None:
+    _filling(ptr, max_count, value, count)()
+
+
+@gives_code
+def memset_async(ptr: int, max_count: int, value: int, count: int, stream: int) -> None:
+    stream_of(stream).submit(_filling(ptr, max_count, value, count))
+
+
+def _copying(dst: int, dst_max: int, src: int, count: int) -> Callable[[], None]:
+    _check_room(count, dst_max)
+    return functools.partial(np.copyto, _addresses.view(dst, count), _addresses.view(src, count))
+
+
+def _filling(ptr: int, max_count: int, value: int, count: int) -> Callable[[], None]:
+    _check_room(count, max_count)
+    return functools.partial(_addresses.view(ptr, count).fill, operator.index(value) & 0xFF)
+
+
+def _check_room(count: int, room: int) -> None:
+    if count > room:
+        raise ValueError(f"{count} bytes do not fit a destination of {room}")

@@ -1,0 +1,137 @@
+"""From addresses to arrays, with the bounds checked wherever they can be known."""
+
+import bisect
+import collections
+import ctypes
+import mmap
+import operator
+import sys
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+
+from ge.graph import Array
+from ge.runtime._system import is_mapped
+
+
+class BadAddress(ValueError):
+    """The memory is not there, or not all of it."""
+
+
+@dataclass
+class _Region:
+    start: int
+    size: int
+    owner: object  # keeps the memory alive
+    is_freed: bool = False
+
+
+class _Recent:
+    """The latest regions: a few whatever their size, and more while they are small."""
+
+    _AT_LEAST, _AT_MOST, _BYTES = 4, 64, 64 << 20
+
+    def __init__(self) -> None:
+        self.regions: collections.deque[_Region] = collections.deque()
+        self._bytes = 0
+
+    def add(self, region: _Region) -> list[_Region]:
+        """Give those that make way for it."""
+        self.regions.appendleft(region)
+        self._bytes += region.size
+        dropped = []
+        while len(self.regions) > (self._AT_MOST if self._bytes <= self._BYTES else self._AT_LEAST):
+            dropped.append(self.regions.pop())
+            self._bytes -= dropped[-1].size
+        return dropped
+
+
+class _Window:
+    """Writable bytes at an address. Arrays made from it keep `owner` alive."""
+
+    def __init__(self, address: int, size: int, owner: object) -> None:
+        self.owner = owner
+        self.__array_interface__ = {"data": (address, False), "shape": (size,), "typestr": "|u1"}
+
+
+_lock = threading.RLock()
+_allocated: dict[int, _Region] = {}
+_starts: list[int] = []  # of those, in order
+_freed = _Recent()  # still mapped, so that a late use is recognised and hits no new tenant
+_lent = _Recent()  # scripts take the address of a temporary, and use it a line later
+
+
+def allocate(size: int) -> int:
+    """Zeroed pages, committed when they are first touched."""
+    try:
+        # A spare byte keeps the address just past the end from being another region's.
+        pages = mmap.mmap(-1, size + 1, access=mmap.ACCESS_COPY)
+    except (OSError, OverflowError) as error:
+        raise MemoryError(f"cannot allocate {size} bytes") from error
+    start = ctypes.addressof(ctypes.c_char.from_buffer(pages))
+    with _lock:
+        _allocated[start] = _Region(start, size, pages)
+        bisect.insort(_starts, start)
+    return start
+
+
+def release(address: int) -> None:
+    """Queued work and arrays that still look at the memory keep it until they are done."""
+    with _lock:
+        region = _allocated.get(address)
+        if region is None or region.is_freed:
+            problem = "was freed already" if region else "is not an address that malloc gave"
+            raise BadAddress(f"{address!r} {problem}")
+        region.is_freed = True
+        for old in _freed.add(region):
+            del _starts[bisect.bisect_left(_starts, old.start)], _allocated[old.start]
+
+
+def lend(array: Array) -> int:
+    """The address of a contiguous array, which stays alive for a while."""
+    whole = array
+    while isinstance(whole.base, np.ndarray) and whole.base.flags.forc:
+        whole = whole.base  # the address of one row may serve to copy all that follow it
+    with _lock:
+        _lent.add(_Region(whole.ctypes.data, whole.nbytes, whole))
+    return array.ctypes.data
+
+
+def view(address: int, size: int) -> Array:
+    """Exactly `size` bytes."""
+    found = view_up_to(address, size)
+    if found.size < size:
+        problem = f"{size} bytes at {address:#x} pass the end of that buffer by {size - found.size}"
+        raise BadAddress(problem)
+    return found
+
+
+def view_up_to(address: int, size: int) -> Array:
+    """`size` bytes, or fewer if the memory at `address` is known to end sooner."""
+    address, size = operator.index(address), operator.index(size)
+    if address < 0 or size < 0:
+        raise BadAddress(f"neither the address {address} nor the size {size} can be negative")
+    if size == 0:
+        return np.empty(0, np.uint8)
+    region = _region_at(address)
+    if region is not None and not region.is_freed:
+        room = max(region.start + region.size - address, 0)
+        return np.asarray(_Window(address, min(size, room), region.owner))
+    if region is not None:
+        raise BadAddress(f"the memory at {address:#x} was freed")
+    if address + size > sys.maxsize or not is_mapped(address, size):
+        problem = f"this process has no {size} bytes of memory at {address:#x}"
+        raise BadAddress(problem)
+    return np.asarray(_Window(address, size, None))
+
+
+def _region_at(address: int) -> _Region | None:
+    with _lock:
+        if position := bisect.bisect_right(_starts, address):
+            region = _allocated[_starts[position - 1]]
+            if (address - region.start) // mmap.PAGESIZE <= region.size // mmap.PAGESIZE:
+                return region
+        # Loans may overlap, as slices of one foreign buffer do; the longest reach counts.
+        loans = [r for r in tuple(_lent.regions) if 0 <= address - r.start < r.size]
+    return max(loans, key=lambda loan: loan.start + loan.size, default=None)
