@@ -97,7 +97,14 @@ STEPS = st.sampled_from([1, 2, 3, -1, -2, 2**63 - 1])
 @given(st.integers(0, 5), BOUNDS, BOUNDS, STEPS)
 def test_strided_slices_are_pythons(length, begin, end, step):
     x = np.arange(2 * length).reshape(2, length)
-    check("StridedSliceV2", [x, [begin], [end], [-1], [step]], x[:, begin:end:step])
+    check("StridedSlice", [x, [0, begin], [2, end], [1, step]], x[:, begin:end:step])
+
+
+@settings(max_examples=150)
+@given(st.integers(0, 5), BOUNDS, st.integers(-7, 7) | st.just(-(2**63)), STEPS)
+def test_strided_slice_v2_is_onnxs(length, begin, end, step):
+    operands = [np.arange(2 * length).reshape(2, length), [begin], [end], [-1], [step]]
+    check("StridedSliceV2", operands, ort("Slice", *operands))
 
 
 def test_slices():

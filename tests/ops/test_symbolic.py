@@ -40,6 +40,7 @@ def window(g, x):
             lambda g, x: g.StridedSliceV2(np.zeros(512), [0], g.Pack((size(g, x, 1),))),
             (dims.minimum(S, 512),),
         ),
+        (lambda g, x: g.StridedSliceV2(x, [-1], [-(2**63)], [1], [-1]), (B, S, 8)),
         (lambda g, x: g.ConcatD((x, x), concat_dim=1), (B, 2 * S, 8)),
         (lambda g, x: g.Resize(x, None, [1.0, 2.0, 0.5]), (B, 2 * S, 4)),
         (

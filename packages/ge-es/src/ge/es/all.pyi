@@ -1141,7 +1141,7 @@ def StridedSliceD(x: Operand, begin: Sequence[int], end: Sequence[int], strides:
     '`StridedSlice`, with its operands as attributes.'
 
 def StridedSliceV2(x: Operand, begin: Operand, end: Operand, axes: Operand | None = None, strides: Operand | None = None, begin_mask: int = 0, end_mask: int = 0, ellipsis_mask: int = 0, new_axis_mask: int = 0, shrink_axis_mask: int = 0, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
-    '`x[begin:end:strides]` along each of `axes`, with the bounds clamped.'
+    '`x[begin:end:strides]` along each of `axes`, with the bounds clamped as in ONNX.'
 
 def Sub(x1: Operand, x2: Operand, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     '`x1 - x2`.'

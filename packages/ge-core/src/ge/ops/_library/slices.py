@@ -102,12 +102,13 @@ def _clamped(bound: Dim, total: Dim, low: Dim, high: Dim) -> Dim:
     return dims.minimum(dims.maximum(_from_start(bound, total), low), high)
 
 
-def _span(item: slice, total: Dim) -> Span:
+def _span(item: slice, total: Dim, starts_inside: bool) -> Span:
     """What `slice.indices` finds, for symbolic sizes."""
     step = item.step
     low, high = (0, total) if step > 0 else (-1, total - 1)
     first, last = (low, high) if step > 0 else (high, low)
-    start = first if item.start is None else _clamped(item.start, total, low, high)
+    earliest = dims.minimum(0, high) if starts_inside else low
+    start = first if item.start is None else _clamped(item.start, total, earliest, high)
     stop = last if item.stop is None else _clamped(item.stop, total, low, high)
     distance = dims.maximum(stop - start if step > 0 else start - stop, 0)
     if abs(step) >= dims.MAX_SIZE:  # it takes one element at most; keep products with it small
@@ -120,6 +121,9 @@ _WHOLE = slice(None, None, 1)
 
 class _StridedSlices(Slices):
     """A Python index expression, spelled as bounds and bit masks."""
+
+    starts_inside = False
+    """A backward slice that begins before the axis takes its first element, as in ONNX."""
 
     begin_mask: Attr[int]
     end_mask: Attr[int]
@@ -163,7 +167,7 @@ class _StridedSlices(Slices):
 
     def _span(self, item: Any, total: Dim) -> Span:
         if isinstance(item, slice):
-            return _span(item, total)
+            return _span(item, total, self.starts_inside)
         self.at_most(-total, item, "the index lies before the start of its axis")
         self.at_most(item + 1, total, "the index lies past the end of its axis")
         return Span(_from_start(item, total), 1, 1)
@@ -199,7 +203,13 @@ class _StridedSlices(Slices):
 
     def reference(self, x: Array, begin: Any, end: Any, axes: Any, strides: Any) -> Array:
         bounds = integers(begin), integers(end)
-        return x[(*self._index(x.ndim, *bounds, integers(axes), integers(strides)), ...)]
+        index = self._index(x.ndim, *bounds, integers(axes), integers(strides))
+        places = [place for place, item in enumerate(index) if item is not None]
+        for place, total in zip(places, x.shape, strict=True):
+            item = index[place]
+            if self.starts_inside and isinstance(item, slice) and item.start is not None:
+                index[place] = slice(max(item.start, -total), item.stop, item.step)
+        return x[(*index, ...)]
 
 
 class _Masks:
@@ -232,7 +242,9 @@ class StridedSliceD(_Masks, _BoundsAsAttributes, _StridedSlices):
 
 @operator
 class StridedSliceV2(_Masks, _StridedSlices):
-    """`x[begin:end:strides]` along each of `axes`, with the bounds clamped."""
+    """`x[begin:end:strides]` along each of `axes`, with the bounds clamped as in ONNX."""
+
+    starts_inside = True
 
     begin = Input(INTEGERS)
     end = Input(INTEGERS)
