@@ -107,3 +107,8 @@ def test_a_full_disk_or_an_interrupt_leaves_the_old_model(monkeypatch, fault, st
     result = attempt("--output_type=FP16 --export_compile_stat=0")
     assert (result.status, "ATC run failed" in result.out) == (status, True)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("save, wrong", [(save_onnx, 1), (save_air, 5)])
+def test_the_wrong_framework_is_refused(save, wrong):
+    assert attempt(f"--model={save()} --framework={wrong}").code == "E10041"

@@ -1,11 +1,12 @@
 """Seeded inputs are ones that the model accepts."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 
 from ge.error import InputError
 from ge.graph import Graph, SequenceType, TensorType
-from ge.utils import sample_inputs
+from ge.utils import sample_inputs, write_arrays
 from tests.atc.running import compiled, node, save_model, save_negation
 from tests.graph.graphs import FLOAT
 
@@ -80,3 +81,13 @@ def test_every_kind_of_input():
     graph.add_input(TensorType(FLOAT, None), "any")
     with pytest.raises(InputError, match="'any', whose rank is unknown"):
         sample_inputs(graph)
+
+
+def test_sequences_and_narrow_types_are_saved_as_numpy_can_read_them():
+    values = {"pair": [np.ones(1, ml_dtypes.bfloat16), np.array(["a"], object)], "absent": None}
+    write_arrays("values.npz", values)
+    with np.load("values.npz") as saved:
+        assert {name: array.tolist() for name, array in saved.items()} == {
+            "pair.0": [1],
+            "pair.1": ["a"],
+        }

@@ -3,8 +3,7 @@
 import argparse
 import math
 import time
-import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,8 @@ import numpy as np
 
 from ge.cli._console import print_json, print_table
 from ge.cli._models import add_input_arguments, chosen_inputs, open_model
-from ge.error import GeError
 from ge.graph import Array, dtype_name, is_float, is_integer
-from ge.utils import write_atomically
+from ge.utils._array_files import named_tensors, write_arrays
 
 
 class Run:
@@ -44,18 +42,17 @@ class Run:
 
     def run(self, args: argparse.Namespace) -> int:
         model = open_model(args.model, threads=args.threads, trust_native_code=not args.untrusted)
-        given = chosen_inputs(model, args)
+        inputs = chosen_inputs(model, args)
         start = time.perf_counter()
-        results = model.run(given)
+        results = model.run(inputs)
         seconds = time.perf_counter() - start
-        inputs = dict(_tensors(given))
-        outputs = dict(_tensors(dict(zip((o.name for o in model.outputs), results, strict=True))))
+        outputs = dict(zip((entry.name for entry in model.outputs), results, strict=True))
         for path, arrays in ((args.output, outputs), (args.save_inputs, inputs)):
             if path is not None:
-                _save(path, arrays)
+                write_arrays(path, arrays)
         report = {
-            "inputs": [_statistics(*item) for item in inputs.items()],
-            "outputs": [_statistics(*item) for item in outputs.items()],
+            "inputs": [_statistics(*item) for item in named_tensors(inputs)],
+            "outputs": [_statistics(*item) for item in named_tensors(outputs)],
         }
         if args.json:
             print_json({**report, "seconds": seconds})
@@ -70,39 +67,6 @@ def _array_file(text: str) -> Path:
     if Path(text).suffix.lower() not in (".npy", ".npz"):
         raise argparse.ArgumentTypeError(f"{text!r} must end in .npy or .npz")
     return Path(text)
-
-
-def _tensors(values: Mapping[str, Any]) -> Iterator[tuple[str, Array]]:
-    """A sequence gives `name.0`, `name.1`, ..., and an empty optional nothing."""
-    for name, value in values.items():
-        if isinstance(value, list):
-            yield from ((f"{name}.{position}", item) for position, item in enumerate(value))
-        elif value is not None:
-            yield name, np.asarray(value)
-
-
-def _save(path: Path, arrays: Mapping[str, Array]) -> None:
-    single = path.suffix.lower() == ".npy"
-    if single and len(arrays) != 1:
-        raise GeError(f"{path} can hold one array, but there are {len(arrays)}; name an .npz file")
-    with write_atomically(path) as file:
-        if single:
-            np.save(file, _portable(*arrays.values()))
-            return
-        # np.savez takes the names as keywords, and so cannot save an output called "file".
-        with zipfile.ZipFile(file, "w") as archive:
-            for name, array in arrays.items():
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.save(member, _portable(array))
-
-
-def _portable(array: Array) -> Array:
-    """In a type that NumPy can read back with no pickle and no extension."""
-    if array.dtype.kind == "O":
-        return array.astype(str)
-    if array.dtype.type.__module__ == "numpy":
-        return array
-    return array.astype(np.float32 if is_float(array.dtype) else np.int8)
 
 
 def _statistics(name: str, array: Array) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from ge.error import GeError
-from ge.graph import Graph, TensorType, limits
+from ge.graph import Graph, TensorType, ValueType, limits
 from ge.hooks import Compilation, Progress, plugins
 
 _COMPILED = "is already compiled for an Ascend chip; use the .onnx or .air that it was built from"
@@ -45,9 +45,11 @@ def read_source(source: object, compilation: Compilation) -> Graph:
 
 def check_tensor_sizes(graph: Graph) -> None:
     """Refuse a tensor past the limits, before folding or planning allocates for it."""
+    seen: set[ValueType] = set()
     for node in graph.get_all_nodes():
         for value in node.outputs:
-            if isinstance(value.type, TensorType) and value.type.shape:
+            if isinstance(value.type, TensorType) and value.type.shape and value.type not in seen:
+                seen.add(value.type)
                 limits.check_tensor(value.dtype, value.shape, f"output {value.index} of {node}")
 
 

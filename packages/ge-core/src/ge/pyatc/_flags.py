@@ -109,7 +109,7 @@ SECTIONS: dict[str, list[Flag]] = {
         Flag("topo_sorting_mode", one_of("0", "1", "2", "3"),
              "the order of nodes: 0 breadth first, 1 depth first, 2 back from the outputs, "
              "3 the model's own (default)", "ge.topoSortingMode"),
-        Flag("enable_single_stream", TRUE_OR_FALSE, "true: run operators in turn, as they always are",
+        Flag("enable_single_stream", TRUE_OR_FALSE, "operators always run one after another",
              "ge.enableSingleStream"),
         Flag("multi_stream_parallel_mode",
              matching("LoadBalance:N|MainStream:N|cv",

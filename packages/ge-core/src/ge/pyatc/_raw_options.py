@@ -43,7 +43,8 @@ def read_raw_options(path: str, lenient: bool) -> tuple[dict[str, str], list[str
     try:
         top = sections(json.loads(text), "", ("compile options", "execute options"))
     except json.JSONDecodeError as error:
-        raise GeError(f"{path}, line {error.lineno}: {error.msg}", code="E10032") from None
+        problem = f"{error.msg}. The file must be plain JSON, with no comments or trailing commas"
+        raise GeError(f"{path}, line {error.lineno}: {problem}", code="E10032") from None
     flags, without_effect = {}, []
     levels = sections(top.get("compile options", {}), "compile options", _LEVELS)
     for level, options in levels.items():

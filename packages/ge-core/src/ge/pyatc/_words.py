@@ -21,7 +21,7 @@ class Words:
 
 
 def asks_for_help(args: Sequence[str]) -> bool:
-    return any(re.fullmatch(r"--?(h|help)", word) for word in args)
+    return any(re.fullmatch(r"--?(h|help)(=.*)?", word) for word in args)
 
 
 def split(args: Sequence[str]) -> Words:

@@ -1,15 +1,17 @@
-"""A model's inputs from NumPy's files."""
+"""A model's inputs and outputs in NumPy's files."""
 
 import os
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from ge.error import InputError
-from ge.graph import Array
+from ge.error import GeError, InputError
+from ge.graph import Array, is_float
+from ge.utils._files import write_atomically
 
 _DAMAGE = (ValueError, EOFError, SyntaxError, tokenize.TokenError, zipfile.BadZipFile, zlib.error)
 
@@ -43,6 +45,40 @@ def read_inputs(files: Iterable[str | os.PathLike[str]], names: Sequence[str]) -
         problem = f"{unnamed[len(free)][0]} is one array too many: the inputs are {list(names)}"
         raise InputError(problem)
     return found | {name: array for name, (_, array) in zip(free, unnamed, strict=False)}
+
+
+def named_tensors(values: Mapping[str, Any]) -> Iterator[tuple[str, Array]]:
+    """A sequence gives `name.0`, `name.1`, ..., and an empty optional nothing."""
+    for name, value in values.items():
+        if isinstance(value, list):
+            yield from ((f"{name}.{position}", item) for position, item in enumerate(value))
+        elif value is not None:
+            yield name, np.asarray(value)
+
+
+def write_arrays(path: str | os.PathLike[str], values: Mapping[str, Any]) -> None:
+    """Save a run's inputs or outputs by name, or the only one of them if `path` ends in `.npy`."""
+    arrays, single = dict(named_tensors(values)), os.fspath(path).lower().endswith(".npy")
+    if single and len(arrays) != 1:
+        raise GeError(f"{path} can hold one array, but there are {len(arrays)}; name an .npz file")
+    with write_atomically(path) as file:
+        if single:
+            np.save(file, _portable(*arrays.values()))
+            return
+        # np.savez takes the names as keywords, and so cannot save an output called "file".
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, _portable(array))
+
+
+def _portable(array: Array) -> Array:
+    """In a type that NumPy can read back with no pickle and no extension."""
+    if array.dtype.kind == "O":
+        return array.astype(str)
+    if array.dtype.type.__module__ == "numpy":
+        return array
+    return array.astype(np.float32 if is_float(array.dtype) else np.int8)
 
 
 def _load(path: str) -> dict[str, Array]:

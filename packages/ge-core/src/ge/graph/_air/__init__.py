@@ -16,6 +16,9 @@ from ge.utils import write_atomically
 
 __all__ = ["encode", "from_text", "load", "save", "to_json", "to_text"]
 
+# ONNX keeps its graph in the same field, and so would read as an AIR file with no nodes.
+_ONNX_START = b"\x08"
+
 
 def save(graph: Graph, path: Path, *, external_weights: bool = False) -> None:
     outside = external_weights or weight_bytes(graph) > MAX_INLINE_BYTES
@@ -32,6 +35,8 @@ def load(path: Path) -> Graph:
     try:
         if data.startswith((b"IMOD", b"PICO")):
             raise GeError("it is already compiled for an Ascend chip")
+        if data.startswith(_ONNX_START):
+            raise GeError("it looks like an ONNX model, which needs --framework=5")
         return decode(ModelDef.FromString(data), WeightFolder(path))
     except GeError as error:
         raise GeError(f"cannot load {path}: {error}", code=error.code or "E10041") from error
