@@ -42,9 +42,12 @@ class Inference:
 
 
 def _all_that_inference_reads(node: Node) -> Hashable:
-    """None for a node with subgraphs, layouts or much data, which is inferred by itself."""
+    """None for a node with subgraphs, stated types, layouts or much data: it is a case apart."""
     if node.subgraphs:
         return None
+    for output in node.outputs:
+        if output.type is not UNINFERRED:
+            return None
     key: list[Any] = [node.type, len(node.outputs)]
     for name, attr in node.attrs.items():
         items = attr if isinstance(attr, list) else [attr]
