@@ -18,9 +18,9 @@ def i32(*values):
     return np.array(values, np.int32)
 
 
-def check(type, inputs, domain="com.microsoft", **rest):
+def check(type, inputs, domain="com.microsoft", options=HOST, **rest):
     model, feeds = node_model(type, inputs, domain=domain, **rest)
-    assert_matches_onnx_runtime(model, feeds, rtol=1e-3, atol=1e-4)
+    assert_matches_onnx_runtime(model, feeds, options=options, rtol=1e-3, atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def check(type, inputs, domain="com.microsoft", **rest):
     ],
 )
 def test_small_operators(type, inputs, attrs):
-    check(type, inputs, **attrs)
+    check(type, inputs, options=None, **attrs)
 
 
 @pytest.mark.parametrize("segments", [True, False])
@@ -155,7 +155,8 @@ def test_group_query_attention(attrs, length, room, totals):
 def test_group_query_attention_with_positions_a_bias_and_sinks():
     inputs = [f(2, 1, 64), f(2, 1, 32), f(2, 1, 32), f(2, 2, 3, 16), f(2, 2, 3, 16), i32(3, 3)]
     inputs += [np.int32(4), f(12, 8), f(12, 8), np.array([[7], [2]]), f(2, 1, 1, 4), f(4)]
-    check("GroupQueryAttention", inputs, num_heads=4, kv_num_heads=2, do_rotary=1, outputs=3)
+    attrs = {"num_heads": 4, "kv_num_heads": 2, "do_rotary": 1}
+    check("GroupQueryAttention", inputs, outputs=3, options=None, **attrs)
 
 
 @pytest.mark.parametrize("interleaved", [0, 1])

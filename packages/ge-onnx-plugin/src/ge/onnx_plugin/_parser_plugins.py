@@ -31,7 +31,7 @@ class Claim:
         plugin, opsets = self.plugin, self.plugin.opsets
         unbroken = len(opsets) > 2 and opsets[-1] - opsets[0] == len(opsets) - 1
         shown = f"{opsets[0]}-{opsets[-1]}" if unbroken else ",".join(map(str, opsets))
-        return f"{plugin.domain}::{shown}::{plugin.source} (parser plugin)"
+        return f"{plugin.domain}::{shown}::{plugin.source}"
 
 
 # The user's own plugins are kept apart from installed ones, which they may stand in for.
@@ -95,7 +95,7 @@ class OnnxPlugin:
             raise TypeError(f"{kind} takes a Python function, not {function!r}")
         claim = self._claim
         if kind in claim.callbacks:
-            raise ValueError(f"{claim.name} already has a {kind} callback")
+            raise ValueError(f"the plugin for {claim.name} already has a {kind} callback")
         if not claim.callbacks:
             _register(claim)
         claim.callbacks[kind] = function

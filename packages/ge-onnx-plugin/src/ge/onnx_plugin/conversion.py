@@ -223,7 +223,7 @@ class Converter:
 
     @property
     def name(self) -> str:
-        return f"{self.domain}::{self.opsets.start}::{self.type}"
+        return f"{self.domain}::{self.opsets.start}..{self.opsets.stop - 1}::{self.type}"
 
 
 def converter(

@@ -1,5 +1,6 @@
 """`If`, `Loop` and `Scan`. A GE subgraph sees nothing outside it, so captures become inputs."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -137,6 +138,7 @@ def _iterate(
         if widened == types:
             break
         types = widened  # a rank changes between iterations, so convert again without it
+    state = [*map(functools.partial(_told_of_its_elements, outer), state, results)]
     collected = [_empty_sequence(outer, item) for item in results[len(state) :]]
     values = [*header, *map(_wrapper(outer), types, state), *fixed.values(), *collected]
 
@@ -208,6 +210,13 @@ def _empty_sequence(b: Builder, item: Value) -> Value:
     if b.has_rank(item):
         attrs["element_shape"] = [size if isinstance(size, int) else -1 for size in item.shape]
     return b.op("OnnxSequenceEmpty", **attrs)
+
+
+def _told_of_its_elements(b: Builder, initial: Value, result: Value) -> Value:
+    """An empty sequence that the body adds to learns their shape, or the loop would lose it."""
+    if (initial.node.type, result.node.type) == ("OnnxSequenceEmpty", "OnnxSequenceInsert"):
+        return _empty_sequence(b, result.node.inputs[1] or initial)
+    return initial
 
 
 def _stacked(b: Builder, items: Value, axis: int) -> Value:

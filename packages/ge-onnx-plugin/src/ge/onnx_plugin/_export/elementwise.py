@@ -163,11 +163,20 @@ def log(w: Writer, op: Any) -> str:
     return _affine(w, w.Log(_affine(w, op.x, op.scale, op.shift)), factor)
 
 
-@exports("Expm1", "Log1p")
-def near_zero(w: Writer, op: Any) -> str:
-    """No formula of older operators is as accurate."""
-    w.document.require(29)
-    return w.node(op.node.type, [op.x])[0]
+@exports("Expm1")
+def expm1(w: Writer, op: Any) -> str:
+    """This and `log1p` are formulas that stay accurate near 0, as few runtimes have opset 29."""
+    half = w.Tanh(w.Mul(op.x, 0.5))
+    near_zero = w.Div(w.Mul(half, 2), w.Sub(1, half))
+    return w.Where(w.Less(w.Abs(op.x), 1), near_zero, w.Sub(w.Exp(op.x), 1))
+
+
+@exports("Log1p")
+def log1p(w: Writer, op: Any) -> str:
+    rounded = w.Add(op.x, 1)
+    kept = w.Sub(rounded, 1)
+    corrected = w.Where(w.Equal(kept, 0), op.x, w.Mul(w.Log(rounded), w.Div(op.x, kept)))
+    return w.Where(w.Less(w.Abs(op.x), 1), corrected, w.Log(rounded))
 
 
 @exports("Elu", "Celu")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ge.graph import Format, dims, is_float
+from ge.onnx_plugin._export.integers import narrow_operands
 from ge.onnx_plugin._export.rules import exports
 from ge.onnx_plugin._export.writer import Writer, fixed
 from ge.ops import families
@@ -17,11 +18,16 @@ _GRID_MODES = {"bilinear": "linear", "bicubic": "cubic"}
 
 @exports(families.Convolutions)
 def convolution(w: Writer, op: Any) -> str:
-    work = op.y.dtype if is_float(op.y.dtype) else np.dtype(np.float64)  # exact for any int32
-    x, filter = _filtered(w, op, work)
-    bias = op.bias and w.cast(op.bias, work)
-    y = w.Conv(x, filter, bias, group=op.groups, **_placement(op.window, op.padding_mode))
-    return _restored(w, w.cast(y, op.y.dtype, work), op.data_axes)
+    attrs = _placement(op.window, op.padding_mode) | {"group": op.groups}
+    if operands := narrow_operands(op.x, op.filter):
+        x, filter = map(w.transposed, operands, (op.data_axes, op.filter_axes))
+        y = w.ConvInteger(x, filter, *operands[2:], **attrs)
+        y = w.Add(y, w.shaped(op.bias, [-1] + [1] * op.spatial_rank)) if op.bias else y
+    else:
+        work = op.y.dtype if is_float(op.y.dtype) else np.dtype(np.float64)  # exact for integers
+        y = w.Conv(*_filtered(w, op, work), op.bias and w.cast(op.bias, work), **attrs)
+        y = w.cast(y, op.y.dtype, work)
+    return _restored(w, y, op.data_axes)
 
 
 @exports(families.TransposedConvolutions)
@@ -128,7 +134,7 @@ def grid_sample(w: Writer, op: Any) -> str:
 @exports("ROIAlign")
 def roi_align(w: Writer, op: Any) -> str:
     axes, boxes, images = _data_axes(op, 4), op.rois, op.rois_n
-    if op.rois.shape[1] == 5:
+    if images is None or op.rois.shape[1] == 5:
         boxes, images = w.Slice(boxes, [1], [5], [1]), w.Gather(boxes, np.int64(0), axis=1)
     if op.roi_end_mode == 1:
         boxes = w.Add(boxes, np.array([0, 0, 1, 1], op.rois.dtype))

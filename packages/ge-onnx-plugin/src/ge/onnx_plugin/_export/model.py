@@ -10,7 +10,7 @@ from onnx import helper, numpy_helper
 from ge.error import GeError
 from ge.graph import Dim, Graph, Node, dims
 from ge.onnx_plugin._export.writer import Document, Writer, value_info
-from ge.onnx_plugin._parser.structure import all_nodes
+from ge.onnx_plugin._parser.structure import all_nodes, needed_for
 from ge.utils import write_atomically
 
 MOST_INLINE_BYTES = 2**31 - 2**26  # protobuf's limit, less room for the nodes
@@ -59,8 +59,10 @@ def _without_weights(graph: Graph, document: Document) -> onnx.ModelProto:
             document.better_names[tensor if tensor in free else w.Identity(tensor)] = name
             free.discard(tensor)
             named.add(name)
+    wanted = set(graph.output_names)
+    finals = [tensor for tensor, name in document.better_names.items() if name in wanted]
     body = helper.make_graph(
-        w.nodes,
+        needed_for(w.nodes, finals),
         graph.name,
         [value_info(n, value.type, _axis) for n, value in zip(inputs, graph.inputs, strict=True)],
         [

@@ -8,7 +8,7 @@ from onnx import numpy_helper
 from ge.onnx_plugin._export.rules import exports
 from ge.onnx_plugin._export.writer import Writer, fixed
 from ge.onnx_plugin._types import element_number
-from ge.ops import axis_of, families
+from ge.ops import axes_of, axis_of, families
 
 _FIRST, _LAST = np.iinfo(np.int64).min, np.iinfo(np.int64).max
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
@@ -60,7 +60,8 @@ def to_inferred_shape(w: Writer, op: Any) -> str:
 
 @exports(families.Transposes)
 def transpose(w: Writer, op: Any) -> str:
-    return w.transposed(op.x, op.permutation)
+    perm = op.ints("perm") or op.permutation  # the first needs no rank
+    return w.transposed(op.x, axes_of(perm, len(perm)))
 
 
 @exports(families.Broadcasts)
@@ -209,9 +210,10 @@ def scatter_elements(w: Writer, op: Any) -> str:
     return w.ScatterElements(*op.node.inputs, axis=op.axis, reduction=op.reduction)
 
 
-@exports("TensorScatterUpdate", "ScatterNdUpdate")
+@exports("TensorScatterUpdate", "ScatterNdUpdate", "OnnxScatterND")
 def scatter_nd(w: Writer, op: Any) -> str:
-    return w.ScatterND(op.node.inputs[0], w.cast(op.indices, np.int64), op.updates)
+    operands = (op.node.inputs[0], w.cast(op.indices, np.int64), op.updates)
+    return w.ScatterND(*operands, reduction=getattr(op, "reduction", None))
 
 
 @exports("OneHot")

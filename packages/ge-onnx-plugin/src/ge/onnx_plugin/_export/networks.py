@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ge.graph import Value
+from ge.onnx_plugin._export.integers import narrow_operands
 from ge.onnx_plugin._export.rules import Written, exports
 from ge.onnx_plugin._export.writer import Writer
 from ge.ops import families
@@ -40,6 +41,9 @@ def _suits_gemm(*values: Value) -> bool:
 
 
 def _product(w: Writer, a: Value, b: Value, transposes: tuple[bool, bool], y: Value) -> str:
+    if not any(transposes) and (operands := narrow_operands(a, b)):
+        return w.MatMulInteger(*operands)
+
     def side(x: Value, flag: bool) -> str:
         wide = w.cast(x, y.dtype)
         if not flag or x.rank < 2:

@@ -13,7 +13,7 @@ from ge.onnx_plugin._types import element_number, fixed_size, to_proto
 
 _UNCHANGED = """
     AveragePool Col2Im ConcatFromSequence CumProd Det LpPool MaxPool MaxRoiPool
-    MelWeightMatrix OptionalGetElement OptionalHasElement ScatterND SequenceAt
+    MelWeightMatrix OptionalGetElement OptionalHasElement SequenceAt
     SequenceConstruct SequenceErase SequenceInsert SequenceLength SplitToSequence Unique
 """
 _NEWER_THAN_USUAL = {"CumProd": 26}

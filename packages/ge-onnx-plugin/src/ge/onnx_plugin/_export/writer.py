@@ -24,14 +24,18 @@ from ge.graph import (
     Value,
     ValueType,
     dims,
+    dtype_name,
     topological_order,
 )
 from ge.graph.dims import Unknown
 from ge.onnx_plugin._export.rules import rule_for
+from ge.onnx_plugin._parser.structure import needed_for
 from ge.onnx_plugin._types import element_number, to_proto
+from ge.onnx_plugin.conversion import NEWEST_OPSET
 
 USUAL_OPSET = 21
 _OPSET_OF_TYPE = {
+    "bfloat16": 22,
     "float4_e2m1fn": 23,
     "float8_e8m0fnu": 24,
     "int2": 25,
@@ -89,6 +93,7 @@ class Writer:
         self.document = document
         self.nodes: list[onnx.NodeProto] = []
         self._tensors: dict[Value, str] = {}
+        self._dtypes: dict[str, DType] = {}
         self._current: Node | None = None
 
     def __getattr__(self, type: str) -> Callable[..., str]:
@@ -96,16 +101,22 @@ class Writer:
             raise AttributeError(type)
         return lambda *operands, **attrs: self.node(type, operands, **attrs)[0]
 
-    def node(self, type: str, operands: Sequence[Any], outputs: int = 1, **attrs: Any) -> list[str]:
+    def node(
+        self, type: str, operands: Sequence[Any], outputs: int = 1, /, **attrs: Any
+    ) -> list[str]:
         inputs = [self.tensor(operand) for operand in operands]
         while inputs and not inputs[-1]:
             inputs.pop()
+        if inputs and (dtype := self._dtypes.get(inputs[0])):
+            self.document.require(_first_opset_taking(type, dtype))
         results = [self.document.unique(f"{self.prefix}/{type}") for _ in range(outputs)]
         proto = helper.make_node(type, inputs, results, results[0])
         for name, value in attrs.items():
             if value is not None:
                 kind = onnx.AttributeProto.INTS if value in ([], ()) else None
                 proto.attribute.append(helper.make_attribute(name, value, attr_type=kind))
+        if attrs.get("ceil_mode"):  # only then does ONNX drop a window that starts in the padding
+            self.document.require(22)
         self.nodes.append(proto)
         return results
 
@@ -121,6 +132,7 @@ class Writer:
                 return self.document.constant(
                     np.asarray(operand.constant), operand.name or operand.node.name
                 )
+            self._dtypes[self._tensors[operand]] = operand.dtype
             return self._tensors[operand]
         if isinstance(operand, list | tuple):
             operand = np.array(operand, np.int64)
@@ -157,7 +169,10 @@ class Writer:
     def transposed(self, operand: Any, order: Sequence[int]) -> str:
         if list(order) == sorted(order):
             return self.tensor(operand)
-        return self.Transpose(operand, perm=[int(axis) for axis in order])
+        y = self.Transpose(x := self.tensor(operand), perm=[int(axis) for axis in order])
+        if x in self._dtypes:
+            self._dtypes[y] = self._dtypes[x]
+        return y
 
     def inline(self, graph: Graph, inputs: Sequence[str]) -> list[str]:
         """Write the nodes of `graph`, whose inputs are these tensors, and give its outputs."""
@@ -183,7 +198,10 @@ class Writer:
         described = functools.partial(map, lambda n, t: value_info(n, t, lambda dim: None))
         name = self.document.unique(f"{self.prefix}/graph")
         return helper.make_graph(
-            inner.nodes, name, [*described(names, inputs)], [*described(results, outputs)]
+            needed_for(inner.nodes, results),
+            name,
+            [*described(names, inputs)],
+            [*described(results, outputs)],
         )
 
     def _write(self, node: Node) -> None:
@@ -211,6 +229,18 @@ class Writer:
                 self.document.better_names[tensor] = self.document.unique(value.name)
             if tensor in producers and value.index == 0:
                 producers[tensor].name = node.name
+
+
+@functools.cache
+def _first_opset_taking(type: str, dtype: DType) -> int:
+    """From the usual one on: operators gain element types over the versions."""
+    name = f"tensor({onnx.TensorProto.DataType.Name(element_number(dtype)).lower()})"
+    for opset in range(USUAL_OPSET, min(NEWEST_OPSET, onnx.defs.onnx_opset_version()) + 1):
+        if onnx.defs.has(type, opset):
+            first = onnx.defs.get_schema(type, opset).inputs[0]
+            if any(name in allowed for allowed in first.types):
+                return opset
+    raise NotImplementedError(f"ONNX's {type} does not take {dtype_name(dtype)}")
 
 
 def value_info(

@@ -22,7 +22,7 @@ _SCALAR_KEYS = {1: "f", 2: "i", 3: "s"}  # by ONNX's number for the attribute's 
 
 
 def convert_by_plugin(claim: Claim, origin_type: str, c: Conversion) -> Sequence[Value]:
-    prototype = ops.lookup(claim.plugin.target, f"the target of {claim.name}: ").prototype
+    prototype = ops.lookup(claim.plugin.target, "the target of its plugin: ").prototype
     draft = _parsed(claim, origin_type, prototype, c)
     for role, ports, names in (
         ("input", draft.inputs, c.proto.input),

@@ -15,13 +15,14 @@ from ge.onnx_plugin._parser.schemas import DEFAULT_DOMAIN, OLDEST_OPSET, OriginT
 from ge.onnx_plugin._parser.scope import Scope
 from ge.onnx_plugin._parser.structure import needed_for
 from ge.onnx_plugin._parser.tensors import TensorReader
+from ge.onnx_plugin._parser.text import with_readable_names
 from ge.onnx_plugin._types import from_proto
 
 
 def parse(source: Path | onnx.ModelProto, compilation: Compilation) -> Graph:
     """The graph of an ONNX model, inferred. The file's `value_info` is not consulted."""
     path = source if isinstance(source, Path) else None
-    model = read_model(source) if isinstance(source, Path) else source
+    model = with_readable_names(read_model(source) if isinstance(source, Path) else source)
     name = path.name if path else f"the model {model.graph.name!r}"
     if not model.HasField("graph"):
         raise GeError(f"{name} holds no graph: it is cut short, or no ONNX model", code="E16004")
