@@ -1,0 +1,61 @@
+"""`ge compare` and `ge replay`. Every `ge` command declares them, so they import late."""
+
+import argparse
+from pathlib import Path
+
+from ge.cli import add_input_arguments
+
+
+class Compare:
+    name = "compare"
+    help = "find the first tensor at which two ways of running a model part"
+
+    def configure(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("model", help="an .onnx, .air or .om file")
+        parser.add_argument(
+            "--mode",
+            choices=["cpu", "bfloat16", "float16"],
+            default="cpu",
+            help="cpu: that engine against host (the default); bfloat16: against float32; "
+            "float16: simulated, against float32, with the nodes that overflow",
+        )
+        parser.add_argument(
+            "--tolerance",
+            type=_share,
+            metavar="SHARE",
+            help="of a tensor's largest magnitude (default: 1e-4 for cpu, else 2e-2)",
+        )
+        parser.add_argument(
+            "--keep_dtype",
+            "--keep-dtype",
+            type=Path,
+            metavar="FILE",
+            help="with --mode=float16: write the nodes that overflow, as atc's flag takes them",
+        )
+        parser.add_argument("--all", action="store_true", help="list every tensor")
+        parser.add_argument("--json", action="store_true", help="report as JSON")
+        add_input_arguments(parser)
+
+    def run(self, args: argparse.Namespace) -> int:
+        from ge.testing._compare import compare
+
+        return compare(args)
+
+
+class Replay:
+    name = "replay"
+    help = "run a pass again on the reproducer that `atc --verify` saved"
+
+    def configure(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("folder", type=Path, help="the reproducer")
+
+    def run(self, args: argparse.Namespace) -> int:
+        from ge.testing._reproducers import replay
+
+        return replay(args.folder)
+
+
+def _share(text: str) -> float:
+    if not (share := float(text)) >= 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 up")
+    return share

@@ -1,0 +1,189 @@
+"""The inputs that a model is checked on, and the tensors that they give throughout it."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ge import ops
+from ge.error import GeError, InputError
+from ge.graph import UNINFERRED, Graph, TensorType, Value, dims, dtype_name, is_float, is_integer
+from ge.testing._excerpts import level_as_it_was
+from ge.testing._rewrites import Rewrite
+from ge.testing._running import run_all
+from ge.testing._seeding import Trial
+from ge.utils import sample_inputs
+
+_MOST_SAMPLES = 3
+
+
+@dataclass
+class Sample:
+    trial: Trial
+    expected: dict[int, Any]
+    """The source graph's outputs by position, but for those in `doubts`."""
+    doubts: dict[int, str]
+    data: dict[Value, Any]
+    """By the values of the graph that is being compiled."""
+
+
+class Activations:
+    """The source graph runs once for each sample. Each checked rewrite then adds its own values."""
+
+    def __init__(self, graph: Graph, given: Mapping[str, Any]) -> None:
+        self.source = source = graph.clone()
+        ops.infer_where_possible(source.nodes)
+        self.samples: list[Sample] = []
+        self.problem = ""
+        """Why there are no samples, if there are none."""
+        named = {node.name: node for node in graph.nodes}
+        for trial in self._trials(_fitted(given, source)):
+            run = run_all(source, trial.inputs)
+            if run.faults and given and not self.samples:
+                raise InputError(f"the model does not run on the inputs to verify: {run.faults[0]}")
+            if run.faults:
+                self.problem = f"the model does not run on {trial.label}: {run.faults[0]}"
+                continue
+            results = dict(enumerate(run.outputs))
+            doubts = {i: run.doubts[value] for i, value in results.items() if value in run.doubts}
+            expected = {i: run.read(value) for i, value in results.items() if i not in doubts}
+            data = {named[v.node.name].outputs[v.index]: array for v, array in run.data.items()}
+            self.samples.append(Sample(trial, expected, doubts, data))
+            if len(self.samples) == _MOST_SAMPLES:
+                break
+
+    def reaching(
+        self, rewrite: Rewrite, level: Graph, values: Sequence[Value]
+    ) -> list[tuple[Sample, list[Any]]]:
+        """The arrays of `values` before the rewrite, for each sample that gives them all."""
+        found = []
+        for sample in self.samples:
+            with contextlib.suppress(KeyError, GeError):
+                found.append((sample, _arrays(sample, rewrite, level, values)))
+        return found
+
+    def update(self, rewrite: Rewrite, fresh: Sequence[tuple[Sample, dict[Value, Any]]]) -> None:
+        gone = [value for node in rewrite.before if node.is_removed for value in node.outputs]
+        for sample in self.samples:
+            for value in gone:
+                sample.data.pop(value, None)
+        for sample, data in fresh:
+            sample.data.update(data)
+
+    def _trials(self, given: Mapping[str, Any]) -> Iterator[Trial]:
+        graph = self.source
+        try:
+            first = sample_inputs(graph, given=given)
+        except InputError as error:
+            if given:
+                raise
+            self.problem = str(error)
+            return
+        sizes = _sizes(graph, first)
+        yield Trial(_label("the given" if given else "seeded", sizes), list(first.values()))
+        for seed, other in enumerate(_other_sizes(graph, sizes), 1):
+            with contextlib.suppress(InputError):
+                inputs = sample_inputs(graph, sizes=other, seed=seed)
+                yield Trial(_label("other seeded", other), list(inputs.values()))
+
+
+def _arrays(sample: Sample, rewrite: Rewrite, level: Graph, values: Sequence[Value]) -> list[Any]:
+    """A subgraph runs when first needed, on its caller's arguments: taken or not, and once."""
+    if any(value not in sample.data and value.constant is None for value in values):
+        if (caller := level.parent) is not None:
+            for parameter in level.inputs:
+                if (argument := ops.bind(caller).argument_for(parameter)) is None:
+                    sample.data[parameter] = np.zeros((), parameter.dtype)  # a loop's counter
+                else:
+                    (sample.data[parameter],) = _arrays(sample, rewrite, caller.graph, [argument])
+        whole, inputs = level_as_it_was(rewrite, level), [sample.data[v] for v in level.inputs]
+        give_types(whole.graph, inputs)
+        ops.infer_where_possible(whole.graph.nodes)
+        data = run_all(whole.graph, inputs).data
+        sample.data.update((real, data[twin]) for real, twin in whole.twins.items() if twin in data)
+    return [sample.data[v] if v.constant is None else v.constant for v in values]
+
+
+def give_types(graph: Graph, inputs: Sequence[Any]) -> None:
+    """Where inference has not reached an input, or not since an edit, its array says what it is."""
+    for value, array in zip(graph.inputs, inputs, strict=True):
+        if not isinstance(array, np.ndarray) or not isinstance(value.type, TensorType):
+            continue
+        if value.type is UNINFERRED or not _fits(array, value.type):
+            value.type = TensorType(array.dtype, tuple(dims.fresh() for _ in array.shape))
+
+
+def _fits(array: Any, wanted: TensorType) -> bool:
+    shape = array.shape if wanted.shape is None else wanted.shape
+    return (array.dtype, array.ndim) == (wanted.dtype, len(shape)) and all(
+        dim == size or not isinstance(dim, int)
+        for dim, size in zip(shape, array.shape, strict=True)
+    )
+
+
+def _fitted(given: Mapping[str, Any], graph: Graph) -> dict[str, Any]:
+    """The user's arrays in the inputs' own types, since NumPy's defaults are seldom those."""
+    fitted, types = dict(given), {value.node.name: value.type for value in graph.inputs}
+    for name, array in given.items():
+        if name not in types:
+            raise InputError(f"the model has no input {name!r}; it has {list(types)}")
+        if isinstance(wanted := types[name], TensorType):
+            array = np.asarray(array)
+            if any(kind(array.dtype) and kind(wanted.dtype) for kind in (is_float, is_integer)):
+                array = array.astype(wanted.dtype)
+            fitted[name] = array.astype(object) if array.dtype.kind == "U" else array
+            if not _fits(fitted[name], wanted):
+                found = dtype_name(array.dtype) + dims.show(array.shape)
+                raise InputError(f"input {name!r} to verify is {found}; the model takes {wanted}")
+    return fitted
+
+
+def _sizes(graph: Graph, inputs: Mapping[str, Any]) -> dict[str, int]:
+    return {
+        name: size
+        for value, array in zip(graph.inputs, inputs.values(), strict=True)
+        if isinstance(value.type, TensorType)
+        for dim, size in zip(value.type.shape or (), array.shape, strict=False)
+        if (name := dims.symbol_name(dim))
+    }
+
+
+def _other_sizes(graph: Graph, first: Mapping[str, int]) -> Iterator[dict[str, int]]:
+    """Sizes unlike the first and unlike each other, then safer ones, then the first again."""
+    candidates = []
+    if gears := json.loads(graph.attrs.get("gears", "null")):
+        candidates = [dict(zip(gears["symbols"], g, strict=True)) for g in gears["values"][::-1]]
+    elif first:
+        lengths = [name for name, size in first.items() if size > 4]
+        batches = [name for name in first if name not in lengths]
+        uneven = {name: first[name] // 2 + 2 * n - 1 for n, name in enumerate(lengths)}
+        candidates = [
+            uneven | {name: 2 + n for n, name in enumerate(batches)},
+            {name: 1 if first[name] <= 16 else first[name] // 2 for name in lengths}
+            | dict.fromkeys(batches, 3),
+            {**first, **dict.fromkeys(batches, 2)},
+            {**first, **{name: first[name] * 2 for name in lengths}},
+        ]
+    ranges = json.loads(graph.attrs.get("size_ranges", "{}"))
+    needs = [need for node in graph.nodes for need in node.requirements]
+    seen = [first]
+    for sizes in candidates:
+        for name, (low, high) in ranges.items():
+            if name in sizes:
+                sizes[name] = min(max(sizes[name], low), high)
+        known = (n for n in needs if dims.symbols([n.left, n.right]) <= sizes.keys())
+        if sizes not in seen and not any(need.complaint(sizes) for need in known):
+            seen.append(sizes)
+            yield sizes
+    if len(seen) == 1:
+        yield dict(first)
+
+
+def _label(kind: str, sizes: Mapping[str, int]) -> str:
+    named = ", ".join(f"{name} = {size}" for name, size in sizes.items())
+    return f"{kind} inputs" + f" ({named})" * bool(named)

@@ -1,0 +1,181 @@
+"""Checking one rewrite: what it removed against what it put in."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ge import ops
+from ge.error import GeError
+from ge.graph import CONSTANT_TYPES, Graph, Node, Value
+from ge.hooks import Compilation, Event, Options, PassRun, PassSpec, RewriteApplied
+from ge.passes import DecomposePass, PatternFusionPass
+from ge.testing._activations import Activations, Sample, give_types
+from ge.testing._excerpts import Excerpt, excerpt_of
+from ge.testing._judging import Judge, Mismatch
+from ge.testing._rewrites import Region, Rewrite
+from ge.testing._running import randomness, run_all, without_kernel
+from ge.testing._seeding import Trial, variations
+from ge.testing._verdicts import Verdict
+
+
+@dataclass
+class Outcome:
+    verdict: Verdict
+    region: Region
+    excerpt: Excerpt | None = None
+    mismatch: Mismatch | None = None
+    activations: list[tuple[Sample, dict[Value, Any]]] = field(default_factory=list)
+    """Of the new side."""
+
+
+class RewriteChecker:
+    def __init__(
+        self, spec: PassSpec, options: Options, rewrite: Rewrite, activations: Activations
+    ) -> None:
+        self._spec, self._options = spec, options
+        self._rewrite, self._activations = rewrite, activations
+
+    def check(self, region: Region) -> Outcome:
+        """A pass may rely on what is around a region: a producer that is never negative, say.
+
+        So a difference counts only in the smallest surroundings that the pass, run again,
+        rewrites all by themselves. Those are also the reproducer.
+        """
+        outcome = self._evaluate(region)
+        if outcome.mismatch is None:
+            return outcome
+        for context in self._rewrite.surroundings(region):
+            if self._is_enough(context, region):
+                return outcome if context is region else self._evaluate(context)
+        caller = region.level.parent
+        if caller in self._rewrite.before:
+            return _unchecked(region, f"it changes a subgraph together with its caller, {caller}")
+        cls = self._spec.cls
+        if cls is None or not issubclass(cls, PatternFusionPass | DecomposePass):
+            *_, nearby = itertools.islice(self._rewrite.surroundings(region), 4)
+            if (wider := self._evaluate(nearby)).verdict.status == "passed":
+                return wider
+        return outcome
+
+    def _is_enough(self, context: Region, region: Region) -> bool:
+        subject = [node for node in region.nodes if node in self._rewrite.before]
+        names = {node.name for node in subject or region.frontier}
+        try:
+            graph = excerpt_of(self._rewrite, context).before.graph
+            ops.infer_where_possible(graph.nodes)
+            return not names.isdisjoint(apply_alone(self._spec, graph, self._options))
+        except GeError:
+            return False
+
+    def _evaluate(self, region: Region) -> Outcome:
+        try:
+            excerpt = excerpt_of(self._rewrite, region)
+        except GeError as error:
+            return _unchecked(region, str(error))
+        before, after = excerpt.before.graph, excerpt.after.graph
+        if reason := _state(region, excerpt) or _obstacle([*before.nodes, *after.nodes]):
+            return _unchecked(region, reason, excerpt)
+        if not excerpt.pairs:  # nothing used what it removed
+            return Outcome(Verdict("passed"), region, excerpt)
+        reached = self._activations.reaching(self._rewrite, region.level, excerpt.inputs)
+        if not reached:
+            missing = self._activations.problem or "the nodes before it cannot run"
+            return _unchecked(region, missing, excerpt)
+        for graph, side in (before, "was"), (after, "is left"):
+            try:
+                give_types(graph, reached[0][1])
+                ops.infer_graph(graph)
+            except GeError as error:
+                return _unchecked(region, f"the graph {side} invalid: {error}", excerpt)
+        return self._judge(region, excerpt, reached)
+
+    def _judge(
+        self, region: Region, excerpt: Excerpt, reached: Sequence[tuple[Sample, list[Any]]]
+    ) -> Outcome:
+        before, after = excerpt.before.graph, excerpt.after
+        judge = Judge(before, after.graph, declared_tolerance(self._spec))
+        outcome = Outcome(Verdict("passed"), region, excerpt)
+
+        def attempts() -> Iterator[Mismatch | None]:
+            for sample, inputs in sorted(reached, key=lambda found: _size(found[1])):
+                if inputs or not outcome.activations:
+                    run = run_all(after.graph, inputs)
+                    trial = Trial(f"the activations of {sample.trial.label}", inputs)
+                    yield judge.attempt(
+                        trial, None if run.faults else [*map(run.read, run.outputs)]
+                    )
+                twins = after.twins.items()
+                data = {real: run.data[twin] for real, twin in twins if twin in run.data}
+                outcome.activations.append((sample, data))
+            # The second sample has the least regular sizes. A subgraph may be meant for only one.
+            for number, (_, inputs) in enumerate([*reached[1:], reached[0]]):
+                if not number or region.level.parent or not judge.trials:
+                    yield from map(judge.attempt, variations(before, inputs, all_kinds=not number))
+
+        if mismatch := next(filter(None, attempts()), None):
+            outcome.mismatch = mismatch
+            outcome.verdict = Verdict("failed", _problem(mismatch, excerpt), mismatch.error)
+        elif judge.trials:
+            outcome.verdict = Verdict("passed", error=judge.error)
+        else:
+            outcome.verdict = Verdict("unchecked", str(judge.fault or "it gave only NaN"))
+        return outcome
+
+
+def declared_tolerance(spec: PassSpec) -> float | None:
+    tolerance = getattr(spec.cls, "tolerance", None)
+    if tolerance is not None and not (isinstance(tolerance, int | float) and tolerance >= 0):
+        raise GeError(f"{spec} declares the tolerance {tolerance!r}; give a number, such as 1e-3")
+    return tolerance
+
+
+def apply_alone(spec: PassSpec, graph: Graph, options: Options) -> set[str]:
+    """Run one pass and nothing else. Gives the names of the nodes that it changed or removed."""
+    edited: set[str] = set()
+
+    def note(event: Event) -> None:
+        if isinstance(event, RewriteApplied):
+            edited.update(node.name for node in event.edits.before)
+
+    run = PassRun(spec, graph, Compilation(options, [note]))
+    graph.journal.start()
+    try:
+        spec.apply(run)
+        run.commit()
+    finally:
+        graph.journal.stop()
+    return edited
+
+
+def _unchecked(region: Region, reason: str, excerpt: Excerpt | None = None) -> Outcome:
+    return Outcome(Verdict("unchecked", reason), region, excerpt)
+
+
+def _obstacle(nodes: Sequence[Node]) -> str | None:
+    return without_kernel(nodes) or randomness(nodes)
+
+
+def _state(region: Region, excerpt: Excerpt) -> str | None:
+    """Which write a read sees depends on the order of the whole graph."""
+    for node in region.nodes:
+        declared = ops.find(node.type) if node.type not in CONSTANT_TYPES else None
+        if declared and (declared.has_effects or node.type == "Assign" or ops.has_effects(node)):
+            return f"{node} has effects beyond its outputs"
+    for value in itertools.chain(*excerpt.pairs):
+        if storage := ops.storage_of(value):
+            return f"it concerns the state in {storage.node}"
+    return None
+
+
+def _size(arrays: Sequence[Any]) -> int:
+    return sum(getattr(array, "size", 0) for array in arrays)
+
+
+def _problem(mismatch: Mismatch, excerpt: Excerpt) -> str:
+    if mismatch.output is None:
+        return f"on {mismatch.trial.label}, {mismatch.problem}"
+    old, _ = excerpt.pairs[mismatch.output]
+    return f"on {mismatch.trial.label}, {str(old)!r} differs: {mismatch.problem}"

@@ -1,0 +1,128 @@
+"""The observer behind `--report`: one page with its data inside, which draws only what is shown."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections import Counter
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from ge.error import GeError
+from ge.hooks import (
+    Compilation,
+    Event,
+    MatchRefused,
+    Model,
+    ModelBuilt,
+    PassEnded,
+    PassSpec,
+    RewriteApplied,
+    StageEnded,
+)
+from ge.testing._report._drawings import drawings
+from ge.testing._verdicts import Verdict
+from ge.testing._verifier import FIRST_STAGE, LAST_STAGE, Check, Verifier, show_nodes
+from ge.utils import write_atomically
+
+_MOST_REFUSALS = 200  # of one pass
+_SEVERITY = ["passed", "unchecked", "failed"]
+
+
+class Report:
+    """It must get each event before `verifier` does."""
+
+    def __init__(self, path: Path, compilation: Compilation, verifier: Verifier | None) -> None:
+        if path.suffix.lower() not in (".html", ".htm"):
+            raise GeError(f"--report: {str(path)!r} must end in .html", code="E10001")
+        self._path, self._compilation, self._verifier = path, compilation, verifier
+        self._passes: dict[str, dict[str, Any]] = {}
+        self._rewrites: list[dict[str, Any]] = []
+        self._first_checks: list[int] = []
+        self._operators: dict[str, Counter[str]] = {}
+        self._model: Model | None = None
+        self.overhead = 0.0
+        """The seconds of the running pass that were spent on observing it."""
+        self.failure = ""
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, RewriteApplied):
+            self._entry(event.spec)
+            self._rewrites.append({"pass": event.spec.name, **drawings(event.edits)})
+            self._first_checks.append(len(self._verifier.checks) if self._verifier else 0)
+        elif isinstance(event, MatchRefused):
+            entry = self._entry(event.spec)
+            entry["refused"] += 1
+            if len(entry["refusals"]) < _MOST_REFUSALS:
+                entry["refusals"].append([show_nodes(event.nodes), event.reason])
+        elif isinstance(event, PassEnded):
+            entry = self._entry(event.spec)
+            entry["matches"] += event.matches
+            entry["rewrites"] += event.rewrites
+            entry["seconds"] += max(event.seconds - self.overhead, 0.0)
+            self.overhead = 0.0
+        elif isinstance(event, StageEnded) and event.name in (FIRST_STAGE, LAST_STAGE):
+            types = (node.type for level in event.graph.walk() for node in level.ops)
+            self._operators[event.name] = Counter(types)
+        elif isinstance(event, ModelBuilt):
+            self._model = event.model
+
+    def write(self) -> None:
+        folder = resources.files(__name__)
+        page, style, script = (
+            (folder / f"page.{suffix}").read_text("utf-8") for suffix in ("html", "css", "js")
+        )
+        # With no "<" in it, no name in the data can end its script element.
+        data = json.dumps(self._data(), separators=(",", ":")).replace("<", "\\u003c")
+        page = page.replace("/*style*/", style).replace("/*script*/", script)
+        with write_atomically(self._path) as file:
+            file.write(page.replace("/*data*/", data).encode())
+
+    def _entry(self, spec: PassSpec) -> dict[str, Any]:
+        stage = spec.stage.value if spec.stage else "built in"
+        counts = {"matches": 0, "rewrites": 0, "refused": 0, "seconds": 0.0, "refusals": []}
+        fresh = {"name": spec.name, "origin": str(spec.origin), "stage": stage, **counts}
+        return self._passes.setdefault(spec.name, fresh)
+
+    def _data(self) -> dict[str, Any]:
+        checks = self._verifier.checks if self._verifier else []
+        ending = self._verifier.ending if self._verifier else None
+        ends = [*self._first_checks[1:], len(checks)]
+        for rewrite, start, end in zip(self._rewrites, self._first_checks, ends, strict=False):
+            rewrite["verdict"] = _verdict(self._worst(checks[start:end]))
+        return {
+            "source": self._compilation.facts.get("source", "model"),
+            "failure": self.failure,
+            "verified": self._verifier is not None,
+            "ending": ending and _verdict(ending.verdict) | {"unchecked": list(ending.unchecked)},
+            "operators": [self._operators.get(stage) for stage in (FIRST_STAGE, LAST_STAGE)],
+            "passes": list(self._passes.values()),
+            "rewrites": self._rewrites,
+            "model": self._model and _built(self._model),
+        }
+
+    def _worst(self, checks: list[Check]) -> Verdict:
+        if self._verifier is None:
+            return Verdict("unchecked", "compile with --verify to check it")
+        verdicts = [check.verdict for check in checks]
+        default = Verdict("unchecked", "it is part of the next rewrite")
+        return max(verdicts, key=lambda v: (_SEVERITY.index(v.status), v.error), default=default)
+
+
+def _verdict(verdict: Verdict) -> dict[str, Any]:
+    error = verdict.error if math.isfinite(verdict.error) else None
+    return {"status": verdict.status, "detail": verdict.detail, "error": error}
+
+
+def _built(model: Model) -> dict[str, Any]:
+    summary = model.summary(detailed=True)
+    engines = summary["node_engines"]
+    return {
+        "nodes": [
+            [node.name, node.type, ", ".join(str(v.type) for v in node.outputs), engines[node.name]]
+            for node in model.graph.ops
+        ],
+        "timeline": [[step["live_bytes"], step["nodes"]] for step in summary["arena_timeline"]],
+        **{key: summary[key] for key in ("engines", "arena_bytes", "weight_bytes")},
+    }

@@ -1,0 +1,210 @@
+"""The observer behind `--verify`."""
+
+from __future__ import annotations
+
+import functools
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ge import ops
+from ge.graph import Edits, Graph, Node
+from ge.hooks import (
+    Event,
+    Model,
+    ModelBuilt,
+    Options,
+    PassEnded,
+    PassSpec,
+    RewriteApplied,
+    StageEnded,
+)
+from ge.testing._activations import Activations
+from ge.testing._checking import Outcome, RewriteChecker, declared_tolerance
+from ge.testing._end_to_end import (
+    Comparison,
+    Runner,
+    compare_with_source,
+    lowers_precision,
+    runner_of,
+)
+from ge.testing._reproducers import save_model_case, save_rewrite_case
+from ge.testing._rewrites import Region, Rewrite, merged
+from ge.testing._verdicts import Verdict, VerificationError
+from ge.utils import read_inputs
+
+FIRST_STAGE, LAST_STAGE = "PreRunBegin", "PreRunAfterOptimizeGraphBeforeBuild"
+_LISTED = 6
+
+
+@dataclass(frozen=True)
+class Check:
+    """The verdict on one rewrite."""
+
+    spec: PassSpec
+    nodes: str
+    verdict: Verdict
+
+
+class Verifier:
+    """Checks each rewrite as it is made, and raises `VerificationError` at the first wrong one.
+
+    `given` is an `.npz` file or arrays by name. Reproducers go into `folder`, if there is one.
+    """
+
+    def __init__(
+        self, options: Options, given: str | Mapping[str, Any], folder: Path | None
+    ) -> None:
+        self._options, self._given, self._folder = options, given, folder
+        self._activations: Activations | None = None
+        self._unfinished: Edits | None = None
+        self._new_baseline = ""
+        self.checks: list[Check] = []
+        self.ending: Comparison | None = None
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, RewriteApplied):
+            self._check(event)
+        elif isinstance(event, StageEnded) and event.name == FIRST_STAGE:
+            given = self._given
+            if isinstance(given, str):
+                given = read_inputs([given], [value.node.name for value in event.graph.inputs])
+            self._activations = Activations(event.graph, given)
+        elif isinstance(event, StageEnded) and self._activations is None:  # it has new inputs
+            self._activations = Activations(event.graph, {})
+        elif isinstance(event, PassEnded) and self._unfinished is not None:
+            self._unfinished = None
+            self.checks.append(Check(event.spec, "", Verdict("unchecked", "it left loose ends")))
+        elif isinstance(event, ModelBuilt):
+            self._compare_model(event.model)
+
+    def _check(self, event: RewriteApplied) -> None:
+        """Each place that was edited gets a verdict. A failure is in `checks` when it is raised."""
+        edits = event.edits if self._unfinished is None else merged(self._unfinished, event.edits)
+        self._unfinished = None
+        if any(node.dangling_inputs for node in (*edits.added, *edits.changed)):
+            self._unfinished = edits  # a hand-made rewrite is still under way
+            return
+        spec, rewrite = event.spec, Rewrite(edits)
+        if rewrite.changes_interface(event.graph):
+            self._activations, self._new_baseline = None, f"{spec} changed the model's inputs"
+        if (activations := self._activations) is None:
+            verdict = Verdict("unchecked", self._new_baseline)
+            self.checks.append(Check(spec, show_nodes(edits.before), verdict))
+            return
+        checker = RewriteChecker(spec, self._options, rewrite, activations)
+        outcomes: list[Outcome] = []
+        covered: set[Node] = set()
+        for region in rewrite.regions() or [Region(event.graph, {}, {})]:
+            if region.nodes and covered.issuperset([*region.nodes, *region.frontier]):
+                continue
+            if region.level.parent and rewrite.changes_interface(region.level):
+                outcome = Outcome(Verdict("unchecked", "it changes a subgraph's inputs"), region)
+            else:
+                outcome = checker.check(region)
+            old = [node for node in region.nodes if node in rewrite.before]
+            self.checks.append(Check(spec, show_nodes(old or region.frontier), outcome.verdict))
+            if outcome.mismatch is not None:
+                raise self._blame(spec, outcome)
+            outcomes.append(outcome)
+            covered.update(outcome.region.nodes, outcome.region.frontier)
+        activations.update(rewrite, [fresh for each in outcomes for fresh in each.activations])
+
+    def compare_graph(self, graph: Graph) -> None:
+        """Compare the optimised graph with the source, both on the host engine."""
+        self.ending = self._compare(functools.partial(ops.evaluate, graph))
+        if self.ending.mismatch is not None:
+            specs = {check.spec: None for check in self.checks}
+            doubtful = {c.spec: None for c in self.checks if c.verdict.status == "unchecked"}
+            suspects = doubtful or [spec for spec in specs if declared_tolerance(spec)] or specs
+            raise VerificationError(
+                f"the optimised graph differs from the source graph: {self.ending.verdict.detail}"
+                f"\n  No one rewrite was found wrong. Try without {', '.join(map(str, suspects))}."
+            )
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every rewrite and every output was checked."""
+        ending = self.ending
+        if ending is None or ending.unchecked:
+            return False
+        verdicts = [ending.verdict, *(check.verdict for check in self.checks)]
+        return all(verdict.status == "passed" for verdict in verdicts)
+
+    def summary(self) -> list[str]:
+        passed = [check for check in self.checks if check.verdict.status == "passed"]
+        unchecked = [check for check in self.checks if check.verdict.status == "unchecked"]
+        error = max((check.verdict.error for check in passed), default=0.0)
+        lines = [
+            f"Verified {len(passed)} of {len(self.checks)} rewrites"
+            + f" (largest error {error:.1e})" * bool(passed)
+            + f"; {len(unchecked)} unchecked" * bool(unchecked)
+            + "."
+        ]
+        repeats, first = Counter(check.spec for check in unchecked), dict[PassSpec, list[Check]]()
+        for check in unchecked:
+            if len(listed := first.setdefault(check.spec, [])) < _LISTED:
+                listed.append(check)
+        for spec, checks in first.items():
+            lines += [f"  Unchecked: {spec} at {c.nodes}: {c.verdict.detail}" for c in checks]
+            if more := repeats[spec] - len(checks):
+                lines.append(f"  Unchecked: {more} more of {spec}; --report lists them")
+        if (ending := self.ending) is None:
+            return lines
+        verdict = ending.verdict
+        if verdict.status == "unchecked" or self._new_baseline:
+            reason = self._new_baseline or verdict.detail
+            lines.append(f"  Unchecked: the built model against the source graph: {reason}")
+        elif verdict.status == "passed":
+            notes = ", ".join(filter(None, [f"largest error {verdict.error:.1e}", verdict.detail]))
+            which = "other outputs match" if ending.unchecked else "outputs match"
+            lines += [f"  Unchecked: {line}" for line in ending.unchecked[:_LISTED]]
+            lines.append(f"The built model's {which} the source graph's ({notes}).")
+        return lines
+
+    def _blame(self, spec: PassSpec, outcome: Outcome) -> VerificationError:
+        assert outcome.excerpt is not None and outcome.mismatch is not None
+        before, after = outcome.excerpt.before.graph, outcome.excerpt.after.graph
+        level = outcome.region.level
+        lines = [
+            f"{spec} changed the results"
+            + f" in subgraph {level.name!r} of {level.parent}" * (level.parent is not None),
+            f"before: {show_nodes(before.ops or before.nodes[:-1])}",
+            f"after: {show_nodes(after.ops) or 'no operator'}",
+            f"error: {outcome.verdict.detail}",
+        ]
+        if 0 < outcome.mismatch.error < 0.005:
+            lines.append("If it is meant to approximate, give its class a `tolerance`.")
+        case = self._folder and save_rewrite_case(
+            self._folder, spec, self._options, before, after, outcome.mismatch.trial
+        )
+        message = "\n  ".join([*lines, *(case.lines if case else ())])
+        return VerificationError(message, pass_name=spec.name, reproducer=case and case.folder)
+
+    def _compare(self, run: Runner, *, coarse: bool = False) -> Comparison:
+        assert self._activations is not None
+        specs = {check.spec for check in self.checks}
+        declared = sum(declared_tolerance(spec) or 0.0 for spec in specs)
+        return compare_with_source(self._activations, run, declared=declared, coarse=coarse)
+
+    def _compare_model(self, model: Model) -> None:
+        ending = self._compare(runner_of(model), coarse=lowers_precision(self._options))
+        if ending.mismatch is not None:
+            self.compare_graph(model.graph)
+        self.ending = ending
+        if ending.mismatch is not None:
+            lines = [
+                f"the built model differs from the source graph: {ending.verdict.detail}",
+                "The optimised graph is right on the host engine, so another engine is at fault.",
+            ]
+            if self._folder is not None:
+                lines += save_model_case(self._folder, model, ending.mismatch.trial).lines
+            raise VerificationError("\n  ".join(lines))
+
+
+def show_nodes(nodes: Iterable[Node]) -> str:
+    shown = [f"{node.name!r} ({node.type})" for node in nodes]
+    more = f" and {len(shown) - 12} more" * (len(shown) > 12)
+    return ", ".join(shown[:12]) + more

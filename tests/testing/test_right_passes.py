@@ -1,0 +1,154 @@
+"""No false alarms, and nothing called passed that was not checked."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ge.compiler import compile
+from ge.es import GraphBuilder
+from ge.es import all as op
+from ge.graph import DataType, Tensor, TensorDesc
+from ge.testing import VerificationError, apply_passes, trace
+from tests.testing.building import bypass, constant, decomposition, edit, named, rule, weights
+
+CASES = sorted((Path(__file__).parents[1] / "data" / "onnx-cases").glob("*/model.onnx"))
+VERIFY = {"ge.verify": "true"}
+
+
+def notes(graph, *passes, **options):
+    passes = [named(f"Pass{number}", cls) for number, cls in enumerate(passes)]
+    return "\n".join(compile(graph, VERIFY | options, passes=passes).facts["notes"])
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: path.parent.name)
+def test_the_edge_cases_verify_in_full(path):
+    summary = "\n".join(compile(path, VERIFY).facts["notes"])
+
+    assert "outputs match" in summary and "nchecked" not in summary
+
+
+REORDERINGS = {
+    "association": (lambda a, b, c: (a + b) + c, lambda a, b, c: a + (b + c)),
+    "distribution": (lambda a, b, c: a * b + a * c, lambda a, b, c: a * (b + c)),
+    "division": (lambda a, b, c: (a + b) / c, lambda a, b, c: a / c + b / c),
+    "reciprocal": (lambda a, b: a / b, lambda a, b: a * op.Reciprocal(b)),
+    "cancellation": (lambda a: (a + 4096.0) - 4096.0, lambda a: a + (a * 0 + 4096.0 - 4096.0)),
+    "products": (
+        lambda a, b, c: op.MatMul(op.MatMul(a, b), c),
+        lambda a, b, c: op.MatMul(a, op.MatMul(b, c)),
+    ),
+    "exponentials": (lambda a, b: op.Exp(a) * op.Exp(b), lambda a, b: op.Exp(a + b)),
+    "before_a_step": (lambda a: op.Floor(a / 0.003), lambda a: op.Floor(a * (1 / 0.003))),
+    "sums": (
+        lambda a, b: op.ReduceSumD(a - b, axes=[0, 1]),
+        lambda a, b: op.ReduceSumD(a, axes=[0, 1]) - op.ReduceSumD(b, axes=[0, 1]),
+    ),
+}
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("size", [1, 8, 200])
+@pytest.mark.parametrize("kind", REORDERINGS)
+def test_reordered_arithmetic_passes(kind, size, dtype):
+    find, put = REORDERINGS[kind]
+    graph = trace(find, *[np.zeros((size, size), dtype)] * find.__code__.co_argcount)
+
+    result = apply_passes(graph, named("Reorder", rule(find, put)))
+
+    assert result.rewrites["Reorder"] == 1
+    result.assert_equivalent()
+
+
+def test_a_pass_may_rely_on_a_producer():
+    after_relu = rule(op_abs, lambda a: a, when=lambda match: match.inputs[0].node.type == "Relu")
+
+    assert "Verified 1 of 1" in notes(trace(lambda x: op.Abs(op.Relu(x)), (4, 4)), after_relu)
+
+
+def op_abs(a):
+    return op.Abs(a)
+
+
+def test_a_pass_may_rely_on_a_consumer():
+    def drop_before_argmax(graph, node):
+        if all(user.type == "ArgMaxD" for user, _ in node.outputs[0].uses):
+            bypass(graph, node)
+
+    graph = trace(lambda x: op.ArgMaxD(op.Muls(x, value=2.0), dimension=1), (4, 4))
+
+    assert "Verified 1 of 1" in notes(graph, edit("Muls", drop_before_argmax))
+
+
+def test_edits_far_apart_may_make_up_for_each_other():
+    def move_scale(graph, node):
+        holder = graph.find_node_by_name("first").inputs[1].node
+        holder.set_attr("value", Tensor.from_numpy(holder.outputs[0].constant * 3))
+        bypass(graph, node)
+
+    def model(x):
+        x = op.Relu(op.MatMul(x, weights(4, 4), node_name="first"))
+        return op.Muls(op.Neg(op.TransposeD(x, perm=[1, 0])), value=3.0)
+
+    assert "Verified 1 of 1" in notes(trace(model, (4, 4)), edit("Muls", move_scale))
+
+
+def test_a_declared_tolerance_is_honoured_and_no_more():
+    graph = trace(op_abs, (4, 4))
+    rough = decomposition("Abs", lambda a: op.Abs(a) * 1.01)
+
+    assert "outputs match" in notes(graph, type("Rough", (rough,), {"tolerance": 0.02}))
+    with pytest.raises(VerificationError):
+        compile(graph, VERIFY, passes=[named("P", type("P", (rough,), {"tolerance": 0.005}))])
+
+
+def noise(x):
+    return op.RandomStandardNormal(constant(x, [4, 4]), dtype=DataType.DT_FLOAT)
+
+
+def test_random_operators_are_unchecked_and_what_follows_them_is_checked():
+    graph = trace(lambda x: [op.Abs(x + noise(x)), op.Sin(x)], (4, 4))
+    reseed = edit("RandomStandardNormal", lambda graph, node: node.set_attr("seed", 3))
+
+    summary = notes(graph, reseed, decomposition("Abs", lambda a: op.Maximum(a, op.Neg(a))))
+
+    assert "Verified 1 of 2 rewrites" in summary
+    assert summary.count("is random") == 2 and "other outputs match" in summary
+
+
+def test_an_operator_without_a_kernel_is_unchecked():
+    graph = trace(lambda x: op.HcomAllReduce(x, reduction="sum", group="world"), (4, 4))
+
+    summary = notes(graph, edit("HcomAllReduce", bypass))
+
+    assert "Verified 0 of 1" in summary and "match" not in summary
+    with pytest.raises(AssertionError, match="not all could be checked"):
+        apply_passes(graph, edit("HcomAllReduce", bypass)).assert_equivalent()
+
+
+def test_nothing_but_nan_is_no_evidence():
+    graph = trace(lambda x: op.Sqrt(op.Neg(op.Exp(x))), (4, 4))
+    halved = rule(lambda a: op.Sqrt(op.Neg(op.Exp(a))), lambda a: op.Log(op.Neg(op.Exp(a)) - 1))
+
+    assert notes(graph, halved).count("only NaN") == 2
+
+
+def test_a_change_of_the_inputs_is_unchecked():
+    def widen(graph, node):
+        node.update_output_desc(0, TensorDesc([2, 8], data_type=DataType.DT_FLOAT))
+
+    summary = notes(trace(op_abs, (4, 4)), edit("Data", widen))
+
+    assert "changed the model's inputs" in summary and "match" not in summary
+
+
+def test_verification_leaves_variables_untouched():
+    builder = GraphBuilder("counter")
+    x = builder.create_input(0, shape=[2])
+    total = builder.create_variable(0, "total").set_shape([2])
+    graph = builder.build_and_reset([op.Assign(total, total + x)])
+
+    model = compile(graph, VERIFY)
+
+    assert "outputs match" in model.facts["notes"][-1]
+    np.testing.assert_array_equal(model.run([np.float32([1, 2])])[0], [1, 2])
