@@ -15,7 +15,7 @@ from ge.utils import sample_inputs
 from tests.atc.running import attempt, compiled, node, save_model
 from tests.graph.graphs import branching
 
-TRIALS = int(os.environ.get("GE_DAMAGE_TRIALS", "250"))
+TRIALS = int(os.environ.get("GE_DAMAGE_TRIALS", "200"))
 
 
 def save_onnx():

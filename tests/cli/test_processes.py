@@ -112,3 +112,15 @@ def test_another_ge_on_the_path_is_named(tmp_path, script):
     status, _, err = finish(start(script, "--help", PYTHONPATH=str(other.parent)))
     assert status == 1 and f"Take {other.parent} out of PYTHONPATH" in err.decode()
     assert b"Traceback" not in err
+
+
+def test_the_narrow_types_load_only_when_one_is_named():
+    source = """
+import sys, ge.pyatc, ge.graph as g
+assert g.Tensor([1.0]).data_type == 0 and "ml_dtypes" not in sys.modules
+print(g.dtype_named("uint4"), g.to_dtype(g.DataType.DT_BF16))
+"""
+    assert subprocess.check_output([sys.executable, "-c", source]).split() == [
+        b"uint4",
+        b"bfloat16",
+    ]
