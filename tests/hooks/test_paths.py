@@ -80,6 +80,11 @@ def test_a_failure_names_the_file_and_line_and_spares_the_others(load, tmp_path,
         broken.check()
 
 
+def test_a_second_try_does_not_hide_the_first_error(load, tmp_path):
+    file = write(tmp_path / "a.py", "open('registered', 'x').close()\n1 / 0")
+    assert [load(file)[0].error.split(":")[0] for _ in range(2)] == ["ZeroDivisionError"] * 2
+
+
 def test_a_mended_file_loads(load, tmp_path):
     file = write(tmp_path / "a.py", "1 / 0")
     assert load(file)[0].error

@@ -17,6 +17,8 @@ from ge.hooks._registries import Origin
 from ge.hooks._tracebacks import describe_exception
 
 _loaded: dict[Path, ModuleType] = {}
+# A file that failed is tried again, but may then trip over what its first half registered.
+_errors: dict[tuple[Path, int], str] = {}
 _lock = threading.RLock()
 
 
@@ -34,7 +36,9 @@ def load_paths(variable: str, prefix: str, *, strict: bool = False) -> Iterator[
             with _lock:
                 plugin = Plugin(variable, path.stem, Origin(str(path)), _load(path, prefix))
         except (Exception, SystemExit) as error:
-            plugin = Plugin(variable, path.stem, Origin(str(path)), error=describe_exception(error))
+            version = path, _source_of(path).stat().st_mtime_ns
+            first_error = _errors.setdefault(version, describe_exception(error))
+            plugin = Plugin(variable, path.stem, Origin(str(path)), error=first_error)
         yield plugin
 
 
@@ -60,8 +64,12 @@ def _is_source(path: Path) -> bool:
     return path.suffix == ".py" and path.is_file()
 
 
+def _source_of(path: Path) -> Path:
+    return path / "__init__.py" if path.is_dir() else path
+
+
 def _load(path: Path, prefix: str) -> ModuleType:
-    source = path / "__init__.py" if path.is_dir() else path
+    source = _source_of(path)
     if source not in _loaded:
         digest = hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
         name = "_".join([prefix, re.sub(r"\W", "_", path.stem), digest])

@@ -30,7 +30,8 @@ hookimpl = pluggy.HookimplMarker("ge")
 def ge_register_operators() -> None:
     """Import the modules that declare operators with `@ge.ops.operator`.
 
-    Called once per process, when an operator is first looked up.
+    Called when an operator is first looked up, and again by `ge_initialize` and
+    `build_initialize`, so a repeat must be harmless.
     """
 
 
