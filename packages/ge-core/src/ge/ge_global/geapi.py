@@ -1,6 +1,7 @@
 """Initialisation, which comes before any `Session`."""
 
 from ge.error import GeError
+from ge.ge_global._operators import find_operators
 from ge.graph import expect
 from ge.hooks import Options
 
@@ -17,6 +18,7 @@ class GeApi:
         if not expect(config, dict, "config"):
             raise TypeError('config must not be empty; {"ge.graphRunMode": "0"} will do')
         _options = Options(config)
+        find_operators()
         return 0
 
     @classmethod

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ge.error import GeError, GeWarning
 from ge.ge_global import reporting
+from ge.ge_global._operators import find_operators
 from ge.graph import Graph, Uncopyable, expect
 from ge.hooks import Model, Options
 from ge.offline_compile._bundle import pack
@@ -62,6 +63,7 @@ def build_initialize(global_options: dict[str, str] | None = None) -> None:
     """Set the options that every build starts from. A second call replaces them."""
     global _global_options
     _global_options = Options(global_options)
+    find_operators()
 
 
 def build_finalize() -> None:
