@@ -20,6 +20,7 @@ from ge_torch._runner import Runner
 from ge_torch._upsampling import keep_upsampling_whole
 
 _graph_numbers = itertools.count()
+_reported: set[tuple[str, str | None]] = set()  # so that a recompilation does not warn again
 
 
 def backend(
@@ -51,6 +52,9 @@ def backend(
     )(module, example_inputs)
 
 
+backend.reset = _reported.clear  # type: ignore[attr-defined]  # `torch.compiler.reset` calls it
+
+
 def _compile(
     options: Options, names: Sequence[str], module: fx.GraphModule, inputs: Sequence[Any]
 ) -> Any:
@@ -58,8 +62,10 @@ def _compile(
     placeholders = module.graph.find_nodes(op="placeholder")
     origins = {node: getattr(node.meta.get("desc"), "idx", None) for node in placeholders}
     partition = Partition(module, {n: names[i] for n, i in origins.items() if i is not None})
-    for operator in partition.refused:
-        _warn(f"GE does not take {operator}, so that runs in PyTorch")
+    for operator, node in partition.refused.items():
+        if (place := (operator, node.stack_trace)) not in _reported:
+            _warn(f"GE does not take {operator}, so that runs in PyTorch")
+            _reported.add(place)
     weights = _weights(placeholders) if options.flag("ge.torch.packWeights", True) else set()
 
     def make_runner(*translated: Any) -> Runner:

@@ -17,7 +17,12 @@ MakeRunner = Callable[[Translation, Sequence[Feed]], Callable[..., Sequence[torc
 
 _aten = torch.ops.aten
 _SIZE_QUERIES = {_aten.sym_size, _aten.sym_numel, _aten.sym_stride, _aten.sym_storage_offset}
-_SIZE_CHECKS = {_aten._assert_scalar, _aten.sym_constrain_range, _aten.sym_constrain_range_for_size}
+_CHECKS = {
+    _aten._assert_async,
+    _aten._assert_scalar,
+    _aten.sym_constrain_range,
+    _aten.sym_constrain_range_for_size,
+}
 _READ_STORAGE = {_aten.as_strided, _aten.as_strided_copy, _aten.as_strided_scatter}
 
 
@@ -29,13 +34,13 @@ class Partition:
     """
 
     def __init__(self, module: fx.GraphModule, names: Mapping[fx.Node, str]) -> None:
-        self.refused: dict[str, None] = {}
+        self.refused: dict[str, fx.Node] = {}  # the first node of each kind
         self._module = module
         self._steps: list[fx.Node | Translation] = []
         numbers: dict[fx.Node, None] = {}
         sizes = size_symbols(module.graph)
         current = Translation(names, numbers, sizes)
-        waiting: dict[fx.Node, None] = {}  # arithmetic on the sizes of the current one's results
+        waiting: dict[fx.Node, None] = {}  # bookkeeping on the current one's results
         for node in module.graph.nodes:
             if node in current.nodes:
                 continue
@@ -45,7 +50,7 @@ class Partition:
                     current.add(node)
                     continue
                 except Unsupported as refusal:
-                    self.refused[describe(node, refusal)] = None
+                    self.refused.setdefault(describe(node, refusal), node)
             ready = [node]
             if any(read in current.nodes or read in waiting for read in node.all_input_nodes):
                 if is_bookkeeping(node):
@@ -159,8 +164,8 @@ def _packet(node: fx.Node) -> Any:
 
 
 def is_bookkeeping(node: fx.Node) -> bool:
-    """Work on sizes and tuples, which is no operator in the user's eyes."""
-    if node.target is operator.getitem or _packet(node) in _SIZE_QUERIES | _SIZE_CHECKS:
+    """Checks, and work on sizes and tuples: no operator in the user's eyes."""
+    if node.target is operator.getitem or _packet(node) in _SIZE_QUERIES | _CHECKS:
         return True
     reads_tensor = any(isinstance(n.meta.get("val"), torch.Tensor) for n in node.all_input_nodes)
     return isinstance(node.meta.get("val"), (*SYMBOLIC, int, float)) and not reads_tensor
@@ -168,5 +173,5 @@ def is_bookkeeping(node: fx.Node) -> bool:
 
 def _is_removable(node: fx.Node) -> bool:
     return node.op == "get_attr" or (
-        node.op == "call_function" and is_bookkeeping(node) and _packet(node) not in _SIZE_CHECKS
+        node.op == "call_function" and is_bookkeeping(node) and _packet(node) not in _CHECKS
     )

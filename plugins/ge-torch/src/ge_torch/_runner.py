@@ -59,7 +59,7 @@ class Runner:
         self._wasted: Counter[int] = Counter()  # packings in a row, by slot
         self._restless: list[int] = []  # weights that are inputs until they settle
         self._last_seen: list[tuple[int, ...]] = []
-        self._calm_calls = 0
+        self._calm_calls, self._calm_needed = 0, _STEADY_CALLS
         self._lock = threading.RLock()
 
     def __call__(self, *args: Any) -> list[torch.Tensor]:
@@ -101,11 +101,11 @@ class Runner:
         seen = [(t.data_ptr(), 0 if t.is_inference() else t._version) for t in tensors]
         self._calm_calls = self._calm_calls + 1 if seen == self._last_seen else 0
         self._last_seen = [*seen]
-        # Each relapse doubles the wait, as some writes leave no trace here.
-        relapses = max(self._wasted[slot] for slot in self._restless) - _PATIENCE
-        if self._calm_calls >= _STEADY_CALLS << relapses:
+        if self._calm_calls >= self._calm_needed:
             self._weights, self._restless = sorted(self._weights + self._restless), []
             self._calm_calls = 0
+            self._calm_needed *= 2  # some writes leave no trace here, so this may be a mistake
+            self._wasted.clear()
             self._builds.clear()
 
     def _compile(self, key: tuple[int, ...], args: Sequence[Any]) -> _Build:
@@ -113,7 +113,7 @@ class Runner:
         if len(weights) < len(self._weights):
             warnings.warn(
                 "GE cannot pack weights that were made under torch.inference_mode(), since PyTorch "
-                "does not record changes to them. For full speed, load the model outside that mode.",
+                "does not record changes to them. For speed, load the model outside that mode.",
                 GeWarning,
                 stacklevel=1,
             )

@@ -66,7 +66,7 @@ class Translation:
         except Unknown as error:
             raise Unsupported("with these symbolic sizes") from error
         except GeError as error:
-            raise Unsupported(f"with these operands: {error}") from error
+            raise Unsupported(f"with these operands ({error.__cause__ or error})") from error
         self._values.update(values)
         self.nodes.update(dict.fromkeys([node, *wanted]))
 

@@ -16,7 +16,8 @@ from torch.nn import functional
 
 _library = torch.library.Library("ge", "DEF")
 _library.define("enlarge(Tensor x, int[] factors) -> Tensor")
-ENLARGE = torch.ops.ge.enlarge.default
+OWN_OPERATORS = torch.ops.ge
+_ENLARGE = OWN_OPERATORS.enlarge.default
 
 
 def _enlarge(x: torch.Tensor, factors: Sequence[int]) -> torch.Tensor:
@@ -25,13 +26,13 @@ def _enlarge(x: torch.Tensor, factors: Sequence[int]) -> torch.Tensor:
 
 
 _library.impl("enlarge", _enlarge, "CompositeExplicitAutograd")
-torch.library.register_fake(ENLARGE, _enlarge, lib=_library)
+torch.library.register_fake(_ENLARGE, _enlarge, lib=_library)
 
 
 def keep_upsampling_whole(module: fx.GraphModule) -> None:
     found = [(node, factors) for node in module.graph.nodes if (factors := _factors(node))]
     for node, factors in found:
-        node.target, node.args, node.kwargs = ENLARGE, (node.args[0], factors), {}
+        node.target, node.args, node.kwargs = _ENLARGE, (node.args[0], factors), {}
     if found:
         module.recompile()
 

@@ -10,6 +10,7 @@ from ge_torch._rules import (  # noqa: F401
     products,
     reductions,
 )
-from ge_torch._rules.table import RULES, decompositions
+from ge_torch._rules.decompositions import decompositions
+from ge_torch._rules.table import RULES
 
 __all__ = ["RULES", "decompositions"]

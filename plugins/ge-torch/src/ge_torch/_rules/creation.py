@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import torch
 
 from ge.graph import Value, is_float
 from ge_torch._builder import Builder, Operand
@@ -20,7 +21,8 @@ def _identity(b: Builder, x: Value) -> Value:
 
 
 @lowers("_to_copy")
-def _convert(b: Builder, x: Value) -> Value:
+@lowers("convert_element_type", torch.ops.prims)
+def _convert(b: Builder, x: Value, *how: Any) -> Value:
     return _identity(b, x) if x.dtype == b.dtype else b.cast(x, b.dtype)
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from ge.graph import Value
 from ge_torch._builder import Builder, fixed
-from ge_torch._rules.table import RULES, lowers
-from ge_torch._upsampling import ENLARGE
+from ge_torch._rules.table import lowers
+from ge_torch._upsampling import OWN_OPERATORS
 
 _Ints = Sequence[int]
 
@@ -133,8 +133,6 @@ def _adaptive_max_pool(b: Builder, x: Value, counts: _Ints) -> list[Value]:
     return [_like_input(b, y, x) for y in node.outputs]
 
 
+@lowers("enlarge", OWN_OPERATORS)
 def _enlarge(b: Builder, x: Value, factors: _Ints) -> Value:
     return b.op("ResizeNearestNeighborV2", x, b.integers(b.shape[2:]), images=[0])
-
-
-RULES[ENLARGE] = _enlarge

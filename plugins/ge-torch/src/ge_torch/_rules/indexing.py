@@ -28,6 +28,8 @@ def _index_select(b: Builder, x: Value, axis: int, indices: Value) -> Value:
 
 @lowers("gather")
 def _gather(b: Builder, x: Value, axis: int, indices: Value) -> Value:
+    if not x.rank:
+        raise Unsupported("on a scalar")
     return b.op("GatherElements", x, indices, dim=axis)
 
 

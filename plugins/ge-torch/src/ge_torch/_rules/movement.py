@@ -74,7 +74,12 @@ def _unbind(b: Builder, x: Value, axis: int) -> Sequence[Value]:
 
 
 @lowers("slice.Tensor")
-def _slice(b: Builder, x: Value, axis: int, start: Dim | None, end: Dim | None, step: Dim) -> Value:
+def _slice(b: Builder, x: Value, *where: Any) -> Value:
+    # Its guards tell PyTorch that `x[:n]` has n elements, where GE would go on with min(n, size).
+    return b.reshape(_cut(b, x, *where), b.shape)
+
+
+def _cut(b: Builder, x: Value, axis: int, start: Dim | None, end: Dim | None, step: Dim) -> Value:
     bounds = (0 if start is None else start, dims.MAX_SIZE if end is None else end)
     start, end = (
         max(-dims.MAX_SIZE, min(bound, dims.MAX_SIZE)) if isinstance(bound, int) else bound
@@ -96,8 +101,8 @@ def _slice_scatter(
     start = 0 if start is None else start
     start = dims.minimum(start, size) if start >= 0 else dims.maximum(start + size, 0)
     if step == 1:
-        before = [] if start == 0 else [_slice(b, x, axis, 0, start, 1)]
-        after = [] if start + length == size else [_slice(b, x, axis, start + length, None, 1)]
+        before = [] if start == 0 else [_cut(b, x, axis, 0, start, 1)]
+        after = [] if start + length == size else [_cut(b, x, axis, start + length, None, 1)]
         return _concatenate(b, [*before, part, *after], axis)
     # Each place takes its element from `x`, or from `part`, which is appended to it.
     places, dtype = b.positions(size), b.integer(0).dtype

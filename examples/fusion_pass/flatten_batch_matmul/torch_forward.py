@@ -1,0 +1,25 @@
+"""Runs the pass online, on a batched product whose weight is the same for each batch.
+
+The dumps go into the working folder. It needs ge-torch.
+"""
+
+import os
+from pathlib import Path
+
+import torch
+
+PASS = Path(__file__).resolve().with_name("flatten_batch_matmul_pass.py")
+os.environ.setdefault("ASCEND_GE_PY_PASS_PATH", str(PASS))
+os.environ.setdefault("DUMP_GE_GRAPH", "1")
+os.environ.setdefault("DUMP_GRAPH_FORMAT", "onnx|readable")
+
+
+class Model(torch.nn.Module):
+    def forward(self, x, weight):
+        return torch.bmm(x, weight.expand(len(x), -1, -1))
+
+
+model, inputs = Model(), [torch.randn(2, 3, 4), torch.randn(4, 5)]
+with torch.no_grad():
+    torch.testing.assert_close(torch.compile(model, backend="ge")(*inputs), model(*inputs))
+print("The result matches eager PyTorch.")

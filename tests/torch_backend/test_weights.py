@@ -1,0 +1,106 @@
+"""Weights are packed once, and never stale."""
+
+import copy
+import gc
+import weakref
+
+import pytest
+import torch
+from torch import nn
+
+from ge.error import GeWarning
+from tests.torch_backend.eager import assert_same, compiled
+
+pytestmark = pytest.mark.models
+
+LARGE = 512  # a square weight of this width is not compared whole
+
+
+def other_state(model):
+    return {name: torch.randn_like(tensor) / 20 for name, tensor in model.state_dict().items()}
+
+
+CHANGES = {
+    "one element in place": lambda m: m.weight[3, 5].add_(1),
+    "load_state_dict": lambda m: m.load_state_dict(other_state(m)),
+    "load_state_dict, assigning": lambda m: m.load_state_dict(other_state(m), assign=True),
+    "a new parameter": lambda m: setattr(m, "weight", nn.Parameter(m.weight * 2)),
+    "new data": lambda m: setattr(m.weight, "data", m.weight * 2),
+    "through data": lambda m: m.weight.data.mul_(2),
+    "through NumPy": lambda m: m.weight.detach().numpy().fill(0.01),
+    "one element of a small weight, through data": lambda m: m.bias.data[77].add_(1),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_change_is_seen_and_packed_once(change, built):
+    model, x = nn.Linear(LARGE, LARGE), torch.randn(2, LARGE)
+    fast = compiled(model)
+    fast(x), fast(x)
+
+    CHANGES[change](model)
+
+    for _ in range(2):
+        assert_same(fast(x), model(x))
+    assert [len(each.inputs) for each in built] == [1, 1]
+
+
+def test_unpacked_weights_show_every_write(built):
+    model, x = nn.Linear(LARGE, LARGE), torch.randn(2, LARGE)
+    fast = compiled(model, options={"ge.torch.packWeights": "false"})
+    fast(x)
+    model.weight.data[3, 5] += 1
+    assert_same(fast(x), model(x))
+    assert len(built) == 1
+
+
+def test_weights_made_in_inference_mode():
+    with torch.inference_mode(), pytest.warns(GeWarning, match="load the model outside"):
+        model, x = nn.Linear(LARGE, LARGE), torch.randn(2, LARGE)
+        fast = compiled(model)
+        for changed in torch.zeros(1), model.weight[3, 5], model.bias[7]:
+            changed += 1
+            assert_same(fast(x), model(x))
+
+
+def test_modules_of_one_class_keep_their_own_weights(built):
+    first = nn.Linear(4, 4)
+    models, x = [first, copy.deepcopy(first), nn.Linear(4, 4)], torch.randn(2, 4)
+    apply = compiled(lambda model, x: model(x))
+    for model in models * 2:
+        assert_same(apply(model, x), model(x))
+    assert len(built) == 3
+
+
+def test_packed_weights_go_with_their_module(built):
+    model, apply = nn.Linear(4, 4), compiled(lambda model, x: model(x))
+    apply(nn.Linear(4, 4), torch.randn(2, 4))
+    apply(model, torch.randn(2, 4))
+    packed = weakref.ref(built.pop())
+
+    del model
+    gc.collect()
+
+    assert packed() is None
+
+
+def test_a_weight_that_keeps_changing_is_an_input_until_it_settles(built):
+    model, x = nn.Linear(4, 4), torch.randn(2, 4)
+    fast = compiled(model)
+    for _ in range(20):
+        model.bias += 1
+        assert_same(fast(x), model(x))
+    assert [len(each.inputs) for each in built] == [1, 1, 1, 2]
+
+    for _ in range(20):
+        assert_same(fast(x), model(x))
+    assert [len(each.inputs) for each in built[4:]] == [1]
+
+
+def test_a_buffer_that_the_model_writes(built):
+    model = nn.BatchNorm1d(4).train()
+    twin, fast = copy.deepcopy(model), compiled(model)
+    for x in torch.randn(3, 5, 4):
+        assert_same(fast(x), twin(x))
+    assert_same(model.state_dict(), twin.state_dict())
+    assert len(built) == 1
