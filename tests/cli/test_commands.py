@@ -184,7 +184,7 @@ def test_a_new_pass_package_passes_its_own_tests():
     tests = subprocess.run(
         [sys.executable, "-m", "pytest"], cwd=folder, env=environment, capture_output=True
     )
-    assert b"2 passed" in tests.stdout, tests.stdout
+    assert b"3 passed" in tests.stdout, tests.stdout
 
 
 @pytest.mark.parametrize("name", ["taken", "1st", "a--b", "'a b'", "json", "ge", "none", "名"])
