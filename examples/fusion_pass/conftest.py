@@ -14,6 +14,8 @@ import pytest
 from ge.compiler import compile
 from ge.es import GraphBuilder
 from ge.hooks import StageEnded
+from ge.passes import load_pass_plugins
+from ge.testing import fuzz_pass
 
 
 class Sample:
@@ -40,6 +42,12 @@ class Sample:
         inputs = [builder.create_input(i, shape=shape) for i, shape in enumerate(shapes)]
         counts, model = _compile(builder.build_and_reset([function(*inputs)]))
         return counts, model.run(arrays)[0]
+
+    def fuzz(self, *examples):
+        """Check each rewrite on varied graphs, made from the pass's patterns and `examples`."""
+        members = vars(load_pass_plugins()[0]).values()
+        (cls,) = (member for member in members if hasattr(member, "__ge_pass_descriptor__"))
+        fuzz_pass(cls, *examples, cases=60)
 
     @staticmethod
     def assert_close(actual, expected):

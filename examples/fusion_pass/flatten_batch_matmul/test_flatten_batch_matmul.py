@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from ge.es.all import BatchMatMul, BatchMatMulV2, BroadcastTo
+from ge.testing import trace
 
 
 def test_the_onnx_model(sample):
@@ -24,3 +25,7 @@ def test_dynamic_sizes(sample, declared):
 
     assert counts["MatMulV2"] == 1 and "BatchMatMulV2" not in counts
     sample.assert_close(y, x @ w)
+
+
+def test_it_survives_the_fuzzer(sample):
+    sample.fuzz(trace(BatchMatMulV2, (2, 3, 4), (4, 5)))

@@ -14,3 +14,7 @@ def test_the_transposes_are_kept(sample, flags):
 
     assert counts == {"GEMM": 1}
     sample.assert_close(y, (a.T if flags[0] else a) @ (b.T if flags[1] else b) + c)
+
+
+def test_it_survives_the_fuzzer(sample):
+    sample.fuzz()

@@ -1,4 +1,5 @@
 from ge.es.all import MatMul
+from ge.testing import trace
 
 
 def test_the_onnx_model(sample):
@@ -14,3 +15,7 @@ def test_another_attribute_value_blocks_the_match(sample):
 
     assert counts == {"MatMul": 1, "Add": 1}
     sample.assert_close(y, a @ b.T + 0.1)
+
+
+def test_it_survives_the_fuzzer(sample):
+    sample.fuzz(trace(lambda a, b: MatMul(a, b) + [[0.1] * 2] * 2, (2, 3), (3, 2)))

@@ -7,6 +7,7 @@ import pytest
 
 from ge.es.all import Concat, ConcatV2, ConcatV2D, Relu
 from ge.runtime import load
+from ge.testing import trace
 
 
 def test_the_onnx_model(sample):
@@ -46,3 +47,7 @@ def test_the_script_prints_its_steps_and_dumps_the_move(sample, tmp_path):
     arrays = sample.arrays([2, 3], [2, 4], [2, 5])
     (y,) = load(tmp_path / "model.om").run(arrays)
     sample.assert_close(y, np.maximum(np.concatenate(arrays, 1), 0))
+
+
+def test_it_survives_the_fuzzer(sample):
+    sample.fuzz(trace(lambda a, b: Relu(ConcatV2([a, b], 0)), (2, 3), (2, 3)))

@@ -4,6 +4,7 @@ import pytest
 from ge.compiler import compile
 from ge.es import GraphBuilder
 from ge.es.all import BatchMatMulV2, MatMul, Sigmoid
+from ge.testing import fuzz_pass
 from ge_passes_myteam import MatMulBiasPass, SwishPass
 
 
@@ -56,3 +57,8 @@ def test_only_one_number_is_a_scale(scale, nodes):
 def test_a_gate_from_another_tensor_stays():
     types, _, _ = run(SwishPass, lambda x, gate: x * Sigmoid(gate), [7], [7])
     assert types == ["Sigmoid", "Mul"]
+
+
+@pytest.mark.parametrize("fusion", [MatMulBiasPass, SwishPass])
+def test_it_survives_the_fuzzer(fusion):
+    fuzz_pass(fusion, cases=100)
