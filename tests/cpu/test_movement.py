@@ -119,3 +119,55 @@ def test_views_need_no_kernel_of_their_own():
     model = check(lambda x: es.Relu(es.Transpose(es.Reshape(x, [4, 2, 3, 8]), [1, 0, 2, 3])), x)
     assert kernels(model, x) == ["Map"]
     assert model.summary()["arena_bytes"] == 0
+
+
+def test_gather_by_coordinates(target):
+    places = np.abs(sample((3, 18, 2), "int64")) % 4
+    check(
+        lambda x, y, i: [es.GatherNd(x, i), es.GatherNd(y, i)],
+        sample((4, 5, 19)),
+        sample((4, 5)),
+        places,
+    )
+
+
+@pytest.mark.parametrize("pads", [[-1, 2], [3, -2], [-6, 4], [4, -6]])
+def test_a_pad_that_crops(pads):
+    check(lambda x: es.PadV3(x, [0, 0, *pads], 1.5), sample((2, 5)), dynamic=[(1,)])
+
+
+def test_rearrangements(target):
+    def function(x):
+        return [
+            es.DepthToSpace(x, block_size=2, data_format="NCHW"),
+            es.DepthToSpace(x, block_size=2, mode="CRD"),
+            es.SpaceToDepth(x, block_size=2),
+            es.ReverseV2(x, [1, -1]),
+            es.PRelu(x, [0.25]),
+            es.BiasAdd(x, [1.0] * 8, data_format="NCHW"),
+        ]
+
+    check(function, sample((2, 8, 6, 12)), dynamic=[(0,)])
+
+
+@settings(max_examples=16)
+@given(
+    mode=st.sampled_from(["nearest", "linear", "cubic"]),
+    transform=st.sampled_from(["half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric"]),
+    rounding=st.sampled_from(["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]),
+    scales=st.tuples(*[st.sampled_from([0.2, 0.5, 0.7, 1.0, 1.5, 2.0, 3.0])] * 2),
+    flags=st.tuples(st.booleans(), st.booleans()),
+)
+def test_resize(target, mode, transform, rounding, scales, flags):
+    x, (by_sizes, dynamic) = sample((2, 3, 5, 10)), flags
+    target = {"scales": [1.0, 1.0, *scales]}
+    if by_sizes:
+        target = {"sizes": [2, 3, int(5 * scales[0]), int(10 * scales[1])]}
+    attrs = {"mode": mode, "coordinate_transformation_mode": transform, "nearest_mode": rounding}
+    check(lambda x: es.Resize(x, **target, **attrs), x, dynamic=[(2, 3)] * dynamic)
+
+
+@pytest.mark.parametrize("flag", [{}, {"align_corners": True}, {"half_pixel_centers": True}])
+def test_image_resizes(flag):
+    resizes = es.ResizeNearestNeighborV2, es.ResizeBilinearV2
+    check(lambda x: [resize(x, [9, 4], **flag) for resize in resizes], sample((2, 5, 7, 18)))

@@ -180,3 +180,87 @@ def test_bfloat16_products_round_their_operands_and_nothing_else():
 def test_the_callers_floating_point_mode_is_restored():
     check(es.MatMul, sample((9, 9)), sample((9, 9)))
     assert np.float32(1e-38) / np.float32(100) > 0
+
+
+@settings(max_examples=10)
+@given(
+    heads=st.integers(1, 3),
+    rows=SIZES | st.just(300),
+    length=SIZES,
+    depth=SIZES,
+    dynamic=st.booleans(),
+)
+def test_attention(target, heads, rows, length, depth, dynamic):
+    q, k, v = (sample((2, n, heads, depth), seed=s) for s, n in enumerate((rows, length, length)))
+    mask = np.where(sample((2, 1, 1, length)) < 0.7, 0, -np.inf).astype(np.float32)
+
+    def attend(q, k, v, mask):
+        q, k, v = (es.Transpose(x, [0, 2, 1, 3]) for x in (q, k, v))
+        shares = es.SoftmaxV2(es.BatchMatMul(q, k, adj_x2=True) * 0.3 + mask)
+        y = es.BatchMatMul(es.SelectV2(es.IsNan(shares), 0.0, shares), v)
+        return es.Transpose(y, [0, 2, 1, 3])
+
+    model = check(attend, q, k, v, mask, dynamic=[(0, 1), (0, 1), (0, 1), (0, 3)] * dynamic)
+    if target != "neon" and min(length, depth) > 1:
+        assert kernels(model, q, k, v, mask) == ["Attention"]
+
+
+def test_scores_that_are_also_an_output_are_kept():
+    def attend(q):
+        shares = es.SoftmaxV2(es.BatchMatMul(q, q, adj_x2=True))
+        return [es.BatchMatMul(shares, q), shares]
+
+    check(attend, sample((2, 9, 20)))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+@pytest.mark.parametrize("weight_range", [(-128, 128), (-255, 256)])
+def test_quantised_products_are_exact(target, rng, dtype, weight_range):
+    x = rng.integers(256, size=(2, 7, 9, 20)).astype(dtype)
+    w, filter = (
+        rng.integers(*weight_range, shape, np.int32) for shape in ((20, 37), (6, 20, 3, 3))
+    )
+
+    def layers(x, zero):
+        centred = es.Cast(x, dst_type=3) - es.Cast(zero, dst_type=3)
+        return [
+            es.BatchMatMul(centred, const(x, w)),
+            es.BatchMatMul(es.Cast(x, dst_type=3), const(x, w)),
+            convolution(centred, const(x, filter), "NHWC", pads=[1] * 4),
+        ]
+
+    check(layers, x, np.array(201).astype(dtype))
+
+
+def test_dequantised_weights_are_packed_at_compile_time(rng):
+    x, w = sample((3, 300)), rng.integers(-128, 128, (300, 200), np.int8)
+    model = check(lambda x: es.MatMul(x, es.Cast(const(x, w), dst_type=0) * 0.01), x)
+    assert (kernels(model, x), model.summary()["weight_bytes"]) == (["Product"], w.nbytes + 4)
+
+
+@settings(max_examples=8)
+@given(
+    sizes=st.tuples(
+        st.integers(1, 5), st.sampled_from([1, 2, 7]), SIZES, st.sampled_from([1, 5, 16, 35])
+    ),
+    direction=st.sampled_from(["forward", "reverse", "bidirectional"]),
+    flags=st.tuples(st.booleans(), st.booleans()),
+)
+def test_lstm(target, sizes, direction, flags):
+    (steps, batch, width, hidden), (full, dynamic) = sizes, flags
+    count = 1 + (direction == "bidirectional")
+    shapes = [(count, 4 * hidden, width), (count, 4 * hidden, hidden), (count, 8 * hidden)]
+
+    def layer(x, lengths, state):
+        w, r, b = (const(x, sample(shape, seed=2) * 0.3) for shape in shapes)
+        rest = (b, lengths, state, state * 0.5) if full else ()
+        return list(
+            es.CommonLSTM(x, w, r, *rest, hidden_size=hidden, direction=direction, clip=2.0 * full)
+        )
+
+    arrays = (
+        sample((steps, batch, width)),
+        np.arange(batch, dtype=np.int32) % (steps + 1),
+        sample((count, batch, hidden)),
+    )
+    check(layer, *arrays, dynamic=[(0, 1), (0,), (1,)] * dynamic)

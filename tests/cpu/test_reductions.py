@@ -109,3 +109,17 @@ def test_channel_norms(target, layout):
         ]
 
     check(norms, sample((2, 12, 5, 7) if layout == "NCHW" else (2, 5, 7, 12)), dynamic=[(0, 2)])
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_searches_and_running_sums(target, axis):
+    x = np.round(sample((9, 35)))
+    x[2, 20] = x[2, 30] = np.nan
+
+    def function(x):
+        sums = [
+            es.Cumsum(x, axis, exclusive=a, reverse=b) for a in (False, True) for b in (False, True)
+        ]
+        return [es.ArgMaxV2(x, axis), es.ArgMin(x, axis), *sums]
+
+    check(function, x)

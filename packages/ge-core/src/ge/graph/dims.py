@@ -6,6 +6,7 @@ Arithmetic keeps every expression in one normal form and gives a plain `int` whe
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import operator
@@ -77,20 +78,16 @@ class Expr:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Expr) and self._terms == other._terms
+        return self is other or (isinstance(other, Expr) and self._terms == other._terms)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Expr, (self._terms,)  # string hashes differ between processes
 
     def __add__(self, other: Dim) -> Dim:
-        return _sum(itertools.chain(self._terms.items(), _terms(other).items()))
+        return _add(self, other)
 
     def __mul__(self, other: Dim) -> Dim:
-        return _sum(
-            (tuple(sorted(left + right)), a * b)
-            for left, a in self._terms.items()
-            for right, b in _terms(other).items()
-        )
+        return _multiply(self, other)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -142,6 +139,8 @@ class Expr:
 Dim: TypeAlias = int | Expr
 
 _fresh_numbers = itertools.count()
+# A model has few distinct sizes, and asks the same about them at every layer.
+_remembered = functools.lru_cache(maxsize=4096, typed=True)
 
 
 def symbol(name: str) -> Expr:
@@ -206,6 +205,7 @@ def broadcast(a: Dim, b: Dim) -> Dim:
     return _gathered("broadcast", a, b)
 
 
+@_remembered
 def is_at_most(a: Dim, b: Dim) -> bool:
     """Whether `a <= b` can be proved."""
     gap = b - a
@@ -304,6 +304,20 @@ def _terms(dim: Expr | SupportsIndex) -> _Terms:
     return dim._terms if isinstance(dim, Expr) else {(): operator.index(dim)}
 
 
+@_remembered
+def _add(a: Expr, b: Dim) -> Dim:
+    return _sum(itertools.chain(a._terms.items(), _terms(b).items()))
+
+
+@_remembered
+def _multiply(a: Expr, b: Dim) -> Dim:
+    return _sum(
+        (tuple(sorted(left + right)), left_scale * right_scale)
+        for left, left_scale in a._terms.items()
+        for right, right_scale in _terms(b).items()
+    )
+
+
 def _sum(terms: Iterable[tuple[_Monomial, int]]) -> Dim:
     merged: _Terms = {}
     for atoms, scale in terms:
@@ -324,6 +338,7 @@ def _call(kind: str, *args: Dim) -> Expr:
     return Expr({(_Atom(f"{kind}{[to_json(arg) for arg in args]}", kind, args),): 1})
 
 
+@_remembered
 def _gathered(kind: str, a: Dim, b: Dim) -> Dim:
     """A call of an associative, commutative and idempotent function, flattened and sorted."""
     args: set[Dim] = set()
@@ -333,6 +348,7 @@ def _gathered(kind: str, a: Dim, b: Dim) -> Dim:
     return args.pop() if len(args) == 1 else _call(kind, *sorted(args, key=str))
 
 
+@_remembered
 def _floordiv(top: Dim, bottom: Dim) -> Dim:
     if isinstance(bottom, Expr):
         exact = _exact_quotient(top, bottom)
@@ -395,6 +411,7 @@ def _bounds(dim: Dim) -> tuple[int, int]:
     return low, high
 
 
+@_remembered
 def _atom_bounds(atom: _Atom) -> tuple[int, int]:
     if atom.kind == "symbol":
         return 0, MAX_SIZE

@@ -26,6 +26,7 @@ _VENDOR = (
 _FOREIGN = {
     b"IMOD": _VENDOR,
     b"PICO": _VENDOR,
+    b"\x89GEOB\r\n\x1a": "it is a bundle of models. Open it with ge.offline_compile.load_bundle",
     b"PK\x03\x04": "it is a ZIP, perhaps a vendor's OM2 package. Compile its source with atc",
     b"version https://git-lfs": "it is a Git LFS pointer, not the file itself. Run `git lfs pull`",
     b"\x08": "it looks like an ONNX model. Compile it first: atc --model=FILE --output=NAME",

@@ -16,6 +16,8 @@ def partition(graph: Graph, engines: Sequence[Engine]) -> list[tuple[Engine, lis
     """Runs of nodes in an order that can execute. Each node goes to the first that takes it."""
     nodes = graph.ops
     engine_of = _assign(graph, nodes, engines)
+    late = _constant_work(nodes, engine_of)
+    nodes = [node for node in nodes if node not in late]
     position = {node: number for number, node in enumerate(nodes)}
     followers: dict[Node, list[Node]] = {
         n: [s for s in n.successors() if s in position] for n in nodes
@@ -35,8 +37,9 @@ def partition(graph: Graph, engines: Sequence[Engine]) -> list[tuple[Engine, lis
         current = max(number for number, queue in enumerate(ready) if queue)
         run = []
         while ready[current]:
-            run.append(nodes[heapq.heappop(ready[current])])
-            for follower in followers[run[-1]]:
+            node = nodes[heapq.heappop(ready[current])]
+            run += _with_late_inputs(node, late)
+            for follower in followers[node]:
                 waiting[follower] -= 1
                 if not waiting[follower]:
                     heapq.heappush(ready[engine_of[follower]], position[follower])
@@ -94,6 +97,35 @@ def sizes_given_to(node: Node) -> set[str]:
     contents = (value.content for value in inputs if is_integer(value.dtype))
     items = [item for content in contents if content is not None for item in content.flat]
     return dims.symbols(items + [dim for value in inputs for dim in _shape(value)])
+
+
+def _constant_work(nodes: Sequence[Node], engine_of: dict[Node, int]) -> set[Node]:
+    """Unfolded nodes of constants, such as a tied weight's transpose. They wait for their user,
+    in whose segment they cost nothing."""
+    found: set[Node] = set()
+    for node in nodes:
+        of_constants = all(v is None or v.is_constant or v.node in found for v in node.inputs)
+        if of_constants and not node.has_control_edges and not _is_stateful(node):
+            found.add(node)
+    for node in reversed(nodes):
+        if node in found and {engine_of.get(user) for user in node.successors()} != {
+            engine_of[node]
+        }:
+            found.remove(node)
+    return found
+
+
+def _with_late_inputs(node: Node, late: set[Node]) -> list[Node]:
+    """`node`, after those of `late` that it needs, which are then late no more."""
+    path, done = [node], []
+    while path:
+        earlier = next((other for other in path[-1].predecessors() if other in late), None)
+        if earlier is None:
+            done.append(path.pop())
+        else:
+            late.remove(earlier)
+            path.append(earlier)
+    return done
 
 
 def _is_stateful(node: Node) -> bool:

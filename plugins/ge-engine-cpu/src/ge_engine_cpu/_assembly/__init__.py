@@ -2,14 +2,24 @@
 
 from ge.hooks import Artifact, Options, Segment
 from ge_engine_cpu._assembly.assembler import assemble
+from ge_engine_cpu._assembly.attention import with_attention
 from ge_engine_cpu._assembly.fusion import fuse, without_dead_steps
 from ge_engine_cpu._assembly.memory import kept_apart
+from ge_engine_cpu._assembly.streams import schedule
 from ge_engine_cpu._lowering import Lowering, lower_segment
 from ge_engine_cpu._target import Target
 
 
 def build(segment: Segment, target: Target, bfloat16: bool, options: Options) -> Artifact:
     steps = fuse(without_dead_steps(lower_segment(Lowering(target, bfloat16), segment)))
+    steps = with_attention(steps)
     types = {node.name: node.type for node in segment.nodes}
     unshared = kept_apart(steps, types, options.flag("ge.exec.disableReuseMemory"))
-    return assemble(steps, segment.outputs, target, unshared)
+    return assemble(schedule(steps, _most_streams(options)), segment.outputs, target, unshared)
+
+
+def _most_streams(options: Options) -> int:
+    if options.flag("ge.enableSingleStream"):
+        return 1
+    _, _, count = options.get("ge.multiStreamParallelMode", "").partition(":")
+    return max(int(count), 1) if count.strip().isdecimal() else 64

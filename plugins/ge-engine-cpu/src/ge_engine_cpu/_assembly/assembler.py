@@ -1,7 +1,8 @@
 """Writing the kernels of fused steps, and the program that calls them."""
 
+import contextlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,9 +11,10 @@ from ge.graph import Dim, Value, dims, dtype_name
 from ge.hooks import Artifact, WeightLayout
 from ge.runtime import aligned_copy
 from ge_engine_cpu._assembly.memory import Memory, plan_memory
+from ge_engine_cpu._assembly.streams import Wave
 from ge_engine_cpu._codegen.function import Function
 from ge_engine_cpu._codegen.objects import compile_object
-from ge_engine_cpu._execution.driver import driver_code
+from ge_engine_cpu._execution.driver import driver_code, run_streams
 from ge_engine_cpu._execution.tables import (
     ARENA_SLOT,
     FIRST_ARRAY_SLOT,
@@ -31,30 +33,33 @@ T = TypeVar("T")
 
 
 def assemble(
-    steps: Sequence[Step], outputs: Sequence[Value], target: Target, unshared: set[Step]
+    waves: Sequence[Wave], outputs: Sequence[Value], target: Target, unshared: set[Step]
 ) -> Artifact:
-    kernels = [Kernel(target) for _ in steps]
-    for step, kernel in zip(steps, kernels, strict=True):
+    together = [[step for stream in wave for step in stream] for wave in waves]
+    kernels = {step: Kernel(target) for steps in together for step in steps}
+    for step, kernel in kernels.items():
         step.emit(kernel)
-    memory = plan_memory(steps, [kernel.scratch_buffers for kernel in kernels], unshared)
-    writer = _ProgramWriter(memory)
-    for step, kernel in zip(steps, kernels, strict=True):
-        writer.add(step, kernel)
+    memory = plan_memory(
+        together, {step: k.scratch_buffers for step, k in kernels.items()}, unshared
+    )
+    writer = _ProgramWriter(kernels, memory, target)
+    for wave in waves:
+        writer.add(wave)
     program = writer.finish(outputs)
     codes = driver_code(target), compile_object(writer.functions, target)
     blobs = [np.frombuffer(code, np.uint8) for code in codes]
     blobs += (aligned_copy(buffer.read()).ravel().view(np.uint8) for buffer in writer.fixed)
     live = itertools.chain(memory.plan.live_bytes, itertools.repeat(0))
-    timeline = list(zip((step.nodes for step in steps), live, strict=False))
+    timeline = list(zip((facts["nodes"] for facts in program["steps"]), live, strict=False))
     return Artifact(program, blobs, list(writer.weights), memory.plan.arena_bytes, timeline)
 
 
 class _ProgramWriter:
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, kernels: Mapping[Step, Kernel], memory: Memory, target: Target) -> None:
         self.functions: dict[str, Function] = {}
         self.weights: dict[tuple[str, WeightLayout], int] = {}
         self.fixed: dict[Fixed, int] = {}
-        self._memory = memory
+        self._kernels, self._memory, self._target = kernels, memory, target
         self._definitions: dict[str, int] = {}
         self._sizes: dict[Dim, int] = {}
         self._faults: dict[str, int] = {"": 0}  # 0 means that nothing failed
@@ -63,30 +68,20 @@ class _ProgramWriter:
         self._tables: list[tuple[int, SizeTable]] = []
         self._steps: list[StepFacts] = []
 
-    def add(self, step: Step, kernel: Kernel) -> None:
-        number = _number(self._definitions, kernel.definition())
-        self.functions.setdefault(kernel_name(number), kernel)
-        start = len(self._words)
-        self._word(0, "kernels", number)
-        for size in (0, kernel.task_count, kernel.cycles):
-            self._word(size)
-        for argument in kernel.arguments:
-            if isinstance(argument, Address):
-                self._address(argument)
-            elif isinstance(argument, Fault):
-                self._word(_number(self._faults, argument.node))
-            else:
-                self._word(argument)
-        self._words[start + Record.LENGTH] = self._size(len(self._words) - start)
-        touched = {view.buffer: view for view in (*step.reads, step.out)}.values()
-        traffic = sum(view.footprint * view.dtype.itemsize for view in touched)
+    def add(self, wave: Wave) -> None:
+        steps, start = [step for stream in wave for step in stream], len(self._words)
+        if len(steps) == 1:
+            self._step(steps[0])
+        else:
+            self._streams(wave, sum(step.cycles for step in steps))
+        touched = {view.buffer: view for step in steps for view in (*step.reads, step.out)}
         self._steps.append(
             StepFacts(
-                kind=type(step).__name__,
-                nodes=step.nodes,
+                kind=type(steps[0]).__name__ if len(steps) == 1 else "Streams",
+                nodes=list(dict.fromkeys(name for step in steps for name in step.nodes)),
                 start=start,
-                flops=self._size(step.flops),
-                bytes=self._size(traffic),
+                flops=self._size(sum(step.flops for step in steps)),
+                bytes=self._size(sum(v.footprint * v.dtype.itemsize for v in touched.values())),
             )
         )
 
@@ -110,6 +105,38 @@ class _ProgramWriter:
             faults=list(self._faults),
             steps=self._steps,
         )
+
+    def _step(self, step: Step) -> None:
+        kernel = self._kernels[step]
+        with self._record(kernel, kernel.task_count, step.cycles):
+            for argument in kernel.arguments:
+                if isinstance(argument, Address):
+                    self._address(argument)
+                elif isinstance(argument, Fault):
+                    self._word(_number(self._faults, argument.node))
+                else:
+                    self._word(argument)
+
+    def _streams(self, wave: Wave, cycles: Dim) -> None:
+        """One record that holds the others. Its arguments say where each stream starts and ends."""
+        with self._record(run_streams(self._target), len(wave), cycles):
+            bounds = range(len(self._words), len(self._words) + len(wave) + 1)
+            for _ in bounds:
+                self._word(0)
+            for bound, stream in zip(bounds, [*wave, []], strict=True):
+                self._bases.setdefault("words", []).append([bound, len(self._words)])
+                for step in stream:
+                    self._step(step)
+
+    @contextlib.contextmanager
+    def _record(self, function: Function, tasks: Dim, cycles: Dim) -> Iterator[None]:
+        number, start = _number(self._definitions, function.definition()), len(self._words)
+        self.functions.setdefault(kernel_name(number), function)
+        self._word(0, "kernels", number)
+        for size in (0, tasks, cycles):
+            self._word(size)
+        yield
+        self._words[start + Record.LENGTH] = self._size(len(self._words) - start)
 
     def _address(self, address: Address) -> None:
         buffer, beyond = address.buffer, address.offset * address.buffer.dtype.itemsize

@@ -1,8 +1,8 @@
 """The lifetimes of temporaries, with a step writing over an operand that it is the last to read."""
 
 import os
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ge.graph import Dim
@@ -21,36 +21,43 @@ class Memory:
 
 
 def plan_memory(
-    steps: Sequence[Step], scratch: Sequence[Sequence[Buffer]], unshared: set[Step]
+    waves: Sequence[Sequence[Step]], scratch: Mapping[Step, Sequence[Buffer]], unshared: set[Step]
 ) -> Memory:
-    """`scratch` has each step's own buffers. The results of `unshared` steps share no memory."""
-    first: dict[Buffer, int] = {}
+    """The steps of a wave may run at once. The results of `unshared` steps share no memory."""
+    first: dict[Buffer, tuple[int, Step]] = {}
     last: dict[Buffer, int] = {}
-    for time, step in enumerate(steps):
-        for buffer in (*(view.buffer for view in (*step.reads, step.out)), *scratch[time]):
-            if isinstance(buffer, Temporary):
-                first.setdefault(buffer, time)
-                last[buffer] = time
-    for buffer in {step.out.buffer for step in unshared} & first.keys():
-        first[buffer], last[buffer] = 0, len(steps)
+    last_readers: dict[Buffer, set[Step]] = {}
+    for time, wave in enumerate(waves):
+        readers: dict[Buffer, set[Step]] = defaultdict(set)
+        for step in wave:
+            for view in step.reads:
+                readers[view.buffer].add(step)
+            for buffer in (*(view.buffer for view in (*step.reads, step.out)), *scratch[step]):
+                if isinstance(buffer, Temporary):
+                    first.setdefault(buffer, (time, step))
+                    last[buffer] = time
+        last_readers |= readers
+    apart = {step.out.buffer for step in unshared}
+    writers = Counter(step.out.buffer for wave in waves for step in wave)
 
-    writers = Counter(step.out.buffer for step in steps)
     block_of: dict[Buffer, int] = {}
     block_bytes: list[Dim] = []
     blocks: list[Block] = []
-    for buffer, time in first.items():
-        step = steps[time]
-        sole_result = buffer is step.out.buffer and writers[buffer] == 1 and step not in unshared
-        donors = (
-            (b for b in _overwritable(step) if last.get(b) == time) if sole_result else iter(())
-        )
-        if (donor := next(donors, None)) is not None:
-            number = block_of[buffer] = block_of[donor]
+    for buffer, (time, step) in first.items():
+        sole_result = buffer is step.out.buffer and writers[buffer] == 1 and buffer not in apart
+        donors = [
+            donor
+            for donor in (_overwritable(step) if sole_result else ())
+            if donor in block_of and donor not in apart and last_readers[donor] == {step}
+        ]
+        if donors:
+            number = block_of[buffer] = block_of[donors[0]]
             blocks[number] = blocks[number]._replace(last=last[buffer])
         else:
             block_of[buffer] = len(blocks)
             block_bytes.append(buffer.size * buffer.dtype.itemsize)
-            blocks.append(Block(typical(block_bytes[-1]), time, last[buffer]))
+            lifetime = (0, len(waves)) if buffer in apart else (time, last[buffer])
+            blocks.append(Block(typical(block_bytes[-1]), *lifetime))
     return Memory(block_of, block_bytes, plan_arena(blocks))
 
 
@@ -68,8 +75,7 @@ def _overwritable(step: Step) -> list[Buffer]:
     return [
         view.buffer
         for view in loads
-        if step.reads_in_place
-        and (view.strides, view.offset, view.buffer.size)
+        if (view.strides, view.offset, view.buffer.size)
         == (out.strides, out.offset, out.buffer.size)
         and view.dtype.itemsize == out.dtype.itemsize
         and reads.count(view.buffer) == loads.count(view)

@@ -45,6 +45,7 @@ class Function:
         self._entry: list[str] = []
         self._lines = self._body = list[str]()
         self._names = 0
+        self._known: dict[str, Val] = {}  # pure instructions whose results are usable here
 
     def definition(self) -> str:
         """The text that follows the function's name."""
@@ -60,6 +61,13 @@ class Function:
         name = "%" + self._name()
         self._lines.append(f"{name} = {instruction}")
         return Val(self, name, dtype, lanes)
+
+    def pure(self, instruction: str, dtype: DType, lanes: int = 1) -> Val:
+        """As `value`, but written only once, which leaves LLVM far less to read."""
+        found = self._known.get(instruction)
+        if found is None:
+            found = self._known[instruction] = self.value(instruction, dtype, lanes)
+        return found if found.dtype is dtype else Val(self, found.text, dtype, lanes)
 
     def constant(self, number: Any, dtype: DType, lanes: int = 1) -> Val:
         text = literal(number, dtype)
@@ -79,7 +87,7 @@ class Function:
         return self.lane_numbers(lanes, I32) < self.index(least(count, lanes)).to(I32)
 
     def pointer(self, address: Val, dtype: DType = I64) -> Pointer:
-        return Pointer(self, self.value(f"inttoptr {address} to ptr", I64).text, dtype)
+        return Pointer(self, self.pure(f"inttoptr {address} to ptr", I64).text, dtype)
 
     def allocate(self, type: str) -> str:
         """A slot on the stack, which must stay small: there is no stack probe to call."""
@@ -99,9 +107,17 @@ class Function:
     @contextlib.contextmanager
     def at_entry(self) -> Iterator[None]:
         """What is made here can be used anywhere."""
-        outer, self._lines = self._lines, self._entry
+        outer, self._lines, self._known = (self._lines, self._known), self._entry, {}
         yield
-        self._lines = outer
+        self._lines, self._known = outer
+
+    @contextlib.contextmanager
+    def _scope(self) -> Iterator[None]:
+        """What is computed inside may not have been when control gets past it."""
+        count = len(self._known)
+        yield
+        while len(self._known) > count:
+            self._known.popitem()
 
     # Control flow
 
@@ -110,7 +126,8 @@ class Function:
         test = f"i1 {str(condition).lower()}" if isinstance(condition, bool) else condition
         then, after = self._name(), self._name()
         self.emit(f"br {test}, label %{then}, label %{after}\n{then}:")
-        yield
+        with self._scope():
+            yield
         self.emit(f"br label %{after}\n{after}:")
 
     def branches(self, condition: Val | bool) -> Iterator[bool]:
@@ -122,7 +139,8 @@ class Function:
         self.emit(f"br {condition}, label %{then}, label %{otherwise}")
         for label in (then, otherwise):
             self.emit(f"{label}:")
-            yield label == then
+            with self._scope():
+                yield label == then
             self.emit(f"br label %{after}")
         self.emit(f"{after}:")
 
@@ -131,7 +149,8 @@ class Function:
         """Repeat the block until it leaves by `until`."""
         start, after = self._name(), self._name()
         self.emit(f"br label %{start}\n{start}:")
-        yield Loop(self, after)
+        with self._scope():
+            yield Loop(self, after)
         self.emit(f"br label %{start}\n{after}:")
 
     def leave(self) -> None:
@@ -156,6 +175,17 @@ class Function:
         for has_rest in self.branches(rest > 0):
             if has_rest:
                 yield count - rest, self.first_lanes(rest, lanes)
+
+    def chains(
+        self, count: Index, lanes: int, chains: int
+    ) -> Iterator[tuple[int, Index, Val | None]]:
+        """As `vectors`, dealt to several accumulators so that no step waits for the one before."""
+        rest = count & (chains * lanes - 1)
+        for start in self.range(0, count - rest, chains * lanes):
+            for chain in range(chains):
+                yield chain, start + chain * lanes, None
+        for start, mask in self.vectors(rest, lanes):
+            yield 0, count - rest + start, mask
 
     @contextlib.contextmanager
     def flushing_denormals(self) -> Iterator[None]:

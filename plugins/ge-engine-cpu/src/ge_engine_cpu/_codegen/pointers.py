@@ -1,4 +1,7 @@
-"""Typed addresses. A mask keeps lanes from being read or written; unread lanes are zero."""
+"""Typed addresses. A mask keeps lanes from being read or written; unread lanes are zero.
+
+No alignment is promised, since groups of narrow elements are read as one word at any place.
+"""
 
 from __future__ import annotations
 
@@ -33,25 +36,27 @@ class Pointer:
     dtype: DType
 
     def __add__(self, elements: Index) -> Pointer:
-        if isinstance(elements, int) and elements == 0:
-            return self
-        return replace(self, text=self._offset(self.f.index(elements)))
+        pointer = self
+        for part in elements.parts if isinstance(elements, Val) else [elements]:
+            if isinstance(part, Val) or part:
+                pointer = Pointer(self.f, pointer._offset(self.f.index(part)), self.dtype)
+        return pointer
 
     def as_type(self, dtype: DType) -> Pointer:
         return replace(self, dtype=dtype)
 
     def load(self, lanes: int = 1, mask: Val | None = None) -> Val:
         if mask is not None and lanes > 1:
-            return self._masked_read("load", f"ptr {self._align} {self.text}", "p0", mask)
+            return self._masked_read("load", f"ptr align 1 {self.text}", "p0", mask)
         stored = llvm_type(self._stored, lanes)
-        read = f"load {stored}, ptr {self.text}, {self._align}"
+        read = f"load {stored}, ptr {self.text}, align 1"
         return self._decoded(self.f.value(read, self._stored, lanes))
 
     def store(self, value: Val, mask: Val | None = None) -> None:
         if mask is None:
-            self.f.emit(f"store {self._encoded(value)}, ptr {self.text}, {self._align}")
+            self.f.emit(f"store {self._encoded(value)}, ptr {self.text}, align 1")
         else:
-            self._masked_write("store", value, f"ptr {self._align} {self.text}", "p0", mask)
+            self._masked_write("store", value, f"ptr align 1 {self.text}", "p0", mask)
 
     def gather(self, offsets: Val, mask: Val | None = None) -> Val:
         addresses, mask = self._addresses(offsets, mask)
@@ -84,13 +89,9 @@ class Pointer:
     def _stored(self) -> DType:
         return _STORED_AS.get(self.dtype, self.dtype)
 
-    @property
-    def _align(self) -> str:
-        return "align 1"  # pairs and quads of narrow elements are read as one word, at any place
-
     def _offset(self, elements: Val) -> str:
         step = f"getelementptr {llvm_type(self._stored)}, ptr {self.text}, {elements}"
-        return self.f.value(step, I64).text
+        return self.f.pure(step, I64).text
 
     def _addresses(self, offsets: Val, mask: Val | None) -> tuple[str, Val]:
         every = self.f.constant(True, BOOL, offsets.lanes)

@@ -5,6 +5,7 @@ A Python number takes the type of its partner, and a scalar stretches to its par
 
 from __future__ import annotations
 
+import functools
 import struct
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -20,12 +21,14 @@ BOOL, F32, I32, I64 = map(np.dtype, ("bool", "float32", "int32", "int64"))
 U8, U16, U32, U64 = map(np.dtype, ("uint8", "uint16", "uint32", "uint64"))
 
 
+@functools.cache
 def llvm_type(dtype: DType, lanes: int = 1) -> str:
     bits = 1 if dtype.kind == "b" else dtype.itemsize * 8
     scalar = {32: "float", 64: "double"}[bits] if dtype.kind == "f" else f"i{bits}"
     return scalar if lanes == 1 else f"<{lanes} x {scalar}>"
 
 
+@functools.cache
 def type_suffix(dtype: DType, lanes: int = 1) -> str:
     """The type as the name of an overloaded intrinsic spells it."""
     scalar = f"f{dtype.itemsize * 8}" if dtype.kind == "f" else llvm_type(dtype)
@@ -45,17 +48,33 @@ def _arithmetic(
         a, b = unify(other, self) if swap else unify(self, other)
         kind = a.dtype.kind
         op = on_floats if kind == "f" else on_signed if kind == "i" else on_unsigned or on_signed
-        return a.f.value(f"{op} {a}, {b.text}", BOOL if "cmp" in op else a.dtype, a.lanes)
+        return a.f.pure(f"{op} {a}, {b.text}", BOOL if "cmp" in op else a.dtype, a.lanes)
 
     return method
 
 
+_add, _multiply = _arithmetic("fadd", "add"), _arithmetic("fmul", "mul")
+
+
 class Val:
-    __slots__ = ("constant", "dtype", "f", "lanes", "text")
+    __slots__ = ("_text", "constant", "dtype", "f", "lanes")
     __array_ufunc__ = None  # so that `np.float32(2) * val` comes to `__rmul__`
 
     def __init__(self, f: Function, text: str, dtype: DType, lanes: int = 1, constant: Any = None):
-        self.f, self.text, self.dtype, self.lanes, self.constant = f, text, dtype, lanes, constant
+        self.f, self._text, self.dtype, self.lanes, self.constant = f, text, dtype, lanes, constant
+
+    @property
+    def text(self) -> str:
+        return self._text
+
+    @property
+    def parts(self) -> tuple[Val, int]:
+        """As a value plus a number."""
+        return self, 0
+
+    @property
+    def _is_index(self) -> bool:
+        return self.lanes == 1 and self.dtype is I64 and self.constant is None
 
     @property
     def type(self) -> str:
@@ -67,8 +86,24 @@ class Val:
     def __bool__(self) -> bool:
         raise TypeError("a generated value is known only when the kernel runs; use f.when")
 
-    __add__ = __radd__ = _arithmetic("fadd", "add")
-    __mul__ = __rmul__ = _arithmetic("fmul", "mul")
+    def __add__(self, other: Operand) -> Val:
+        if not self._is_index:
+            return _add(self, other)
+        base, shift = self.parts
+        if isinstance(other, Val):
+            other_base, other_shift = other.parts
+            if not other._is_index:
+                return _add(self, other)
+            base, other = _add(base, other_base), other_shift
+        return _Shifted(base, shift + int(other)) if shift + other else base
+
+    def __mul__(self, other: Operand) -> Val:
+        if not self._is_index or isinstance(other, Val):
+            return _multiply(self, other)
+        base, shift = self.parts
+        return (base if other == 1 else _multiply(base, other)) + shift * other
+
+    __radd__, __rmul__ = __add__, __mul__
     __sub__ = _arithmetic("fsub", "sub")
     __rsub__ = _arithmetic("fsub", "sub", swap=True)
     __truediv__ = _arithmetic("fdiv", "")
@@ -92,7 +127,7 @@ class Val:
 
     def __neg__(self) -> Val:
         if self.dtype.kind == "f":
-            return self.f.value(f"fneg {self}", self.dtype, self.lanes)
+            return self.f.pure(f"fneg {self}", self.dtype, self.lanes)
         return 0 - self
 
     def __invert__(self) -> Val:
@@ -107,7 +142,7 @@ class Val:
         if self.constant is not None:
             return self.f.constant(self.constant, self.dtype, lanes)
         vector = llvm_type(self.dtype, lanes)
-        first = self.f.value(f"insertelement {vector} poison, {self}, i64 0", self.dtype, lanes)
+        first = self.f.pure(f"insertelement {vector} poison, {self}, i64 0", self.dtype, lanes)
         return shuffle(first, first, [0] * lanes)
 
     def to(self, dtype: DType) -> Val:
@@ -121,7 +156,7 @@ class Val:
             if new.itemsize < 4 or new == U32:
                 return self.to(I64 if new == U32 else I32).to(new)
             raw = self._convert("fptosi" if new.kind == "i" else "fptoui", new)
-            return self.f.value(f"freeze {raw}", new, self.lanes)  # out of range is any number
+            return self.f.pure(f"freeze {raw}", new, self.lanes)  # out of range is any number
         if old.kind == "f":
             return self._convert("fpext" if new.itemsize > old.itemsize else "fptrunc", new)
         if new.kind == "f":
@@ -134,7 +169,25 @@ class Val:
         return self._convert("bitcast", dtype)
 
     def _convert(self, op: str, dtype: DType) -> Val:
-        return self.f.value(f"{op} {self} to {llvm_type(dtype, self.lanes)}", dtype, self.lanes)
+        return self.f.pure(f"{op} {self} to {llvm_type(dtype, self.lanes)}", dtype, self.lanes)
+
+
+class _Shifted(Val):
+    """An index plus a number, kept apart so that neighbouring addresses share their arithmetic."""
+
+    __slots__ = ("_parts",)
+
+    def __init__(self, base: Val, shift: int) -> None:
+        super().__init__(base.f, "", I64)
+        self._parts = base, (shift + 2**63) % 2**64 - 2**63
+
+    @property
+    def text(self) -> str:
+        return _add(*self._parts).text
+
+    @property
+    def parts(self) -> tuple[Val, int]:
+        return self._parts
 
 
 Operand: TypeAlias = Val | int | float
@@ -144,8 +197,7 @@ Index: TypeAlias = Val | int
 
 def unify(*operands: Operand) -> list[Val]:
     values = [operand for operand in operands if isinstance(operand, Val)]
-    model, lanes = values[0], max(value.lanes for value in values)
-    assert all(value.dtype == model.dtype for value in values), [v.dtype for v in values]
+    model, lanes = values[0], max([value.lanes for value in values])
     return [
         each.splat(lanes) if isinstance(each, Val) else model.f.constant(each, model.dtype, lanes)
         for each in operands
@@ -158,7 +210,7 @@ def select(condition: Val, then: Operand, otherwise: Operand) -> Val:
     a, b = unify(then, otherwise)
     lanes = max(a.lanes, condition.lanes)
     a, b = a.splat(lanes), b.splat(lanes)
-    return a.f.value(f"select {condition}, {a}, {b}", a.dtype, lanes)
+    return a.f.pure(f"select {condition}, {a}, {b}", a.dtype, lanes)
 
 
 def intrinsic(name: str, *operands: Operand) -> Val:
@@ -198,9 +250,9 @@ def _or_nan(condition: Val, value: Val) -> Val:
 def shuffle(a: Val, b: Val, picks: Sequence[int]) -> Val:
     """The lanes `picks` of `a` followed by `b`."""
     if len(picks) == 1:
-        return a.f.value(f"extractelement {a}, i64 {picks[0]}", a.dtype)
+        return a.f.pure(f"extractelement {a}, i64 {picks[0]}", a.dtype)
     mask = f"<{len(picks)} x i32> <{', '.join(f'i32 {pick}' for pick in picks)}>"
-    return a.f.value(f"shufflevector {a}, {b}, {mask}", a.dtype, len(picks))
+    return a.f.pure(f"shufflevector {a}, {b}, {mask}", a.dtype, len(picks))
 
 
 def across_lanes(combine: Callable[[Val, Val], Val], vector: Val) -> Val:

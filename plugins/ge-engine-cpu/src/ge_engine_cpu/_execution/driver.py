@@ -6,6 +6,7 @@ for workers, so one that is asleep or descheduled holds nothing up.
 """
 
 import functools
+from collections.abc import Iterator
 
 from ge_engine_cpu._codegen.function import Function, Variable
 from ge_engine_cpu._codegen.objects import compile_object
@@ -30,11 +31,7 @@ def _run(target: Target) -> Function:
     f = Function(target, 4)
     start, end, frame, pool_address = f.parameters
     pool, has_pool = f.pointer(pool_address), Variable(f.index(0))
-    cursor = Variable(start)
-    with f.loop() as steps:
-        fault = (f.pointer(frame) + FAULT_SLOT).load_atomic()
-        steps.until((cursor.value >= end) | fault.differs(0))
-        record = f.pointer(cursor.value)
+    for record in _records(f, start, end, frame):
         tasks = (record + Record.TASKS).load()
         chunks = minimum(tasks, (record + Record.CYCLES).load() // _CYCLES_PER_CHUNK)
         with f.when((chunks > 1) & pool_address.differs(0) & has_pool.value.equals(0)):
@@ -44,10 +41,31 @@ def _run(target: Target) -> Function:
                 _share(f, pool, record, frame, chunks)
             else:
                 _call(f, record, frame, 0, tasks, worker=0)
-        cursor.value = (record + (record + Record.LENGTH).load()).address
     with f.when(has_pool.value.differs(0)):
         _busy_flag(pool).store_atomic(0)
     return f
+
+
+def run_streams(target: Target) -> Function:
+    """A kernel whose task n runs the records between its arguments n and n + 1."""
+    f = Function(target, 5)
+    arguments, frame, first, end, worker = f.parameters
+    for stream in f.range(first, end):
+        start, stop = ((f.pointer(arguments) + stream + n).load() for n in range(2))
+        for record in _records(f, start, stop, frame):
+            _call(f, record, frame, 0, (record + Record.TASKS).load(), worker)
+    return f
+
+
+def _records(f: Function, start: Val, end: Val, frame: Val) -> Iterator[Pointer]:
+    """Each in turn, until one fails."""
+    cursor = Variable(start)
+    with f.loop() as records:
+        fault = (f.pointer(frame) + FAULT_SLOT).load_atomic()
+        records.until((cursor.value >= end) | fault.differs(0))
+        record = f.pointer(cursor.value)
+        yield record
+        cursor.value = (record + (record + Record.LENGTH).load()).address
 
 
 def _share(f: Function, pool: Pointer, record: Pointer, frame: Val, chunks: Val) -> None:

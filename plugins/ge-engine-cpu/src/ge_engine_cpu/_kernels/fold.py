@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -36,6 +37,7 @@ _COMBINE: dict[str, Callable[[Val, Val], Val]] = {
     "any": operator.or_,
 }
 _SUMMED_AT_ONCE = 256  # terms for each lane; longer sums go by parts, to keep their rounding small
+_CHAINS = 4
 _LANE_BLOCK = -2  # a second key like BLOCK
 
 
@@ -88,25 +90,27 @@ class Fold(Step):
         return fullest(self.term.views) or View.over(NO_BUFFER, self.out.shape + self.inner)
 
     @property
-    def _cycles(self) -> Dim:
+    def cycles(self) -> Dim:
         return (self._main.size + self.out.size * 2) // 12
 
     def _emit_along_lanes(self, k: Kernel, outer: Loops, inner: Loops) -> None:
         """Each output is one fold, whose lanes are combined at the end."""
-        for task in k.tasks(outer, self._cycles):
+        for task in k.tasks(outer):
             if not inner:
                 nothing = k.constant(identity(self.kind, self.dtype), self.dtype)
                 self.finish(Site(k, task), self._folded(Site(k, task), nothing))
                 continue
-            (total,) = totals = self._accumulators(k, 1)
+            totals = self._accumulators(k, _CHAINS)
             axis, length = inner[-1]
             for indexes in k.nest(inner[:-1]):
-                for first, count, (part,) in self._parts(k, length, k.lanes, totals):
-                    for start, mask in k.vectors(count, k.lanes):
+                for first, count, parts in self._parts(k, length, k.lanes, totals):
+                    for chain, start, mask in k.chains(count, k.lanes, _CHAINS):
                         site = Site(k, {**task, **indexes, axis: first + start}, axis, mask)
+                        part = parts[chain]
                         more = self._folded(site, part.value)
                         part.value = more if mask is None else select(mask, more, part.value)
-            self.finish(Site(k, task), across_lanes(_COMBINE[self.kind], total.value))
+            total = functools.reduce(_COMBINE[self.kind], (total.value for total in totals))
+            self.finish(Site(k, task), across_lanes(_COMBINE[self.kind], total))
 
     def _emit_across_lanes(self, k: Kernel, outer: list[tuple[int, Dim]], inner: Loops) -> None:
         """Each lane is an output. Neighbours along the next axis go together and share loads."""
@@ -118,7 +122,7 @@ class Fold(Step):
             (BLOCK, dims.ceil_div(width, together)),
             (_LANE_BLOCK, dims.ceil_div(length, run)),
         ]
-        for task in k.tasks([*outer, *blocks], self._cycles):
+        for task in k.tasks([*outer, *blocks]):
             column, columns = block_of(k, task.pop(BLOCK), width, together)
             first, count = block_of(k, task.pop(_LANE_BLOCK), length, run)
             for whole in k.branches(columns >= together):

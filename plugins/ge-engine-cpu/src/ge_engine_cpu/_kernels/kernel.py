@@ -48,7 +48,6 @@ class Kernel(Function):
         self.lanes = target.lanes
         self.arguments: list[Dim | Address | Fault] = []
         self.task_count: Dim = 0
-        self.cycles: Dim = 0
         self.scratch_buffers: list[Buffer] = []
         self._words = 0
         self._sizes: dict[Dim | Fault, Val] = {}
@@ -85,9 +84,9 @@ class Kernel(Function):
         start = self.start(View(self.scratch_buffers[-1], (), ()))
         return start + self.parameters[4] * self.size(share)
 
-    def tasks(self, loops: Loops, cycles: Dim) -> Iterator[dict[int, Index]]:
-        """Loop over this call's share of `loops`. `cycles` is a guess at the whole step's cost."""
-        self.task_count, self.cycles = dims.product(size for _, size in loops), cycles
+    def tasks(self, loops: Loops) -> Iterator[dict[int, Index]]:
+        """Loop over this call's share of `loops`."""
+        self.task_count = dims.product(size for _, size in loops)
         for task in self.range(self.parameters[2], self.parameters[3]):
             yield self.unravel(task, loops)
 

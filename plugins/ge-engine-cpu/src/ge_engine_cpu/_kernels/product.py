@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ge.graph import Dim, dims
+from ge.graph import Dim, dims, is_float
 from ge_engine_cpu._codegen.function import Variable
 from ge_engine_cpu._codegen.pointers import Pointer
 from ge_engine_cpu._codegen.values import F32, I32, U8, Index, Val, least
@@ -49,6 +49,10 @@ class Product(Step):
     def flops(self) -> Dim:
         return 2 * self.out.size * self.depth
 
+    @property
+    def cycles(self) -> Dim:
+        return self.flops // (4 * self.tile.lanes) + self.b.footprint // 4 + super().cycles
+
     def emit(self, k: Kernel) -> None:
         with k.flushing_denormals():
             _ProductKernel(self, k).emit()
@@ -88,10 +92,12 @@ class _ProductKernel:
             weight_bytes > _CACHED_WEIGHTS or typical(self.rows) <= self.block_rows
         )
 
-        self.sum_type = I32 if a.dtype == U8 else F32
+        self.sum_type = F32 if is_float(a.dtype) else I32
         kept_rows = self.block_rows if self.in_pieces else self.tile.rows
         self.sums = k.scratch(self.sum_type, kept_rows * self.tile.width)
-        self.panel = None if step.packed else k.scratch(F32, panel_size(self.tile, self.piece))
+        self.panel = (
+            None if step.packed else k.scratch(self.sum_type, panel_size(self.tile, self.piece))
+        )
 
     def emit(self) -> None:
         step, k, tile = self.step, self.k, self.tile
@@ -100,10 +106,7 @@ class _ProductKernel:
             (BLOCK, dims.ceil_div(self.rows, self.block_rows)),
             (_PANEL, dims.ceil_div(self.columns, tile.width)),
         ]
-        memory_bound = step.depth * self.columns // 4
-        for batch in k.tasks(
-            loops, step.flops // (4 * k.lanes) + step.out.size // 8 + memory_bound
-        ):
+        for batch in k.tasks(loops):
             first_row, rows = block_of(k, batch.pop(BLOCK), self.rows, self.block_rows)
             number = batch.pop(_PANEL)
             first_column, columns = block_of(k, number, self.columns, tile.width)
@@ -114,11 +117,9 @@ class _ProductKernel:
                 ahead = self._lookahead(panel, length, rows)
                 for row in k.range(0, rows, tile.rows):
                     sums = self.sums + (row * tile.width if self.in_pieces else 0)
-                    for height, padded in tile.heights(k, rows - row, self.rows):
-                        numbers = [row + n for n in range(height)]
-                        numbers = [least(n, rows - 1) for n in numbers] if padded else numbers
-                        left = [self._left(batch, first_row + n, first) for n in numbers]
-                        totals = Accumulators(k, tile, height, self.sum_type)
+                    for numbers in tile.row_numbers(k, rows - row, self.rows):
+                        left = [self._left(batch, first_row + row + n, first) for n in numbers]
+                        totals = Accumulators(k, tile, len(left), self.sum_type)
                         with k.when(piece > 0):
                             totals.load(sums, tile.width)
                         self._multiply(totals, left, panel, length, ahead)

@@ -33,9 +33,13 @@ class RowStep(Step):
     def flops(self) -> Dim:
         return self.out.size * 5
 
+    @property
+    def cycles(self) -> Dim:
+        return self.out.size // 2
+
     def _rows(self, k: Kernel) -> Iterator[tuple[Indexes, Pointer, Index]]:
         views = [self.out, self.x, *self.epilogue.views]
-        for task in k.tasks(merge_axes(range(self.lane_axis), views), self.out.size // 2):
+        for task in k.tasks(merge_axes(range(self.lane_axis), views)):
             yield task, k.element(self.x, task), k.size(self.x.shape[-1])
 
     def _finish_row(
@@ -90,15 +94,9 @@ def exponentiate(k: Kernel, row: Pointer, powers: Pointer, length: Index) -> Val
 
 
 def _sum(k: Kernel, row: Pointer, length: Index, term: Callable[[Val], Val]) -> Val:
-    """In four chains, so that each addition need not wait for the last."""
     chains = [Variable(k.constant(0, F32, k.lanes)) for _ in range(4)]
-    stride = len(chains) * k.lanes
-    whole = length - (length & (stride - 1))
-    for start in k.range(0, whole, stride):
-        for number, chain in enumerate(chains):
-            chain.value += term((row + start + number * k.lanes).load(k.lanes))
-    for start, mask in k.vectors(length - whole, k.lanes):
-        more = term((row + whole + start).load(k.lanes, mask))
-        chains[0].value += more if mask is None else select(mask, more, 0.0)
+    for chain, start, mask in k.chains(length, k.lanes, len(chains)):
+        more = term((row + start).load(k.lanes, mask))
+        chains[chain].value += more if mask is None else select(mask, more, 0.0)
     a, b, c, d = (chain.value for chain in chains)
     return across_lanes(Val.__add__, (a + b) + (c + d))

@@ -37,7 +37,7 @@ class Site:
             pointer.scatter(k.lane_numbers(k.lanes) * k.size(stride), value, self.mask)
 
     def evaluate(self, formula: Formula, result: Val | None = None) -> Val:
-        k, values = self.k, {formulas.RESULT: result}
+        k, values = self.k, {} if result is None else {formulas.RESULT: result}
         for term in formula.terms:
             match term:
                 case formulas.Apply():
@@ -52,10 +52,10 @@ class Site:
                     first = k.offset(term.view, self.indexes) + k.size(term.view.offset)
                     values[term] = k.index(first + self._lane_offsets(term.view))
                 case formulas.Lookup():
-                    values[term] = self._look_up(term, values[term.index])
-        value = values[formula]
-        assert value is not None
-        return value
+                    values[term] = self._look_up(term.view, values[term.operand])
+                case formulas.Checked():
+                    values[term] = self._checked(term, values[term.operand])
+        return values[formula]
 
     def _stride(self, view: View) -> Dim:
         return 0 if self.axis is None else view.strides[self.axis]
@@ -68,26 +68,29 @@ class Site:
         k = self.k
         if stride == 0:
             return pointer.load()
+        if stride == 1:
+            return pointer.load(k.lanes, self.mask)
         step = k.size(stride)
         value = Variable(k.constant(0, in_registers(pointer.dtype), k.lanes))
-        for contiguous in k.branches(step == 1 if isinstance(step, int) else step.equals(1)):
+        for contiguous in k.branches(isinstance(step, Val) and step.equals(1)):
             if contiguous:
                 value.value = pointer.load(k.lanes, self.mask)
             else:
                 value.value = pointer.gather(k.lane_numbers(k.lanes) * step, self.mask)
         return value.value
 
-    def _look_up(self, term: formulas.Lookup, index: Val | None) -> Val:
-        assert index is not None
-        k, given, size = self.k, index, self.k.size(term.size)
-        if term.counts_back:
-            index = select(index < 0, index + size, index)
+    def _look_up(self, view: View, beyond: Val) -> Val:
+        pointer = self.k.element(view, self.indexes)
+        if beyond.lanes == 1:
+            return self._read(pointer + beyond, self._stride(view))
+        return pointer.gather(beyond + self._lane_offsets(view), self.mask)
+
+    def _checked(self, term: formulas.Checked, given: Val) -> Val:
+        k, size = self.k, self.k.size(term.size)
+        index = select(given < 0, given + size, given) if term.counts_back else given
         outside = (index < 0) | (index >= size)
         if index.lanes > 1 and self.mask is not None:
             outside &= self.mask
         with k.when(across_lanes(operator.or_, outside)):
             k.fail(term.blame, across_lanes(maximum, select(outside, given, -(2**63))), size)
-        pointer, beyond = k.element(term.view, self.indexes), index * k.size(term.stride)
-        if index.lanes == 1:
-            return self._read(pointer + beyond, self._stride(term.view))
-        return pointer.gather(beyond + self._lane_offsets(term.view), self.mask)
+        return index

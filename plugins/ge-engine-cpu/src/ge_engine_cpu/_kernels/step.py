@@ -25,7 +25,6 @@ class Step:
     nodes: list[str] = field(default_factory=list)  # the user's names, for the profile
 
     takes_epilogue: ClassVar[bool] = True
-    reads_in_place: ClassVar[bool] = True  # whether `out` may be memory that the epilogue loads
 
     @property
     def sources(self) -> list[View]:
@@ -45,6 +44,11 @@ class Step:
     def flops(self) -> Dim:
         return 0
 
+    @property
+    def cycles(self) -> Dim:
+        """A guess at its cost, which decides whether threads share it."""
+        return self.out.size * len(self.epilogue.terms) // 8
+
     def emit(self, k: Kernel) -> None:
         raise NotImplementedError
 
@@ -57,13 +61,12 @@ class Map(Step):
 
     def emit(self, k: Kernel) -> None:
         loops = merge_axes(self.out.order, [self.out, *self.epilogue.views])
-        cycles = self.out.size * len(self.epilogue.terms) // 8
         if not loops:
-            for _ in k.tasks([], cycles):
+            for _ in k.tasks([]):
                 self.finish(Site(k, {}), None)
             return
         axis, length = loops.pop(_lane_loop(loops))
-        for task in k.tasks([*loops, (BLOCK, dims.ceil_div(length, _RUN))], cycles):
+        for task in k.tasks([*loops, (BLOCK, dims.ceil_div(length, _RUN))]):
             first, count = block_of(k, task.pop(BLOCK), length, _RUN)
             for start, mask in k.vectors(count, k.lanes):
                 self.finish(Site(k, {**task, axis: first + start}, axis, mask), None)

@@ -26,13 +26,18 @@ class Tile:
     lanes: int
 
     @classmethod
+    def of(cls, target: Target, vectors: int) -> Tile:
+        """Three quarters of the registers accumulate; the rest hold operands."""
+        return cls(min(target.registers * 3 // 4 // vectors, 12), vectors, target.lanes)
+
+    @classmethod
+    def widest(cls, target: Target) -> Tile:
+        return cls.of(target, target.registers // 8)
+
+    @classmethod
     def choose(cls, target: Target, columns: Dim) -> Tile:
         """The widest tile that wastes the least on padding."""
-        tiles = [
-            # Three quarters of the registers accumulate; the rest hold operands.
-            cls(min(target.registers * 3 // 4 // vectors, 12), vectors, target.lanes)
-            for vectors in range(target.registers // 8, 0, -1)
-        ]
+        tiles = [cls.of(target, vectors) for vectors in range(cls.widest(target).vectors, 0, -1)]
         count = max(typical(columns), 1)
         loads_per_product = {tile: 1 / tile.rows + 1 / tile.vectors for tile in tiles}
         return min(tiles, key=lambda t: -(-count // t.width) * t.width * (4 + loads_per_product[t]))
@@ -41,19 +46,19 @@ class Tile:
     def width(self) -> int:
         return self.vectors * self.lanes
 
-    def heights(self, k: Kernel, left: Index, total: Dim) -> Iterator[tuple[int, bool]]:
-        """Branch on the rows `left` of `total`: a height, and whether fewer rows may be real."""
+    def row_numbers(self, k: Kernel, left: Index, total: Dim) -> Iterator[list[Index]]:
+        """Branch on the rows `left` of `total`, and give those of the tile; some may repeat."""
         if isinstance(total, int):
             rest = total % self.rows
             for whole in k.branches(total > rest if rest in (0, total) else left >= self.rows):
-                yield self.rows if whole else rest, False
+                yield list(range(self.rows if whole else rest))
             return
         for whole in k.branches(left >= self.rows):
             if whole:
-                yield self.rows, False
+                yield list(range(self.rows))
                 continue
             for few in k.branches(left <= 2):
-                yield 2 if few else self.rows - 1, True
+                yield [least(row, left - 1) for row in range(2 if few else self.rows - 1)]
 
 
 def group_of(dtype: DType) -> int:
@@ -78,6 +83,13 @@ class Accumulators:
             for column, total in zip(columns, row, strict=True):
                 total.value = _add_product(total.value, element, column, pointer.dtype)
 
+    def add_all(self, left: Sequence[Pointer], step: Index, panel: Pointer, depth: Index) -> None:
+        """The whole depth, along which the rows' elements are `step` apart."""
+        for place in self._k.range(0, depth):
+            self.add_products(
+                [row + place * step for row in left], panel + place * self._tile.width
+            )
+
     def load(self, source: Pointer, stride: Index) -> None:
         for total, pointer in self._places(source, stride):
             total.value = pointer.load(self._tile.lanes)
@@ -94,7 +106,7 @@ class Accumulators:
 
 def _add_product(total: Val, a: Val, b: Val, dtype: DType) -> Val:
     f = total.f
-    if dtype == F32:
+    if dtype in (F32, I32):
         return multiply_add(a, b, total)
     name, items = (
         ("llvm.x86.avx512bf16.dpbf16ps.512", "<32 x bfloat>")

@@ -75,7 +75,7 @@ class WinogradInput(Step):
         return [self.patches]
 
     def emit(self, k: Kernel) -> None:
-        for task in k.tasks(list(enumerate(self.patches.shape[:3])), self.out.size // 6):
+        for task in k.tasks(list(enumerate(self.patches.shape[:3]))):
             for start, mask in k.vectors(k.size(self.out.shape[-1]), k.lanes):
                 self._transform(k, [task[0], task[1], task[2]], start, mask)
 
@@ -113,7 +113,7 @@ class WinogradOutput(Step):
 
     def emit(self, k: Kernel) -> None:
         tile = k.scratch(F32, TILE * TILE * k.lanes)
-        for task in k.tasks(list(enumerate(self.products.shape[1:4])), self.products.size // 5):
+        for task in k.tasks(list(enumerate(self.products.shape[1:4]))):
             top, left = task[1] * TILE, task[2] * TILE
             rows, columns = (self._extent(k, axis, first) for axis, first in ((1, top), (2, left)))
             for start, mask in k.vectors(k.size(self.out.shape[-1]), k.lanes):

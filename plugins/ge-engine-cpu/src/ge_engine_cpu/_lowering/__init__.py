@@ -1,17 +1,12 @@
 """From graph nodes to steps over views. Layouts are chosen here, and never enter the graph."""
 
-from ge_engine_cpu._lowering import convolutions, elementwise, movement, norms, products, reductions
+import importlib
+import pkgutil
+
 from ge_engine_cpu._lowering.context import Lowering
 from ge_engine_cpu._lowering.rules import can_lower, lower_segment
 
-__all__ = [
-    "Lowering",
-    "can_lower",
-    "convolutions",
-    "elementwise",
-    "lower_segment",
-    "movement",
-    "norms",
-    "products",
-    "reductions",
-]
+__all__ = ["Lowering", "can_lower", "lower_segment"]
+
+for _module in pkgutil.iter_modules(__path__):  # importing one registers its rules
+    importlib.import_module(f"{__name__}.{_module.name}")

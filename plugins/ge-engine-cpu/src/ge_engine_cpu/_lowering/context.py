@@ -13,7 +13,7 @@ from ge_engine_cpu._codegen.values import I64
 from ge_engine_cpu._kernels.step import Map, Step
 from ge_engine_cpu._target import Target
 from ge_engine_cpu._tensors.buffers import Buffer, Fixed, SizeTable, Weight
-from ge_engine_cpu._tensors.formulas import Formula, Load, Number, Size, cast
+from ge_engine_cpu._tensors.formulas import Formula, Load, Number, Size, cast, stretched
 from ge_engine_cpu._tensors.views import View, fullest
 
 
@@ -103,12 +103,12 @@ class Lowering:
             middle = middle.sliced(axis, before, size)
         self.write(middle, Load(view))
         for border in borders:
-            self.write(border, fill.with_views(lambda one, b=border: one.placed([], b.shape)))  # type: ignore[misc]
+            self.write(border, stretched(fill, border.shape))
         return out
 
-    def scalar(self, value: Value) -> Formula:
-        """A value of one element, whose view has no axes."""
-        return self.formula(value, value.shape).with_views(lambda view: view.permuted([]))
+    def scalar(self, value: Value, shape: Dims = ()) -> Formula:
+        """A value of one element, whatever its rank, stretched to `shape`."""
+        return stretched(self.formula(value, value.shape), shape)
 
     def _known(self, value: Value) -> View:
         size = dims.product(value.shape)

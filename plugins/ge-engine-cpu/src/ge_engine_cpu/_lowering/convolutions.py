@@ -5,29 +5,31 @@ from typing import Any
 
 from ge.graph import Dim, dims
 from ge.ops.families import Convolutions, TransposedConvolutions, Window
+from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.values import F32, Val
 from ge_engine_cpu._kernels.fold import Fold
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
-from ge_engine_cpu._lowering.products import operand_type, product
+from ge_engine_cpu._lowering.operands import activations
+from ge_engine_cpu._lowering.products import product
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._lowering.windows import channels_last, image, windows
 from ge_engine_cpu._lowering.winograd import convolve_by_winograd, suits_winograd
-from ge_engine_cpu._tensors.formulas import Load, apply, cast
+from ge_engine_cpu._tensors.formulas import Formula, Load, apply, cast
 from ge_engine_cpu._tensors.views import View
 
 
 @lowers(Convolutions)
 def _convolution(lowering: Lowering, op: Convolutions) -> View:
     filter = lowering.view(op.filter).permuted(op.filter_axes)  # [out, in / groups, *kernel]
-    dtype = operand_type(lowering, filter, filter.shape[1])
-    x, y = image(lowering, lowering.view(op.x), op.data_axes, dtype), _result(op)
-    if op.groups == 1 and dtype == F32 and suits_winograd(op.window, filter, y):
+    operand, y = activations(lowering, op.x, filter, filter.shape[1]), _result(op)
+    x = image(lowering, operand.view, op.data_axes, operand.dtype)
+    if op.groups == 1 and x.dtype == F32 and suits_winograd(op.window, filter, y):
         convolve_by_winograd(lowering, x, filter, op.window, y)
     else:
-        taps = windows(lowering, x, op.window, y.shape[1:-1], 0)
-        by_group = filter.split(0, op.groups, filter.shape[0] // op.groups)
-        _convolve(lowering, taps, by_group, y)
-    return _with_bias(lowering, op, y)
+        taps = windows(lowering, x, op.window, y.shape[1:-1], operand.padding)
+        _convolve(lowering, taps, filter.split(0, op.groups, filter.shape[0] // op.groups), y)
+    total = operand.corrected(y, filter, tuple(range(1, filter.rank)), [y.rank - 1])
+    return _with_bias(lowering, op, total, y)
 
 
 @lowers(TransposedConvolutions)
@@ -40,9 +42,7 @@ def _transposed_convolution(lowering: Lowering, op: TransposedConvolutions) -> V
     befores: Any = [before for before, _ in window.pads]
     if set(window.dilations) != {1} or dims.symbols([*window.kernel, *befores]) or min(befores) < 0:
         raise Unsupported
-    x = image(
-        lowering, lowering.view(op.x), op.data_axes, operand_type(lowering, filter, filter.shape[2])
-    )
+    x = image(lowering, lowering.view(op.x), op.data_axes, y.dtype)
     # One padded image serves every phase: position q of it sees inputs q, q - 1, ...
     depths: Any = tuple(map(dims.ceil_div, window.kernel, window.strides))
     reach = tuple(
@@ -50,7 +50,7 @@ def _transposed_convolution(lowering: Lowering, op: TransposedConvolutions) -> V
     )
     ones = (1,) * len(depths)
     every = windows(
-        lowering, x, Window(depths, ones, ones, tuple((d - 1, 0) for d in depths)), reach, 0
+        lowering, x, Window(depths, ones, ones, tuple((d - 1, 0) for d in depths)), reach
     )
     for phases in itertools.product(*map(range, window.strides)):
         taps, weights, out = every, filter, y
@@ -63,7 +63,7 @@ def _transposed_convolution(lowering: Lowering, op: TransposedConvolutions) -> V
             taps = taps.sliced(1 + len(phases) + axis, depths[axis] - depth, depth)
             weights = weights.sliced(3 + axis, phase + (depth - 1) * stride, depth, -stride)
         _convolve(lowering, taps, weights, out)
-    return _with_bias(lowering, op, y)
+    return _with_bias(lowering, op, Load(y), y)
 
 
 def _convolve(lowering: Lowering, taps: View, filter: View, y: View) -> None:
@@ -76,14 +76,14 @@ def _convolve(lowering: Lowering, taps: View, filter: View, y: View) -> None:
         inner = range(y.rank, len(shape))
         term = taps.permuted(range(taps.rank - 1)).placed([*range(places), *inner, places], shape)
         weights = lowering.copy(
-            filter.permuted([0, 1, *kernel_axes]), [*range(2, 2 + len(kernel)), 1, 0], F32
+            filter.permuted([0, 1, *kernel_axes]), [*range(2, 2 + len(kernel)), 1, 0], y.dtype
         )
         weights = weights.placed([places, places + 1, *inner], shape)
         lowering.add(
             Fold(
                 out=y,
                 kind="sum",
-                dtype=F32,
+                dtype=y.dtype,
                 inner=tuple(kernel),
                 term=Load(term),
                 weight=Load(weights),
@@ -101,13 +101,15 @@ def _convolve(lowering: Lowering, taps: View, filter: View, y: View) -> None:
 
 
 def _result(op: Convolutions | TransposedConvolutions) -> View:
-    return View.temporary(F32, [op.node.shape[axis] for axis in channels_last(op.data_axes)])
+    if op.x.dtype != op.node.outputs[0].dtype:
+        raise Unsupported
+    shape = [op.node.shape[axis] for axis in channels_last(op.data_axes)]
+    return View.temporary(in_registers(op.x.dtype), shape)
 
 
-def _with_bias(lowering: Lowering, op: Convolutions | TransposedConvolutions, y: View) -> View:
-    y = y.unpermuted(channels_last(op.data_axes))
-    total: Any = Load(y)
+def _with_bias(
+    lowering: Lowering, op: Convolutions | TransposedConvolutions, total: Formula, y: View
+) -> View:
     if op.bias is not None:
-        bias = lowering.formula(op.bias, y.shape, [op.data_axes[1]])
-        total = apply(Val.__add__, total, cast(bias, F32))
-    return lowering.compute(total, op.node.outputs[0].dtype, y.shape)
+        total = apply(Val.__add__, total, cast(lowering.formula(op.bias, y.shape), y.dtype))
+    return lowering.compute(total, op.x.dtype, y.shape).unpermuted(channels_last(op.data_axes))

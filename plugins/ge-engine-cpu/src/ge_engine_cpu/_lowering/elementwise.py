@@ -182,10 +182,15 @@ def _cast(lowering: Lowering, op: Casts) -> View:
 @lowers("PRelu")
 def _prelu(lowering: Lowering, op: Any) -> View:
     shape = op.y.shape
-    if op.weight.rank == 1 and op.weight.shape != (1,) and len(shape) > 2:
-        raise Unsupported
-    weight = lowering.view(op.weight)
+    weight = lowering.reshaped(lowering.view(op.weight), op.aligned_weight_shape)
     operands = lowering.formula(op.x, shape), Load(weight.broadcast(shape))
     return lowering.compute(
         apply(lambda x, w: select(x < 0, x * w, x), *operands), op.y.dtype, shape
     )
+
+
+@lowers("BiasAdd")
+def _bias_add(lowering: Lowering, op: Any) -> View:
+    shape = op.y.shape
+    operands = lowering.formula(op.x, shape), lowering.formula(op.bias, shape, [op.channel_axis])
+    return lowering.compute(apply(Val.__add__, *operands), op.y.dtype, shape)

@@ -3,13 +3,12 @@
 import functools
 from typing import Any
 
-from ge.graph import Dim, Dims, Value, dims
-from ge.ops import Operator, axis_of
+from ge.graph import Dim, Dims, dims
+from ge.ops import axes_of, axis_of
 from ge.ops.families import (
     Broadcasts,
     Concats,
     Fills,
-    Gathers,
     Identities,
     Pads,
     Reshapes,
@@ -19,17 +18,16 @@ from ge.ops.families import (
     Transposes,
 )
 from ge_engine_cpu._codegen.narrow_floats import in_registers
-from ge_engine_cpu._codegen.values import I64, Val, maximum, minimum, select
-from ge_engine_cpu._lowering.context import Lowering, Unsupported
+from ge_engine_cpu._codegen.values import Val, maximum, minimum, select
+from ge_engine_cpu._lowering.context import Lowering
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._tensors.formulas import (
-    Formula,
     Load,
-    Lookup,
     Number,
     Size,
     apply,
     cast,
+    look_up,
     position,
 )
 from ge_engine_cpu._tensors.views import View, fullest
@@ -119,9 +117,11 @@ def _pad(lowering: Lowering, op: Pads) -> View:
     for axis, pair in enumerate(op.amounts):
         before, after = (dims.maximum(amount, 0) for amount in pair)
         cut_before, cut_after = before - pair[0], after - pair[1]
-        if not dims.is_at_most(cut_before + cut_after, x.shape[axis]):
-            raise Unsupported
-        x = x.sliced(axis, cut_before, x.shape[axis] - cut_before - cut_after)
+        kept, total = dims.maximum(x.shape[axis] - cut_before - cut_after, 0), op.y.shape[axis]
+        if before + kept + after != total:  # a crop may reach into the other side's padding
+            before = dims.minimum(before, total)
+            after = total - before - kept
+        x = x.sliced(axis, cut_before, kept)
         amounts.append((before, after))
     if op.pad_mode == "constant":
         fill = Number(0, x.dtype) if op.fill is None else lowering.scalar(op.fill)
@@ -133,7 +133,7 @@ def _pad(lowering: Lowering, op: Pads) -> View:
             repeat = functools.partial(_repeated_index, op.pad_mode)
             index = apply(repeat, position(shape, axis), Size(before), Size(size))
             out = View.temporary(x.dtype, shape, order)
-            x = lowering.write(out, look_up(op, x, axis, index, shape))
+            x = lowering.write(out, look_up(x, axis, index, shape))
     return x
 
 
@@ -146,49 +146,10 @@ def _repeated_index(mode: str, place: Val, before: Val, size: Val) -> Val:
     return select(index < size, index, period - index - int(mode == "symmetric"))
 
 
-def look_up(
-    op: Operator, x: View, axis: int, index: Formula, shape: Dims, counts_back: bool = False
-) -> Formula:
-    """`x` with `index` in place of its position along `axis`; `shape` has the rank of `x`."""
-    rest = x.with_axes(axis, (shape[axis], 0)).resized(shape)
-    return Lookup(rest, index, x.shape[axis], x.strides[axis], str(op.node), counts_back)
-
-
-def _index(lowering: Lowering, value: Value, shape: Dims, axes: list[int]) -> Formula:
-    return cast(lowering.formula(value, shape, axes), I64)
-
-
-@lowers(Gathers)
-def _gather(lowering: Lowering, op: Gathers) -> View:
-    x, shape, axis, batch = lowering.view(op.x), op.y.shape, op.gathered_axis, op.batch_axes
-    size, added = x.shape[axis], op.indices.rank - batch
-    if dims.product(op.indices.shape) == 1 and op.indices.content is not None and not batch:
-        place = op.integer("indices") if op.indices.constant is not None else -size - 1
-        place += size if op.allows_negative and not dims.is_at_most(0, place) else 0
-        if dims.is_at_most(0, place) and dims.is_at_most(place + 1, size):
-            return x.sliced(axis, place, 1).with_axes(axis, *[(1, 0)] * added)
-    index = _index(lowering, op.indices, shape, [*range(batch), *range(axis, axis + added)])
-    rest = x.with_axes(axis, *((length, 0) for length in shape[axis : axis + added]))
-    found = Lookup(
-        rest.resized(shape), index, size, x.strides[axis], str(op.node), op.allows_negative
-    )
-    return lowering.write(View.temporary(x.dtype, shape, x.order if added == 1 else None), found)
-
-
-@lowers("GatherElements")
-def _gather_elements(lowering: Lowering, op: Any) -> View:
-    x, shape = lowering.view(op.x), op.y.shape
-    index = _index(lowering, op.index, shape, list(range(len(shape))))
-    found = look_up(op, x, axis_of(op.dim, x.rank), index, shape, counts_back=True)
-    return lowering.write(View.temporary(x.dtype, shape), found)
-
-
 @lowers("Range")
 def _range(lowering: Lowering, op: Any) -> View:
     shape, dtype = op.y.shape, op.y.dtype
-    start, delta = (
-        lowering.scalar(v).with_views(lambda w: w.broadcast(shape)) for v in (op.start, op.delta)
-    )
+    start, delta = lowering.scalar(op.start, shape), lowering.scalar(op.delta, shape)
     steps = cast(position(shape, 0), in_registers(dtype))
     return lowering.compute(apply(lambda a, n, d: a + n * d, start, steps, delta), dtype, shape)
 
@@ -202,3 +163,33 @@ def _triangle(lowering: Lowering, op: Any) -> View:
 
     places = (position(shape, len(shape) - back) for back in (2, 1))
     return lowering.compute(apply(keep, lowering.formula(op.x, shape), *places), op.y.dtype, shape)
+
+
+@lowers("ReverseV2")
+def _reverse(lowering: Lowering, op: Any) -> View:
+    x = lowering.view(op.x)
+    for axis in axes_of(op.ints("axis"), x.rank):
+        x = x.sliced(axis, x.shape[axis] - 1, x.shape[axis], -1)
+    return x
+
+
+@lowers("DepthToSpace", "SpaceToDepth")
+def _blocks(lowering: Lowering, op: Any) -> View:
+    """A copy between the two images, each seen as [batch, channel, y, row, x, column]."""
+    axes, side = op.data_axes, op.block_size
+    y = View.temporary(op.y.dtype, op.y.shape, [axes[0], *axes[2:], axes[1]])
+    spreads = op.node.type == "DepthToSpace"
+    deep, wide = (v.permuted(axes) for v in (lowering.view(op.x), y)[:: 1 if spreads else -1])
+    channels, height, width = wide.shape[1], *deep.shape[2:]
+    wide = wide.split(3, width, side).split(2, height, side)
+    if getattr(op, "mode", "DCR") == "DCR":
+        deep = (
+            deep.split(1, side * side, channels).split(1, side, side).permuted([0, 3, 4, 1, 5, 2])
+        )
+    else:
+        deep = (
+            deep.split(1, channels, side * side).split(2, side, side).permuted([0, 1, 4, 2, 5, 3])
+        )
+    source, target = (deep, wide) if spreads else (wide, deep)
+    lowering.write(target, Load(source))
+    return y

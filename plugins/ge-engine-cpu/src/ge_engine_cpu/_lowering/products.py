@@ -2,28 +2,21 @@
 
 from typing import Any
 
-from ge.graph import Dims, DType, Value, dims, is_float
+import numpy as np
+
+from ge.graph import DType, Value, dims
 from ge.hooks import WeightLayout
 from ge.ops.families import GEMM, MatrixProducts
 from ge_engine_cpu._codegen.narrow_floats import BF16, in_registers
-from ge_engine_cpu._codegen.values import F32, Val
+from ge_engine_cpu._codegen.values import F32, I32, U8, Val
 from ge_engine_cpu._kernels.fold import Fold
 from ge_engine_cpu._kernels.product import Product
 from ge_engine_cpu._kernels.tiles import Tile, group_of
 from ge_engine_cpu._lowering.context import Lowering, Unsupported, is_fixed, rearranged
+from ge_engine_cpu._lowering.operands import activations
 from ge_engine_cpu._lowering.rules import lowers
-from ge_engine_cpu._tensors.formulas import Load, apply, cast
+from ge_engine_cpu._tensors.formulas import Formula, Load, apply, cast
 from ge_engine_cpu._tensors.views import View
-
-
-def operand_type(lowering: Lowering, weights: View, contiguous_depth: Any) -> DType:
-    """What a product's left operand must be. bfloat16 goes in pairs along the depth."""
-    if in_registers(weights.dtype) != F32:
-        raise Unsupported
-    paired = (
-        isinstance(contiguous_depth, int) and contiguous_depth % 2 == 0 and contiguous_depth >= 8
-    )
-    return BF16 if lowering.bfloat16 and paired and is_fixed(weights) else F32
 
 
 def product(lowering: Lowering, a: View, b: View, out: View, batch_rank: int) -> View:
@@ -33,91 +26,88 @@ def product(lowering: Lowering, a: View, b: View, out: View, batch_rank: int) ->
     depth = [axis - rows_end for axis in a.order if axis >= rows_end]
     a = a.permuted([*range(rows_end), *(rows_end + axis for axis in depth)])
     b = b.permuted([*range(batch_rank), *(batch_rank + axis for axis in depth), -1])
-    own_batch = b
     for axis in range(batch_rank):
         if b.strides[axis] == 0:
-            own_batch = own_batch.sliced(axis, 0, 1)
-    packed = is_fixed(own_batch)
-    if packed:
-        own_batch = _panels(own_batch, batch_rank, tile, a.dtype)
+            b = b.sliced(axis, 0, 1)
+    one_column = b.shape[-1] == 1 and a.dtype == out.dtype and a.is_contiguous_along(-1)
+    if one_column or out.dtype not in (F32, I32):
+        return _without_tiles(lowering, a, b, out, batch_rank)
+    if packed := is_fixed(b):
+        b = panels(b, batch_rank, tile, a.dtype)
     else:
-        flat = (*own_batch.shape[:batch_rank], dims.product(b.shape[batch_rank:-1]), b.shape[-1])
-        own_batch = lowering.reshaped(own_batch, flat)
-        if len(depth) > 1:
-            a = lowering.reshaped(a, (*a.shape[:rows_end], flat[-2]))
-    b = own_batch.resized(out.shape[:batch_rank] + own_batch.shape[batch_rank:])
+        flat = dims.product(b.shape[batch_rank:-1])
+        a = lowering.reshaped(a, (*a.shape[:rows_end], flat))
+        b = lowering.reshaped(b, (*b.shape[:batch_rank], flat, b.shape[-1]))
+    b = b.resized(out.shape[:batch_rank] + b.shape[batch_rank:])
     return lowering.add(Product(out=out, a=a, b=b, packed=packed, tile=tile, batch_rank=batch_rank))
 
 
-def _panels(b: View, batch_rank: int, tile: Tile, dtype: DType) -> View:
-    """[batch, panel, depth, column], with the depth's groups side by side."""
+def panels(b: View, batch_rank: int, tile: Tile, dtype: DType) -> View:
+    """[batch, panel, depth, column], for a left operand of `dtype`. Groups lie side by side."""
     shape: Any = b.shape
     batch, columns, group = shape[:batch_rank], shape[-1], group_of(dtype)
     count: Any = dims.product(batch)
     depth: Any = dims.product(shape[batch_rank:-1])
-    panels = -(-columns // tile.width)
+    across = -(-columns // tile.width)
     layout = (
         WeightLayout()
         .reshape(count, depth, columns)
-        .pad(count, depth, panels * tile.width)
-        .reshape(count, depth // group, group, panels, tile.width)
+        .pad(count, depth, across * tile.width)
+        .reshape(count, depth // group, group, across, tile.width)
         .transpose(0, 3, 1, 4, 2)
     )
-    stored = dtype if is_float(dtype) else b.dtype
-    return View.over(rearranged(b, layout, stored), (*batch, panels, depth, tile.width))
+    stored = np.dtype(np.int8) if dtype == U8 else dtype
+    return View.over(rearranged(b, layout, stored), (*batch, across, depth, tile.width))
 
 
-def matmul(lowering: Lowering, a: View, b: View, batch: Dims) -> View:
-    """[*batch, m, n] in registers' precision, from matrices whose leading axes broadcast."""
-    (rows, depth), columns, dtype = a.shape[-2:], b.shape[-1], in_registers(a.dtype)
-    out = View.temporary(dtype, (*batch, rows, columns))
-    b = b.resized((*b.shape[:-2], depth, columns))
-    if dtype != F32 or (columns == 1 and a.is_contiguous_along(-1)):  # no tile would help
-        shape, rank = (*out.shape, depth), out.rank
-        left = a.broadcast((*batch, rows, depth)).placed([*range(rank - 1), rank], shape)
-        right = b.broadcast((*batch, depth, columns)).placed(
-            [*range(rank - 2), rank, rank - 1], shape
-        )
-        return lowering.add(
-            Fold(
-                out=out,
-                kind="sum",
-                dtype=dtype,
-                inner=(depth,),
-                term=Load(left),
-                weight=Load(right),
-            )
-        )
-    wanted = operand_type(lowering, b, depth)
-    if a.dtype != wanted or (wanted == BF16 and not a.is_contiguous_along(-1)):
-        a = lowering.copy(a, dtype=wanted)
-    a, b = a.broadcast((*batch, rows, depth)), b.broadcast((*batch, depth, columns))
-    # Batch axes along which `b` is the same are just more rows.
-    batch_rank = max((axis + 1 for axis in range(len(batch)) if b.strides[axis] != 0), default=0)
-    return product(lowering, a, b.permuted([*range(batch_rank), -2, -1]), out, batch_rank)
-
-
-def _operands(
-    lowering: Lowering, op: Any, values: tuple[Value, Value], transposes: tuple[bool, bool]
-) -> View:
-    """The product of two values, as `np.matmul` shapes it."""
-    if values[0].dtype != op.y.dtype:
-        raise Unsupported
-    a, b = (
-        view.permuted([*range(view.rank - 2), -1, -2]) if flag and view.rank > 1 else view
-        for view, flag in zip(map(lowering.view, values), transposes, strict=True)
+def _without_tiles(lowering: Lowering, a: View, b: View, out: View, batch_rank: int) -> View:
+    column, inner = out.rank - 1, a.shape[out.rank - 1 :]
+    shape = out.shape + inner
+    depth = range(out.rank, len(shape))
+    left = a.placed([*range(column), *depth], shape)
+    right = (lowering.copy(b) if is_fixed(b) else b).placed(
+        [*range(batch_rank), *depth, column], shape
     )
-    kept = [axis for axis, view in ((-2, a), (-1, b)) if view.rank > 1]
-    a = a if a.rank > 1 else a.broadcast((1, *a.shape))
+    return lowering.add(
+        Fold(out=out, kind="sum", dtype=out.dtype, inner=inner, term=Load(left), weight=Load(right))
+    )
+
+
+def _matmul(
+    lowering: Lowering, op: Any, left: Value, right: Value, transposes: tuple[bool, bool]
+) -> View:
+    """As `np.matmul` shapes it, in the precision of registers."""
+    if left.dtype != op.y.dtype:
+        raise Unsupported
+    b = _matrix(lowering.view(right), transposes[1])
     b = b if b.rank > 1 else b.placed([0], (*b.shape, 1))
-    batch = op.broadcast([a.shape[:-2], b.shape[:-2]])
-    return matmul(lowering, a, b, batch).permuted([*range(len(batch)), *kept])
+    depth, columns = b.shape[-2:]
+    operand = activations(lowering, left, b, depth)
+    a = _matrix(operand.view, transposes[0])
+    if a.dtype != operand.dtype or (a.dtype in (BF16, U8) and not a.is_contiguous_along(-1)):
+        a = lowering.copy(a, dtype=operand.dtype)
+    rows, batch = a.shape[-2] if a.rank > 1 else 1, op.broadcast([a.shape[:-2], b.shape[:-2]])
+    a = a.resized((*a.shape[:-1], depth)).broadcast((*batch, rows, depth))
+    stacked = b.broadcast((*batch, depth, columns))
+    # Batch axes along which `b` is the same are just more rows.
+    batch_rank = max((n + 1 for n in range(len(batch)) if stacked.strides[n] != 0), default=0)
+    y = View.temporary(in_registers(left.dtype), (*batch, rows, columns))
+    product(lowering, a, stacked.permuted([*range(batch_rank), -2, -1]), y, batch_rank)
+    if operand.zero is not None:
+        axes = [*range(y.rank - b.rank, len(batch)), y.rank - 1]
+        y = lowering.compute(operand.corrected(y, b, (b.rank - 2,), axes), I32, y.shape)
+    kept = [axis for axis, value in ((-2, left), (-1, right)) if value.rank > 1]
+    return y.permuted([*range(len(batch)), *kept])
+
+
+def _matrix(view: View, transposed: bool) -> View:
+    return view.permuted([*range(view.rank - 2), -1, -2]) if transposed and view.rank > 1 else view
 
 
 @lowers(MatrixProducts)
 def _matrix_product(lowering: Lowering, op: MatrixProducts) -> View:
-    shape, y = op.y.shape, _operands(lowering, op, (op.left, op.right), op.transposes)
-    total: Any = Load(y.resized(shape))
+    shape, y = op.y.shape, _matmul(lowering, op, op.left, op.right, op.transposes)
+    total: Formula = Load(y.resized(shape))
     if op.addend is not None:
         total = apply(Val.__add__, total, cast(lowering.formula(op.addend, shape), y.dtype))
     return lowering.compute(total, op.y.dtype, shape)
@@ -125,10 +115,7 @@ def _matrix_product(lowering: Lowering, op: MatrixProducts) -> View:
 
 @lowers(GEMM)
 def _gemm(lowering: Lowering, op: GEMM) -> View:
-    shape = op.y.shape
-    y = _operands(lowering, op, (op.a, op.b), (op.transpose_a, op.transpose_b))
-    alpha, beta = (
-        lowering.scalar(v).with_views(lambda w: w.broadcast(shape)) for v in (op.alpha, op.beta)
-    )
+    shape, y = op.y.shape, _matmul(lowering, op, op.a, op.b, (op.transpose_a, op.transpose_b))
+    alpha, beta = lowering.scalar(op.alpha, shape), lowering.scalar(op.beta, shape)
     terms = alpha, Load(y.broadcast(shape)), beta, lowering.formula(op.c, shape)
     return lowering.compute(apply(lambda p, y, q, c: p * y + q * c, *terms), op.y.dtype, shape)

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from ge.graph import Dims, DType, dims, is_float
+from ge.ops import axis_of
 from ge.ops.families import AveragePools, MaxPools, Reductions, Window
 from ge_engine_cpu._codegen.narrow_floats import in_registers
-from ge_engine_cpu._codegen.values import Val, maximum, minimum
+from ge_engine_cpu._codegen.values import I64, Val, maximum, minimum, select
 from ge_engine_cpu._kernels.fold import Fold, identity
+from ge_engine_cpu._kernels.sequences import RunningSum
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._lowering.windows import channels_last, image, windows
-from ge_engine_cpu._tensors.formulas import RESULT, Formula, Load, Size, apply, position
+from ge_engine_cpu._tensors.formulas import RESULT, Formula, Load, Number, Size, apply, position
 from ge_engine_cpu._tensors.views import View, fullest
 
 
@@ -52,7 +54,36 @@ def _reduction(lowering: Lowering, op: Reductions) -> View:
     return lowering.reshaped(lowering.compute(Load(y), dtype, y.shape), op.y.shape)
 
 
-@lowers(MaxPools)
+@lowers("ArgMaxV2", "ArgMaxD", "ArgMin")
+def _search(lowering: Lowering, op: Any) -> View:
+    """The extreme first, and then the first place that holds it."""
+    x, axis = lowering.view(op.x), axis_of(op.integer("dimension"), op.x.rank)
+    if not dims.is_at_most(1, x.shape[axis]):
+        raise Unsupported
+    best = reduce(lowering, "min" if op.node.type == "ArgMin" else "max", Load(x), x.dtype, [axis])
+
+    def candidate(x: Val, best: Val, place: Val) -> Val:
+        return select(x.equals(best) | x.differs(x), place, dims.MAX_SIZE)
+
+    places = apply(candidate, Load(x), Load(best.broadcast(x.shape)), position(x.shape, axis))
+    first = reduce(lowering, "min", places, I64, [axis]).with_axes(axis)
+    return lowering.compute(Load(first), op.y.dtype, first.shape)
+
+
+@lowers("Cumsum")
+def _running_sum(lowering: Lowering, op: Any) -> View:
+    x, axis = lowering.view(op.x), axis_of(op.integer("axis"), op.x.rank)
+    y = View.temporary(x.dtype, x.shape, x.order)
+    size, last = x.shape[axis], [*(other for other in range(x.rank) if other != axis), axis]
+    source, out = (
+        (view.sliced(axis, size - 1, size, -1) if op.reverse else view).permuted(last)
+        for view in (x, y)
+    )
+    lowering.add(RunningSum(out=out, x=source, exclusive=op.exclusive))
+    return y
+
+
+@lowers(MaxPools, "MaxPoolWithArgmaxV1")
 def _max_pool(lowering: Lowering, op: MaxPools) -> View:
     y = _pool(lowering, op, "max")
     return lowering.compute(Load(y), op.y.dtype, y.shape).unpermuted(channels_last(op.data_axes))
@@ -76,7 +107,7 @@ def _average_pool(lowering: Lowering, op: AveragePools) -> View:
 def _pool(lowering: Lowering, op: MaxPools | AveragePools, kind: str) -> View:
     x = image(lowering, lowering.view(op.x), op.data_axes)
     counts = tuple(op.y.shape[axis] for axis in op.data_axes[2:])
-    taps = windows(lowering, x, op.window, counts, identity(kind, x.dtype))
+    taps = windows(lowering, x, op.window, counts, Number(identity(kind, x.dtype), x.dtype))
     kernel_axes = range(len(counts) + 1, taps.rank - 1)
     y = reduce(lowering, kind, Load(taps), x.dtype, kernel_axes)
     return y.permuted([*range(len(counts) + 1), -1])

@@ -6,15 +6,15 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from ge import ops
-from ge.graph import Node, TensorType, dims
+from ge.graph import Array, Node, TensorType, dims
 from ge.graph.dims import Unknown
 from ge.hooks import Segment
 from ge.runtime import sizes_given_to
 from ge_engine_cpu._codegen.narrow_floats import BF16
 from ge_engine_cpu._kernels.step import Step
-from ge_engine_cpu._lowering.context import Lowering, Unsupported
+from ge_engine_cpu._lowering.context import Lowering, Unsupported, elements, is_fixed
 from ge_engine_cpu._target import Target
-from ge_engine_cpu._tensors.buffers import Boundary
+from ge_engine_cpu._tensors.buffers import Boundary, Fixed
 from ge_engine_cpu._tensors.formulas import Load
 from ge_engine_cpu._tensors.views import View
 
@@ -78,15 +78,34 @@ def lower_segment(lowering: Lowering, segment: Segment) -> list[Step]:
 def _lower(lowering: Lowering, node: Node) -> None:
     if node.outputs and all(value.content is not None for value in node.outputs):
         return  # arithmetic on sizes, which inference has done
-    op = ops.bind(node)
+    op, earlier = ops.bind(node), len(lowering.steps)
     found = _rule_for(type(op))(lowering, op)
     views = [found] if isinstance(found, View) else found
+    if len(lowering.steps) > earlier and (known := _precomputed(lowering, node)):
+        views, lowering.steps[earlier:] = [known], []
     if any(value.uses for value in node.outputs[len(views) :]):
         raise Unsupported
     for value, view in zip(node.outputs, views, strict=False):
         # Inference may spell a size differently, having required the two spellings to be equal.
         assert (view.rank, view.dtype) == (value.rank, value.dtype), node
         lowering.views[value] = view.resized(value.shape)
+
+
+def _precomputed(lowering: Lowering, node: Node) -> View | None:
+    """A result that folding left alone, as its wider type would bloat the graph."""
+    y, *others = node.outputs
+    inputs = [lowering.view(value) if value else None for value in node.inputs]
+    given = [view for view in inputs if view is not None]
+    if others or not all(map(is_fixed, given)):
+        return None
+    size = dims.product(y.shape)
+    if not dims.is_at_most(size, sum(view.footprint for view in given)):
+        return None
+
+    def read() -> Array:
+        return ops.NodeEvaluator(node)([view and elements(view) for view in inputs])[0]
+
+    return View.over(Fixed(y.dtype, size, read), y.shape)
 
 
 def _rule_for(operator: type[ops.Operator]) -> Rule:

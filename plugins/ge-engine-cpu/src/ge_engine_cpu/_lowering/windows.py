@@ -1,11 +1,9 @@
 """Sliding windows as views. Padding is made real first, so no kernel checks a bound."""
 
-from typing import Any
-
 from ge.graph import Dim, Dims, DType, dims
 from ge.ops.families import Window
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
-from ge_engine_cpu._tensors.formulas import Number
+from ge_engine_cpu._tensors.formulas import Formula, Number
 from ge_engine_cpu._tensors.views import View, typical
 
 _FEW_CHANNELS = 8  # an image's: not worth transposing, and better read plane by plane
@@ -17,7 +15,7 @@ def image(
     """`x` as [batch, *spatial, channel], and lying so in memory unless it has few channels."""
     x = x.permuted(channels_last(data_axes))
     laid_out = x.is_contiguous_along(-1) or typical(x.shape[-1]) < _FEW_CHANNELS
-    return x if laid_out and dtype in (None, x.dtype) else lowering.copy(x, dtype=dtype)
+    return x if laid_out and (dtype is None or dtype == x.dtype) else lowering.copy(x, dtype=dtype)
 
 
 def channels_last(data_axes: tuple[int, ...]) -> list[int]:
@@ -25,8 +23,10 @@ def channels_last(data_axes: tuple[int, ...]) -> list[int]:
     return [batch, *spatial, channel]
 
 
-def windows(lowering: Lowering, x: View, window: Window, counts: Dims, fill: Any) -> View:
-    """From an image, [batch, *counts, *kernel, channel]."""
+def windows(
+    lowering: Lowering, x: View, window: Window, counts: Dims, fill: Formula | None = None
+) -> View:
+    """From an image, [batch, *counts, *kernel, channel]. Padding is `fill`, or zero."""
     order, amounts = x.order, []
     for axis, count in enumerate(counts, 1):
         before, _ = window.pads[axis - 1]
@@ -37,7 +37,7 @@ def windows(lowering: Lowering, x: View, window: Window, counts: Dims, fill: Any
         reach = (count - 1) * window.strides[axis - 1] + window.extents[axis - 1]
         amounts.append((before, _overhang(reach - before - x.shape[axis])))
     if any(pair != (0, 0) for pair in amounts):
-        x = lowering.padded(x, [(0, 0), *amounts, (0, 0)], Number(fill, x.dtype), order)
+        x = lowering.padded(x, [(0, 0), *amounts, (0, 0)], fill or Number(0, x.dtype), order)
     steps = x.strides[1:-1]
     places = zip(counts, (a * b for a, b in zip(steps, window.strides, strict=True)), strict=True)
     taps = zip(

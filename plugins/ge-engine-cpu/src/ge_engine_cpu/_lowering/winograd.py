@@ -39,7 +39,7 @@ def convolve_by_winograd(
     counts = tuple(dims.ceil_div(size, TILE) for size in y.shape[1:3])
     tiles = (y.shape[0], *counts)
     patch = replace(window, kernel=(PATCH, PATCH), strides=(TILE, TILE))
-    patches = windows(lowering, x, patch, counts, 0)
+    patches = windows(lowering, x, patch, counts)
     transformed = lowering.add(WinogradInput(out=_by_place(tiles, inputs), patches=patches))
     weights = Fixed(F32, PATCH**2 * inputs * outputs, lambda: transformed_filter(elements(filter)))
     products = product(

@@ -36,8 +36,8 @@ class Formula:
             rebuilt = term
             if isinstance(term, Apply):
                 rebuilt = replace(term, arguments=tuple(new[each] for each in term.arguments))
-            elif isinstance(term, Lookup):
-                rebuilt = replace(term, index=new[term.index])
+            elif isinstance(term, Lookup | Checked):
+                rebuilt = replace(term, operand=new[term.operand])
             new[term] = change(rebuilt)
         return new[self]
 
@@ -62,17 +62,27 @@ class Position(Indexed):
 
 @dataclass(frozen=True, eq=False)
 class Lookup(Indexed):
-    """The element `index` strides beyond the view's. An index outside 0..size-1 fails the run."""
+    """What lies `operand` elements beyond the view's element."""
 
-    index: Formula
-    size: Dim
-    stride: Dim
-    blame: str  # the node, for the error
-    counts_back: bool = False  # whether a negative index counts from the end
+    operand: Formula
 
     @property
     def operands(self) -> tuple[Formula, ...]:
-        return (self.index,)
+        return (self.operand,)
+
+
+@dataclass(frozen=True, eq=False)
+class Checked(Formula):
+    """An int64 index from the data. Outside 0..size-1 it fails the run."""
+
+    operand: Formula
+    size: Dim
+    blame: str  # the node, for the error
+    counts_back: bool  # whether a negative index counts from the end
+
+    @property
+    def operands(self) -> tuple[Formula, ...]:
+        return (self.operand,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,3 +125,14 @@ def cast(formula: Formula, dtype: DType) -> Formula:
 def position(shape: Dims, axis: int) -> Formula:
     """The index along `axis`."""
     return Position(View(NO_BUFFER, shape, tuple(int(a == axis) for a in range(len(shape)))))
+
+
+def look_up(x: View, axis: int, index: Formula, shape: Dims) -> Formula:
+    """`x` with a valid `index` in place of its position along `axis`; `shape` has its rank."""
+    rest = x.with_axes(axis, (shape[axis], 0)).resized(shape)
+    return Lookup(rest, apply(Val.__mul__, index, Size(x.strides[axis])))
+
+
+def stretched(scalar: Formula, shape: Dims) -> Formula:
+    """A formula of one element, at every index of `shape`."""
+    return scalar.with_views(lambda view: view.permuted([]).broadcast(shape))

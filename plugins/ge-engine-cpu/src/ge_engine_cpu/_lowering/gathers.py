@@ -1,0 +1,64 @@
+"""Reading at indexes that come from the data, each of which is checked."""
+
+import functools
+from typing import Any
+
+from ge.graph import dims
+from ge.ops import axis_of
+from ge.ops.families import Gathers
+from ge_engine_cpu._codegen.values import I64, Val
+from ge_engine_cpu._lowering.context import Lowering, Unsupported
+from ge_engine_cpu._lowering.rules import lowers
+from ge_engine_cpu._tensors.formulas import (
+    Checked,
+    Formula,
+    Load,
+    Lookup,
+    Size,
+    apply,
+    cast,
+    look_up,
+)
+from ge_engine_cpu._tensors.views import View
+
+
+@lowers(Gathers)
+def _gather(lowering: Lowering, op: Gathers) -> View:
+    x, shape, axis, batch = lowering.view(op.x), op.y.shape, op.gathered_axis, op.batch_axes
+    size, added = x.shape[axis], op.indices.rank - batch
+    if dims.product(op.indices.shape) == 1 and op.indices.content is not None and not batch:
+        (place,) = op.sizes("indices")
+        place += size if op.allows_negative and dims.is_at_most(place, -1) else 0
+        if dims.is_at_most(0, place) and dims.is_at_most(place + 1, size):
+            return x.sliced(axis, place, 1).with_axes(axis, *[(1, 0)] * added)
+    index = lowering.formula(op.indices, shape, [*range(batch), *range(axis, axis + added)])
+    rest = x.with_axes(axis, *((length, 0) for length in shape[axis : axis + added]))
+    found = Lookup(rest.resized(shape), _offset(op, index, x, axis, op.allows_negative))
+    return lowering.write(View.temporary(x.dtype, shape, x.order if added == 1 else None), found)
+
+
+@lowers("GatherElements")
+def _gather_elements(lowering: Lowering, op: Any) -> View:
+    x, shape, axis = lowering.view(op.x), op.y.shape, axis_of(op.dim, op.x.rank)
+    index = Checked(cast(lowering.formula(op.index, shape), I64), x.shape[axis], str(op.node), True)
+    return lowering.write(View.temporary(x.dtype, shape), look_up(x, axis, index, shape))
+
+
+@lowers("GatherNd")
+def _gather_by_coordinates(lowering: Lowering, op: Any) -> View:
+    x, indices, shape = lowering.view(op.x), lowering.view(op.indices), op.y.shape
+    last, depth = indices.rank - 1, indices.shape[-1]
+    if not isinstance(depth, int) or depth == 0:
+        raise Unsupported
+    offsets = []
+    for axis in range(depth):
+        column = indices.sliced(last, axis, 1).with_axes(last).placed(range(last), shape)
+        offsets.append(_offset(op, Load(column), x, axis, op.negative_index_support))
+    rest = x.permuted(range(depth, x.rank)).broadcast(shape)
+    total = functools.reduce(lambda a, b: apply(Val.__add__, a, b), offsets)
+    return lowering.write(View.temporary(x.dtype, shape), Lookup(rest, total))
+
+
+def _offset(op: Any, index: Formula, x: View, axis: int, counts_back: bool) -> Formula:
+    checked = Checked(cast(index, I64), x.shape[axis], str(op.node), counts_back)
+    return apply(Val.__mul__, checked, Size(x.strides[axis]))
