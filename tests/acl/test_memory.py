@@ -81,6 +81,12 @@ def test_the_address_of_a_row_reaches_the_rest_of_its_array():
     assert list(acl.util.ptr_to_bytes(acl.util.numpy_to_ptr(array[1]), 4)) == [2, 3, 4, 5]
 
 
+def test_lending_part_of_a_foreign_buffer_does_not_shorten_it():
+    foreign = (ctypes.c_uint8 * 4)(1, 2, 3, 4)
+    acl.util.numpy_to_ptr(np.frombuffer(foreign, np.uint8, count=2))
+    assert list(acl.util.ptr_to_bytes(ctypes.addressof(foreign), 4)) == [1, 2, 3, 4]
+
+
 def test_a_strided_array_is_read_in_row_major_order():
     array = np.arange(6, dtype=np.uint8).reshape(2, 3).T
     ptr, contiguous = acl.util.numpy_contiguous_to_ptr(array)

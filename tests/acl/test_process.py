@@ -87,6 +87,11 @@ def test_facts(monkeypatch):
     assert acl.get_soc_name() == "Ascend310P3"
 
 
+def test_the_device_only_parts_say_so():
+    with pytest.raises(AttributeError, match="needs an Ascend device"):
+        acl.media.dvpp_malloc(8)
+
+
 def test_the_last_error_belongs_to_its_thread_and_is_read_once():
     acl.rt.free(12345)
     assert on_a_thread(acl.get_recent_err_msg) is None

@@ -16,8 +16,8 @@ from ge.runtime import StorageShape, Tensor, TensorDesc
 
 
 def declared(signature, **keywords):
-    namespace = dict(T=TensorDesc, Tensor=Tensor, DataType=DataType)
-    namespace |= dict(List=List, Optional=Optional, Tuple=Tuple)  # noqa: UP006
+    namespace = {"T": TensorDesc, "Tensor": Tensor, "DataType": DataType}
+    namespace |= {"List": List, "Optional": Optional, "Tuple": Tuple}  # noqa: UP006
     exec(f"def infer{signature}: ...", namespace)
     return register_op(op_type="Mine", **keywords)(namespace["infer"])
 
@@ -31,8 +31,10 @@ def implemented(signature):
 @pytest.mark.parametrize(
     "signature",
     [
-        "(a: T, b: Optional[T], c: List[T], *, k: int, p: List[List[int]] = []) -> Tuple[T, List[T]]",
-        "(a: 'T', b: T | None, c: list[T], *, k: int, p: list[list[int]] = []) -> tuple[T, list[T]]",
+        "(a: T, b: Optional[T], c: List[T], *, k: int, p: List[List[int]] = [])"
+        " -> Tuple[T, List[T]]",
+        "(a: 'T', b: T | None, c: list[T], *, k: int, p: list[list[int]] = [])"
+        " -> tuple[T, list[T]]",
     ],
 )
 def test_the_signature_is_the_prototype(signature):

@@ -74,7 +74,7 @@ def test_every_kind_of_attribute_survives_a_file_under_any_name():
         table: Tensor,
         infer: float = 0.5,
         to: DataType = DataType.DT_INT32,
-        types: list[DataType] = [],
+        types: list[DataType] = [],  # noqa: B006
         words: list[str] = ["é"],  # noqa: B006
         on: bool = True,
     ) -> TensorDesc:

@@ -4,6 +4,8 @@ Handles and pointers are plain integers, and pointers are real addresses. No cal
 code, last among its results, and `get_recent_err_msg` says what went wrong.
 """
 
+from typing import NoReturn
+
 from acl import mdl, rt, util
 from acl._buffers import (
     create_data_buffer,
@@ -55,3 +57,9 @@ __all__ = [
     "update_data_buffer",
     "util",
 ]
+
+
+def __getattr__(name: str) -> NoReturn:
+    is_device_only = name in ("media", "himpi", "op", "blas", "prof")
+    reason = ": it needs an Ascend device, and this acl runs models on the CPU" * is_device_only
+    raise AttributeError(f"module 'acl' has no attribute {name!r}{reason}")

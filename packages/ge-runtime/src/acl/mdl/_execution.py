@@ -10,11 +10,9 @@ from acl.mdl._gears import gear_to_run
 from acl.mdl._interface import Port, Shape, is_known
 from acl.mdl._loading import models
 from acl.rt._streams import stream_of
-from ge.graph import Array, TensorType
+from ge.graph import Array
 from ge.runtime import _addresses
 from ge.runtime._memory import bytes_of
-
-_UNADDRESSABLE = ("object", "int4", "uint4", "int2", "uint2", "float4", "float6")
 
 
 @gives_code
@@ -34,8 +32,9 @@ class _Run:
 
     def __init__(self, model_id: int, inputs: int, outputs: int, may_allocate: bool) -> None:
         self._model, self._interface = _, interface = models[model_id]
-        for port in (*interface.inputs, *interface.outputs):
-            _check_addressable(port)
+        if (port := interface.unaddressable) is not None:
+            problem = f"{port.name!r} is {port.type}, which no buffer can hold; use ge.runtime.load"
+            raise AclError(Code.UNSUPPORTED_TYPE, problem)
         fed = datasets[inputs] if inputs or interface.inputs else Dataset()
         filled = datasets[outputs] if outputs or interface.outputs else Dataset()
         _check_count(fed, interface.inputs, "inputs", Code.INPUTS_MISMATCH)
@@ -115,11 +114,3 @@ def _check_count(dataset: Dataset, ports: Sequence[Port], what: str, code: Code)
         names = [port.name for port in ports]
         problem = f"the model has the {what} {names}, but the dataset {len(dataset.slots)} buffers"
         raise AclError(code, problem)
-
-
-def _check_addressable(port: Port) -> None:
-    """Strings and sequences are no bytes at an address, and we do not pack the narrowest types."""
-    name = port.dtype.type.__name__.partition("_")[0]
-    if not isinstance(port.type, TensorType) or name in _UNADDRESSABLE:
-        problem = f"{port.name!r} is {port.type}, which no buffer can hold; use ge.runtime.load"
-        raise AclError(Code.UNSUPPORTED_TYPE, problem)

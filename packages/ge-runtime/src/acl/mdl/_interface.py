@@ -1,5 +1,6 @@
 """A model's inputs and outputs as scripts see them: with sizes in bytes, and the gear input."""
 
+import functools
 import json
 import math
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,9 @@ from ge.hooks import Model
 
 GEAR_INPUT = "ascend_mbatch_shape_data"
 GEAR_DTYPE = np.dtype(np.int64)
+
+# Strings are no bytes at an address, and we do not pack the narrowest types as a device does.
+_UNADDRESSABLE = ("object", "int4", "uint4", "int2", "uint2", "float4", "float6")
 
 Shape = tuple[int, ...]
 Gear = tuple[int, ...]
@@ -30,13 +34,17 @@ class Port:
     def dtype(self) -> DType:
         return self.type.dtype
 
+    @property
+    def is_addressable(self) -> bool:
+        type_name = self.dtype.type.__name__.partition("_")[0]
+        return isinstance(self.type, TensorType) and type_name not in _UNADDRESSABLE
+
     def shape(self, sizes: Mapping[str, int] | None = None) -> Shape:
         """With -1 wherever `sizes` do not settle it."""
-        if not isinstance(self.type, TensorType) or self.type.shape is None:
-            return tuple(public_shape(self.type))
-        known = sizes or {}
+        if not sizes or not isinstance(self.type, TensorType) or self.type.shape is None:
+            return self._public_shape
         return tuple(
-            dims.evaluate(dim, known) if dims.symbols([dim]) <= known.keys() else UNKNOWN_DIM
+            dims.evaluate(dim, sizes) if dims.symbols([dim]) <= sizes.keys() else UNKNOWN_DIM
             for dim in self.type.shape
         )
 
@@ -50,6 +58,10 @@ class Port:
     def bytes_of(self, shape: Shape) -> int:
         """0 if that is not known."""
         return math.prod(shape) * self.dtype.itemsize if is_known(shape) else 0
+
+    @functools.cached_property
+    def _public_shape(self) -> Shape:
+        return tuple(public_shape(self.type))
 
 
 class Interface:
@@ -69,6 +81,8 @@ class Interface:
         if self.gears:
             self.inputs.append(Port(GEAR_INPUT, TensorType(GEAR_DTYPE, (len(values[0]),))))
         self.outputs = [_output(index, model) for index in range(len(graph.outputs))]
+        ports = (*self.inputs, *self.outputs)
+        self.unaddressable = next((port for port in ports if not port.is_addressable), None)
         self.largest_gear = max(self.gears, key=self._input_bytes, default=())
         self._extremes = list(self.gears.values()) or _range_ends(graph.attrs)
         self.current_shapes: Sequence[Shape] = []  # of the outputs: as chosen, or as last run
@@ -86,7 +100,7 @@ class Interface:
 
 
 def is_known(shape: Shape) -> bool:
-    return all(size >= 0 for size in shape)
+    return min(shape, default=0) >= 0
 
 
 def _range_ends(attrs: Mapping[str, str]) -> list[dict[str, int]]:

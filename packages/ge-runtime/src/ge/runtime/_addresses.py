@@ -25,14 +25,16 @@ class _Region:
     size: int
     owner: object  # keeps the memory alive
     is_freed: bool = False
+    is_whole: bool = True  # and not a part of some buffer whose end we do not know
 
 
 class _Recent:
-    """The latest regions: a few whatever their size, and more while they are small."""
+    """The latest regions: `at_least` whatever their size, and more while they are small."""
 
-    _AT_LEAST, _AT_MOST, _BYTES = 4, 64, 64 << 20
+    _AT_MOST, _BYTES = 64, 64 << 20
 
-    def __init__(self) -> None:
+    def __init__(self, at_least: int) -> None:
+        self._at_least = at_least
         self.regions: collections.deque[_Region] = collections.deque()
         self._bytes = 0
 
@@ -41,7 +43,7 @@ class _Recent:
         self.regions.appendleft(region)
         self._bytes += region.size
         dropped = []
-        while len(self.regions) > (self._AT_MOST if self._bytes <= self._BYTES else self._AT_LEAST):
+        while len(self.regions) > (self._AT_MOST if self._bytes <= self._BYTES else self._at_least):
             dropped.append(self.regions.pop())
             self._bytes -= dropped[-1].size
         return dropped
@@ -58,8 +60,8 @@ class _Window:
 _lock = threading.RLock()
 _allocated: dict[int, _Region] = {}
 _starts: list[int] = []  # of those, in order
-_freed = _Recent()  # still mapped, so that a late use is recognised and hits no new tenant
-_lent = _Recent()  # scripts take the address of a temporary, and use it a line later
+_freed = _Recent(0)  # still mapped, so that a late use is recognised and hits no new tenant
+_lent = _Recent(8)  # scripts take the address of a temporary, and use it a line later
 
 
 def allocate(size: int) -> int:
@@ -93,8 +95,10 @@ def lend(array: Array) -> int:
     whole = array
     while isinstance(whole.base, np.ndarray) and whole.base.flags.forc:
         whole = whole.base  # the address of one row may serve to copy all that follow it
+    owner = whole.base
+    is_whole = owner is None or (isinstance(owner, bytes) and len(owner) == whole.nbytes)
     with _lock:
-        _lent.add(_Region(whole.ctypes.data, whole.nbytes, whole))
+        _lent.add(_Region(whole.ctypes.data, whole.nbytes, whole, is_whole=is_whole))
     return array.ctypes.data
 
 
@@ -132,6 +136,5 @@ def _region_at(address: int) -> _Region | None:
             region = _allocated[_starts[position - 1]]
             if (address - region.start) // mmap.PAGESIZE <= region.size // mmap.PAGESIZE:
                 return region
-        # Loans may overlap, as slices of one foreign buffer do; the longest reach counts.
-        loans = [r for r in tuple(_lent.regions) if 0 <= address - r.start < r.size]
-    return max(loans, key=lambda loan: loan.start + loan.size, default=None)
+        loans = tuple(_lent.regions)
+    return next((r for r in loans if r.is_whole and 0 <= address - r.start < r.size), None)

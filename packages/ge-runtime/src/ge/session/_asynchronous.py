@@ -2,6 +2,7 @@
 
 import functools
 import math
+import threading
 import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -27,6 +28,8 @@ class _Destination:
         self.dtype, self.shape = layout
         self._array: Array | None = None
         self._give_back: Callable[[], object] | None = None
+        self._copy: Array | None = None
+        self._lock = threading.Lock()
         size = math.prod(self.shape) * self.dtype.itemsize
         if allocator is not None and size and not self.dtype.hasobject:
             block = _malloc(allocator, size)
@@ -47,10 +50,12 @@ class _Destination:
     def read(self) -> Array:
         """An array that stays valid when the block has gone back."""
         assert self._array is not None
-        return self._array if self._give_back is None else self._array.copy()
+        with self._lock:  # a later run may be reading while the caller moves it to the host
+            if self._copy is None:
+                self._copy = self._array if self._give_back is None else self._array.copy()
+        return self._copy
 
     def release(self) -> None:
-        self._array = None
         if self._give_back is not None:
             self._give_back()
 
