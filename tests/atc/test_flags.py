@@ -14,7 +14,7 @@ from ge.es import GraphBuilder
 from ge.es.all import If, Relu
 from ge.graph import Graph
 from ge.pyatc._flags import ACCEPTED, FLAGS, REFUSED
-from tests.atc.running import atc, attempt, compiled, node, save_conv_norm, save_model
+from tests.atc.running import atc, attempt, compiled, ge, node, save_conv_norm, save_model
 from tests.graph.graphs import branch
 
 FUSION = "ConvBatchnormFusionPass"
@@ -227,7 +227,6 @@ def test_external_weights(setting, pattern):
 @pytest.mark.parametrize(
     "flag, key, value",
     [
-        ("--enable_single_stream=1", "ge.enableSingleStream", "true"),
         ("--precision_mode=allow_fp32_to_bf16", "ge.exec.precision_mode", "allow_fp32_to_bf16"),
         ("--precision_mode_v2=mixed_bfloat16", "ge.exec.precision_mode_v2", "mixed_bfloat16"),
         ("--deterministic=true", "ge.deterministic", "1"),
@@ -238,6 +237,22 @@ def test_flags_that_the_runtime_reads_reach_it_and_results_repeat(rng, flag, key
     model, x = compiled(flag), rng.standard_normal((1, 3, 8, 8), np.float32)
     assert model.options[key] == value
     assert model.run([x])[0].tobytes() == compiled(flag).run([x])[0].tobytes()
+
+
+@pytest.mark.parametrize(
+    "flag, side_by_side",
+    [
+        ("", True),
+        ("--enable_single_stream=1", False),
+        ("--multi_stream_parallel_mode=MainStream:1", False),
+    ],
+)
+def test_streams(rng, flag, side_by_side):
+    nodes = [node("MatMul", f"x w{n}", f"y{n}") for n in range(24)]
+    weights = {f"w{n}": rng.standard_normal((64, 64), np.float32) for n in range(24)}
+    save_model(nodes, {"x": [4, 64]}, [each.output[0] for each in nodes], weights)
+    compiled(flag)
+    assert ("Streams" in ge("bench model.om --profile --runs 1 --json").out) == side_by_side
 
 
 def test_the_engine_can_be_chosen():
