@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,11 +16,12 @@ from ge.error import GeError, InputError
 from ge.graph import UNINFERRED, Graph, TensorType, Value, dims, dtype_name, is_float, is_integer
 from ge.testing._excerpts import level_as_it_was
 from ge.testing._rewrites import Rewrite
-from ge.testing._running import run_all
-from ge.testing._seeding import Trial
+from ge.testing._running import Run, run_all, sizes_of
+from ge.testing._seeding import Trial, size_of
 from ge.utils import sample_inputs
 
 _MOST_SAMPLES = 3
+_MANY_ELEMENTS = 10_000_000  # in all of a sample's tensors; with more, two samples must do
 
 
 @dataclass
@@ -41,21 +43,22 @@ class Activations:
         self.samples: list[Sample] = []
         self.problem = ""
         """Why there are no samples, if there are none."""
-        named = {node.name: node for node in graph.nodes}
-        for trial in self._trials(_fitted(given, source)):
+        spare = None
+        for trial in self._trials(fitted(given, source)):
             run = run_all(source, trial.inputs)
-            if run.faults and given and not self.samples:
+            if not run.faults:
+                self.samples.append(_sample(trial, run, graph))
+            elif given and not self.samples:
                 raise InputError(f"the model does not run on the inputs to verify: {run.faults[0]}")
-            if run.faults:
-                self.problem = f"the model does not run on {trial.label}: {run.faults[0]}"
-                continue
-            results = dict(enumerate(run.outputs))
-            doubts = {i: run.doubts[value] for i, value in results.items() if value in run.doubts}
-            expected = {i: run.read(value) for i, value in results.items() if i not in doubts}
-            data = {named[v.node.name].outputs[v.index]: array for v, array in run.data.items()}
-            self.samples.append(Sample(trial, expected, doubts, data))
-            if len(self.samples) == _MOST_SAMPLES:
+            elif spare is None:
+                hint = f"; {trial.label} may not suit this model, so give --verify_inputs"
+                run.doubts = {value: doubt + hint for value, doubt in run.doubts.items()}
+                spare = _sample(trial, run, graph)
+            is_costly = size_of(run.data.values()) > _MANY_ELEMENTS
+            if len(self.samples) >= _MOST_SAMPLES - is_costly:
                 break
+        if spare is not None and not self.samples:
+            self.samples.append(spare)
 
     def reaching(
         self, rewrite: Rewrite, level: Graph, values: Sequence[Value]
@@ -84,12 +87,21 @@ class Activations:
                 raise
             self.problem = str(error)
             return
-        sizes = _sizes(graph, first)
+        sizes = sizes_of(zip(graph.inputs, first.values(), strict=True))
         yield Trial(_label("the given" if given else "seeded", sizes), list(first.values()))
         for seed, other in enumerate(_other_sizes(graph, sizes), 1):
             with contextlib.suppress(InputError):
                 inputs = sample_inputs(graph, sizes=other, seed=seed)
                 yield Trial(_label("other seeded", other), list(inputs.values()))
+
+
+def _sample(trial: Trial, run: Run, graph: Graph) -> Sample:
+    """`run` is of a clone of `graph`."""
+    named, results = {node.name: node for node in graph.nodes}, dict(enumerate(run.outputs))
+    doubts = {i: run.doubts[value] for i, value in results.items() if value in run.doubts}
+    expected = {i: run.read(value) for i, value in results.items() if i not in doubts}
+    data = {named[v.node.name].outputs[v.index]: array for v, array in run.data.items()}
+    return Sample(trial, expected, doubts, data)
 
 
 def _arrays(sample: Sample, rewrite: Rewrite, level: Graph, values: Sequence[Value]) -> list[Any]:
@@ -126,9 +138,9 @@ def _fits(array: Any, wanted: TensorType) -> bool:
     )
 
 
-def _fitted(given: Mapping[str, Any], graph: Graph) -> dict[str, Any]:
+def fitted(given: Mapping[str, Any], graph: Graph) -> dict[str, Any]:
     """The user's arrays in the inputs' own types, since NumPy's defaults are seldom those."""
-    fitted, types = dict(given), {value.node.name: value.type for value in graph.inputs}
+    arrays, types = dict(given), {value.node.name: value.type for value in graph.inputs}
     for name, array in given.items():
         if name not in types:
             raise InputError(f"the model has no input {name!r}; it has {list(types)}")
@@ -136,21 +148,11 @@ def _fitted(given: Mapping[str, Any], graph: Graph) -> dict[str, Any]:
             array = np.asarray(array)
             if any(kind(array.dtype) and kind(wanted.dtype) for kind in (is_float, is_integer)):
                 array = array.astype(wanted.dtype)
-            fitted[name] = array.astype(object) if array.dtype.kind == "U" else array
-            if not _fits(fitted[name], wanted):
+            arrays[name] = array.astype(object) if array.dtype.kind == "U" else array
+            if not _fits(arrays[name], wanted):
                 found = dtype_name(array.dtype) + dims.show(array.shape)
-                raise InputError(f"input {name!r} to verify is {found}; the model takes {wanted}")
-    return fitted
-
-
-def _sizes(graph: Graph, inputs: Mapping[str, Any]) -> dict[str, int]:
-    return {
-        name: size
-        for value, array in zip(graph.inputs, inputs.values(), strict=True)
-        if isinstance(value.type, TensorType)
-        for dim, size in zip(value.type.shape or (), array.shape, strict=False)
-        if (name := dims.symbol_name(dim))
-    }
+                raise InputError(f"input {name!r} is given as {found}; the model takes {wanted}")
+    return arrays
 
 
 def _other_sizes(graph: Graph, first: Mapping[str, int]) -> Iterator[dict[str, int]]:
@@ -169,6 +171,11 @@ def _other_sizes(graph: Graph, first: Mapping[str, int]) -> Iterator[dict[str, i
             {**first, **dict.fromkeys(batches, 2)},
             {**first, **{name: first[name] * 2 for name in lengths}},
         ]
+        if len(lengths) > 2:  # a decoder's mask is as long as its cache and its new tokens together
+            for batch, total in itertools.product((2, 1), lengths):
+                parts = {name: batch + 2 * n + 1 for n, name in enumerate(lengths) if name != total}
+                sizes = {**parts, total: sum(parts.values()), **dict.fromkeys(batches, batch)}
+                candidates.append(sizes)
     ranges = json.loads(graph.attrs.get("size_ranges", "{}"))
     needs = [need for node in graph.nodes for need in node.requirements]
     seen = [first]

@@ -15,8 +15,9 @@ from ge.compiler import optimize
 from ge.es import GraphBuilder, TensorHolder
 from ge.graph import Graph, TensorType, dims
 from ge.hooks import Event, MatchRefused, Options, PassEnded
+from ge.testing._explaining import NearMisses
 from ge.testing._verdicts import VerificationError
-from ge.testing._verifier import Verifier, show_nodes
+from ge.testing._verifier import Verifier
 
 
 def trace(function: Callable[..., Any], *inputs: Any) -> Graph:
@@ -59,6 +60,7 @@ class Applied:
         """How many each pass made, by its name."""
         self.refusals: list[str] = []
         """Each near miss, with its reason."""
+        self._misses = NearMisses()
         self._options = Options({"ge.traceNearMisses": "true"}, options)
         self._optimize = functools.partial(optimize, source, self._options, passes=passes)
         self.graph: Graph = self._optimize(observers=[self._note])
@@ -99,12 +101,11 @@ class Applied:
             raise AssertionError("\n".join(["not all could be checked:", *verifier.summary()]))
 
     def _note(self, event: Event) -> None:
-        if isinstance(event, PassEnded) and event.rewrites:
-            self.rewrites[event.spec.name] += event.rewrites
-        elif isinstance(event, MatchRefused):
-            self.refusals.append(
-                f"{event.spec.name} left {show_nodes(event.nodes)}: {event.reason}"
-            )
+        if isinstance(event, MatchRefused):
+            self._misses.add(event)
+        elif isinstance(event, PassEnded):
+            self.rewrites += Counter({event.spec.name: event.rewrites})
+            self.refusals += [f"{event.spec.name}: {line}" for line in self._misses.take()]
 
 
 def _type_of(given: Any) -> TensorType:

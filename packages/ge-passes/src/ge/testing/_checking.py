@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,10 +15,12 @@ from ge.passes import DecomposePass, PatternFusionPass
 from ge.testing._activations import Activations, Sample, give_types
 from ge.testing._excerpts import Excerpt, excerpt_of
 from ge.testing._judging import Judge, Mismatch
-from ge.testing._rewrites import Region, Rewrite
+from ge.testing._rewrites import Region, Rewrite, same_constant
 from ge.testing._running import randomness, run_all, without_kernel
-from ge.testing._seeding import Trial, variations
+from ge.testing._seeding import SMALL, Trial, size_of, variations
 from ge.testing._verdicts import Verdict
+
+_Reached = Sequence[tuple[Sample, list[Any]]]
 
 
 @dataclass
@@ -38,7 +40,23 @@ class RewriteChecker:
         self._spec, self._options = spec, options
         self._rewrite, self._activations = rewrite, activations
 
-    def check(self, region: Region) -> Outcome:
+    def check_all(self) -> list[Outcome]:
+        """An outcome for each place that was edited, as far as the first failure."""
+        outcomes: list[Outcome] = []
+        covered: set[Node] = set()
+        for region in self._rewrite.regions():
+            if region.nodes and covered.issuperset([*region.nodes, *region.frontier]):
+                continue
+            if region.level.parent and self._rewrite.changes_interface(region.level):
+                outcomes.append(_unchecked(region, "it changes the inputs of a subgraph"))
+                continue
+            outcomes.append(outcome := self._check(region))
+            if outcome.mismatch is not None:
+                break
+            covered.update(outcome.region.nodes, outcome.region.frontier)
+        return outcomes
+
+    def _check(self, region: Region) -> Outcome:
         """A pass may rely on what is around a region: a producer that is never negative, say.
 
         So a difference counts only in the smallest surroundings that the pass, run again,
@@ -61,7 +79,7 @@ class RewriteChecker:
         return outcome
 
     def _is_enough(self, context: Region, region: Region) -> bool:
-        subject = [node for node in region.nodes if node in self._rewrite.before]
+        subject = [node for node in region.nodes if node not in self._rewrite.added]
         names = {node.name for node in subject or region.frontier}
         try:
             graph = excerpt_of(self._rewrite, context).before.graph
@@ -71,6 +89,8 @@ class RewriteChecker:
             return False
 
     def _evaluate(self, region: Region) -> Outcome:
+        if not region.nodes and all(same_constant(*pair) for pair in self._rewrite.pairs(region)):
+            return Outcome(Verdict("passed"), region)
         try:
             excerpt = excerpt_of(self._rewrite, region)
         except GeError as error:
@@ -92,30 +112,18 @@ class RewriteChecker:
                 return _unchecked(region, f"the graph {side} invalid: {error}", excerpt)
         return self._judge(region, excerpt, reached)
 
-    def _judge(
-        self, region: Region, excerpt: Excerpt, reached: Sequence[tuple[Sample, list[Any]]]
-    ) -> Outcome:
-        before, after = excerpt.before.graph, excerpt.after
-        judge = Judge(before, after.graph, declared_tolerance(self._spec))
+    def _judge(self, region: Region, excerpt: Excerpt, reached: _Reached) -> Outcome:
+        before = excerpt.before.graph
+        judge = Judge(before, excerpt.after.graph, declared_tolerance(self._spec))
         outcome = Outcome(Verdict("passed"), region, excerpt)
-
-        def attempts() -> Iterator[Mismatch | None]:
-            for sample, inputs in sorted(reached, key=lambda found: _size(found[1])):
-                if inputs or not outcome.activations:
-                    run = run_all(after.graph, inputs)
-                    trial = Trial(f"the activations of {sample.trial.label}", inputs)
-                    yield judge.attempt(
-                        trial, None if run.faults else [*map(run.read, run.outputs)]
-                    )
-                twins = after.twins.items()
-                data = {real: run.data[twin] for real, twin in twins if twin in run.data}
-                outcome.activations.append((sample, data))
-            # The second sample has the least regular sizes. A subgraph may be meant for only one.
-            for number, (_, inputs) in enumerate([*reached[1:], reached[0]]):
-                if not number or region.level.parent or not judge.trials:
-                    yield from map(judge.attempt, variations(before, inputs, all_kinds=not number))
-
-        if mismatch := next(filter(None, attempts()), None):
+        mismatch = _on_activations(judge, excerpt, reached, outcome.activations)
+        # The second sample has the least regular sizes. A subgraph may be meant for only one.
+        in_turn = [inputs for _, inputs in (*reached[1:], reached[0])]
+        for number, inputs in enumerate(sorted(in_turn, key=lambda x: max(size_of(x), SMALL))):
+            if mismatch is None and (not number or region.level.parent or not judge.trials):
+                trials = variations(before, inputs, all_kinds=not number)
+                mismatch = next(filter(None, map(judge.attempt, trials)), None)
+        if mismatch is not None:
             outcome.mismatch = mismatch
             outcome.verdict = Verdict("failed", _problem(mismatch, excerpt), mismatch.error)
         elif judge.trials:
@@ -123,6 +131,26 @@ class RewriteChecker:
         else:
             outcome.verdict = Verdict("unchecked", str(judge.fault or "it gave only NaN"))
         return outcome
+
+
+def _on_activations(
+    judge: Judge, excerpt: Excerpt, reached: _Reached, fresh: list[tuple[Sample, dict[Value, Any]]]
+) -> Mismatch | None:
+    """The smallest sample goes first. The new side's values are added to `fresh`."""
+    after, run = excerpt.after, None
+    for sample, inputs in sorted(reached, key=lambda found: size_of(found[1])):
+        if inputs or run is None:
+            run = run_all(after.graph, inputs)
+            trial = Trial(f"the activations of {sample.trial.label}", inputs)
+            actual = None if run.faults else [*map(run.read, run.outputs)]
+            # What the old side gave is mostly still at hand, and only a doubt needs it anew.
+            known = [sample.data.get(old) for old, _ in excerpt.pairs]
+            is_settled = actual is not None and judge.agree(known, actual)
+            if not is_settled and (mismatch := judge.attempt(trial, actual)):
+                return mismatch
+        data = {real: run.data[twin] for real, twin in after.twins.items() if twin in run.data}
+        fresh.append((sample, data))
+    return None
 
 
 def declared_tolerance(spec: PassSpec) -> float | None:
@@ -133,12 +161,14 @@ def declared_tolerance(spec: PassSpec) -> float | None:
 
 
 def apply_alone(spec: PassSpec, graph: Graph, options: Options) -> set[str]:
-    """Run one pass and nothing else. Gives the names of the nodes that it changed or removed."""
+    """Run one pass and nothing else. Gives the names of the nodes that it edited or bypassed."""
     edited: set[str] = set()
 
     def note(event: Event) -> None:
         if isinstance(event, RewriteApplied):
-            edited.update(node.name for node in event.edits.before)
+            for node, state in event.edits.before.items():
+                lost = set(state.inputs) - set(node.inputs) if not node.is_removed else ()
+                edited.update([node.name], (value.node.name for value in lost if value))
 
     run = PassRun(spec, graph, Compilation(options, [note]))
     graph.journal.start()
@@ -168,10 +198,6 @@ def _state(region: Region, excerpt: Excerpt) -> str | None:
         if storage := ops.storage_of(value):
             return f"it concerns the state in {storage.node}"
     return None
-
-
-def _size(arrays: Sequence[Any]) -> int:
-    return sum(getattr(array, "size", 0) for array in arrays)
 
 
 def _problem(mismatch: Mismatch, excerpt: Excerpt) -> str:

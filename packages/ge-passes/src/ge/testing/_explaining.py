@@ -18,16 +18,31 @@ from ge.testing._rewrites import Rewrite
 from ge.testing._verifier import LAST_STAGE, show_nodes
 
 
-class Explainer:
-    """Says each line as soon as it is known, so that a failing pass is explained too."""
+class NearMisses:
+    """The refusals of one run of a pass."""
 
-    def __init__(self, names: str, say: Callable[[str], None] = print) -> None:
-        self._names, self._say = {name.strip() for name in names.split(",")} | {names}, say
+    def __init__(self) -> None:
+        self._events: list[MatchRefused] = []
+
+    def add(self, event: MatchRefused) -> None:
+        self._events.append(event)
+
+    def take(self) -> list[str]:
+        """A line for each, but for those at nodes that another pattern then rewrote."""
+        events, self._events = self._events, []
+        left = (event for event in events if not any(node.is_removed for node in event.nodes))
+        return list({f"near miss at {show_nodes(e.nodes)}: {e.reason}": None for e in left})
+
+
+class Explainer:
+    """Prints each match as it is made, so that a pass that fails later is explained too."""
+
+    def __init__(self, names: str) -> None:
+        self._names = {name.strip() for name in names.split(",")} | {names}
         self._asked, self._ran = names, dict[str, None]()
         self._graph: Graph | None = None
         self._current: PassSpec | None = None
-        self._said: set[str] = set()
-        self._misses = 0
+        self._misses = NearMisses()
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, StageEnded):
@@ -40,34 +55,30 @@ class Explainer:
         if event.spec.name not in self._names:
             return
         if self._current is None:
-            self._current, self._said, self._misses = event.spec, set(), 0
+            self._current = event.spec
             stage = f"at {event.spec.stage.value}" if event.spec.stage else "a built-in step"
-            self._say(f"Explaining {event.spec}, {stage}:")
+            print(f"Explaining {event.spec}, {stage}:")
         if isinstance(event, RewriteApplied):
             for line in _matches(event):
-                self._say(f"  {line}")
+                print(f"  {line}")
         elif isinstance(event, MatchRefused):
-            self._miss(f"near miss at {show_nodes(event.nodes)}: {event.reason}")
+            self._misses.add(event)
         else:
             self._conclude(event)
-
-    def _miss(self, line: str) -> None:
-        if line not in self._said:
-            self._said.add(line)
-            self._misses += 1
-            self._say(f"  {line}")
 
     def _conclude(self, event: PassEnded) -> None:
         assert self._graph is not None
         nodes, wanted = self._graph.get_all_nodes(), _types_sought(event.spec.cls)
         present = {node.type for node in nodes}
+        lines = self._misses.take()
         if not issubclass(event.spec.cls or object, PatternFusionPass):  # the matcher tells those
-            for line in _twins(nodes, wanted):
-                self._miss(line)
+            lines += _twins(nodes, wanted)
+        for line in lines:
+            print(f"  {line}")
         if not event.matches and (absent := sorted(wanted - present)):
-            self._say(f"  the graph has no {', '.join(absent)} at this stage")
-        rewrites, misses = event.rewrites, self._misses
-        self._say(
+            print(f"  the graph has no {', '.join(absent)} at this stage")
+        rewrites, misses = event.rewrites, len(lines)
+        print(
             f"  {rewrites} rewrite{'s' * (rewrites != 1)}, {misses} near miss{'es' * (misses != 1)}"
         )
         self._current = None

@@ -34,12 +34,6 @@ class Mismatch:
     error: float = math.inf
 
 
-def rewrite_tolerance(dtype: DType) -> float:
-    """What one rewrite may change without a second look."""
-    step = epsilon(dtype)
-    return 0.0 if not step else 1e-6 if step < 1e-10 else max(5e-5, min(2 * step, 2**-7))
-
-
 class Judge:
     """Compares results with those of `before`, which is inferred, as is `after` if there is one."""
 
@@ -65,20 +59,34 @@ class Judge:
             return Mismatch(trial, None, str(fault))
         return self.compare(trial, dict(enumerate(expected)), actual)
 
+    def agree(self, expected: Sequence[Any], actual: Sequence[Any]) -> bool:
+        """Whether the results are plainly alike, in which case they count as a trial."""
+        errors = [gap_between(*pair).largest for pair in zip(expected, actual, strict=True)]
+        if any(error > self._allowed(index) for index, error in enumerate(errors)):
+            return False
+        self.error = max(self.error, *errors)
+        self.trials += any(map(has_numbers, expected))
+        return True
+
     def compare(
         self, trial: Trial, expected: dict[int, Any], actual: Sequence[Any]
     ) -> Mismatch | None:
         """`expected` has those outputs of `before` that are to be compared, by position."""
         for index, wanted in expected.items():
             gap = gap_between(wanted, actual[index], only_finite=trial.has_ties)
-            allowed = rewrite_tolerance(self._before.outputs[index].dtype)
-            allowed = max(allowed, self._tolerance or 0.0)
+            allowed = self._allowed(index)
             if gap.largest <= allowed:
                 self.error = max(self.error, gap.largest)
             elif not self._is_rounding(trial, index, wanted, gap, allowed):
                 return Mismatch(trial, index, describe_gap(wanted, actual[index]), gap.largest)
         self.trials += any(map(has_numbers, expected.values()))
         return None
+
+    def _allowed(self, index: int) -> float:
+        """What an output may change by without a second look."""
+        step = epsilon(self._before.outputs[index].dtype)
+        usual = 0.0 if not step else 1e-6 if step < 1e-10 else max(5e-5, min(2 * step, 2**-7))
+        return max(usual, self._tolerance or 0.0)
 
     @functools.cached_property
     def _run_before(self) -> ops.Evaluator:

@@ -153,7 +153,7 @@ class Rewrite:
             return False
         moves = zip(self.before[node].inputs, node.inputs, strict=True)
         lost = [(old, new) for old, new in moves if old and new and old is not new]
-        if any(old.is_constant and not _same_constant(old, new) for old, new in lost):
+        if any(old.is_constant and not same_constant(old, new) for old, new in lost):
             return False
         if all(old.is_constant or not old.uses for old, _ in lost):
             return True
@@ -227,8 +227,8 @@ def _ports(state: NodeState) -> list[Format | None]:
     return formats
 
 
-def _same_constant(old: Value, new: Value) -> bool:
-    a, b = old.constant, new.constant
+def same_constant(old: Value, new: Value) -> bool:
+    a, b = (value.constant if value.is_constant else None for value in (old, new))
     if a is None or b is None or (a.dtype, a.shape) != (b.dtype, b.shape):
         return False
     return a.tolist() == b.tolist() if a.dtype.hasobject else a.tobytes() == b.tobytes()

@@ -1,13 +1,15 @@
 """Running a graph on the reference evaluator, and keeping every tensor."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from ge import ops
 from ge.error import GeError
-from ge.graph import STRUCTURAL_TYPES, UNINFERRED, Graph, Node, TensorType, Value, dims
+from ge.graph import STRUCTURAL_TYPES, Array, Graph, Node, TensorType, Value, dims
 from ge.testing._seeding import seeded
 
 _RANDOM_ONNX_TYPES = re.compile("Random|Bernoulli|Multinomial|Dropout")
@@ -27,7 +29,7 @@ class Run:
 
 
 def run_all(graph: Graph, inputs: Sequence[Any]) -> Run:
-    """Run as much of an ordered graph as can be. Seeded values stand in where no kernel is."""
+    """Run an ordered graph. Where a node cannot run, seeded values stand in if its types allow."""
     run = Run(dict(zip(graph.inputs, inputs, strict=True)))
     nodes, variables = graph.nodes, dict[str, Any]()
     reads = ops.latest_writes(nodes)
@@ -39,19 +41,29 @@ def run_all(graph: Graph, inputs: Sequence[Any]) -> Run:
             run.outputs = [value for value in sources if value is not None]
             continue
         doubt = next((run.doubts[value] for value in sources if value in run.doubts), None)
-        try:
-            if reason := without_kernel([node]):
-                doubt = reason
-                run.data.update(_made_up(node, run))
-            elif all(v is None or v.is_constant or v in run.data for v in sources):
+        obstacle = without_kernel([node])
+        if not obstacle and all(v is None or v.is_constant or v in run.data for v in sources):
+            try:
                 results = ops.NodeEvaluator(node, variables)([*map(run.read, sources)])
                 run.data.update(zip(node.outputs, results, strict=True))
-        except GeError as fault:
-            run.faults += [fault] * (doubt is None)
-            doubt = doubt or str(fault)
-        if doubt := doubt or randomness([node]):
+            except GeError as fault:
+                obstacle = str(fault)
+                run.faults += [fault] * (doubt is None)
+        if doubt := doubt or obstacle or randomness([node]):
             run.doubts.update(dict.fromkeys(node.outputs, doubt))
+            run.data.update(_made_up(node, run))
     return run
+
+
+def sizes_of(arrays: Iterable[tuple[Value, Any]]) -> dict[str, int]:
+    """The named sizes that these arrays show."""
+    return {
+        name: size
+        for value, array in arrays
+        if isinstance(value.type, TensorType) and isinstance(array, np.ndarray)
+        for dim, size in zip(value.type.shape or (), array.shape, strict=False)
+        if (name := dims.symbol_name(dim))
+    }
 
 
 def with_inner_nodes(nodes: Iterable[Node]) -> list[Node]:
@@ -82,17 +94,12 @@ def randomness(nodes: Iterable[Node]) -> str | None:
     return None
 
 
-def _made_up(node: Node, run: Run) -> dict[Value, Any]:
-    sizes = {
-        name: size
-        for value in node.inputs
-        if value in run.data and isinstance(value.type, TensorType)
-        for dim, size in zip(value.type.shape or (), run.data[value].shape, strict=False)
-        if (name := dims.symbol_name(dim))
-    }
-    return {
-        value: seeded(tuple(dims.evaluate(dim, sizes) for dim in value.shape), value.dtype, index)
-        for index, value in enumerate(node.outputs)
-        if value.type is not UNINFERRED and isinstance(value.type, TensorType)
-        if value.type.shape is not None and dims.symbols(value.shape) <= sizes.keys()
-    }
+def _made_up(node: Node, run: Run) -> Iterator[tuple[Value, Array]]:
+    for value in node.outputs:
+        if value in run.data or not isinstance(value.type, TensorType) or value.type.shape is None:
+            continue
+        known = (v for v in (*node.graph.inputs, *node.inputs) if v is not None and v in run.data)
+        sizes = sizes_of((source, run.data[source]) for source in known)
+        if dims.symbols(value.shape) <= sizes.keys():
+            shape = tuple(max(dims.evaluate(dim, sizes), 0) for dim in value.shape)
+            yield value, seeded(shape, value.dtype, len(run.data))

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +11,9 @@ from ge import ops
 from ge.graph import Array, DType, Graph, Value, is_float, is_integer
 from ge.ops.families import Concats, Convolutions, MatrixProducts
 
+_PRODUCTS = (Convolutions, MatrixProducts)  # they take most of a model's time
 _POOL = 262_147  # a prime, so that no row of a larger tensor repeats another
-_SMALL = 20_000  # elements, up to which a trial costs next to nothing
+SMALL = 20_000  # elements, up to which a trial costs next to nothing
 
 
 class Trial(NamedTuple):
@@ -65,14 +66,20 @@ def variations(graph: Graph, activations: Sequence[Any], *, all_kinds: bool) -> 
         isinstance(array, np.ndarray) and _is_plain_data(value)
         for value, array in zip(graph.inputs, activations, strict=True)
     ]
-    size = sum(array.size for array, is_free in zip(activations, free, strict=True) if is_free)
-    shapings = list((_FOR_ALL | _FOR_SMALL if size <= _SMALL else _FOR_ALL).items())
+    size = size_of(array for array, is_free in zip(activations, free, strict=True) if is_free)
+    shapings = list((_FOR_ALL | _FOR_SMALL if size <= SMALL else _FOR_ALL).items())
+    if size > SMALL and any(isinstance(ops.bind(node), _PRODUCTS) for node in graph.ops):
+        shapings.pop()
     for label, shaping in shapings[: 0 if not size else None if all_kinds else 1]:
         inputs = [
             seeded(array.shape, array.dtype, number + 1, shaping) if free[number] else array
             for number, array in enumerate(activations)
         ]
         yield Trial(label, inputs, is_real=False, has_ties=label == _TIES)
+
+
+def size_of(arrays: Iterable[Any]) -> int:
+    return sum(getattr(array, "size", 0) for array in arrays)
 
 
 @functools.cache
@@ -96,7 +103,7 @@ def _is_plain_data(value: Value) -> bool:
         for user, port in pending.pop().uses:
             if user.type == "NetOutput":
                 continue
-            kinds = (ops.Elementwise, Concats, Convolutions, MatrixProducts)
+            kinds = (ops.Elementwise, Concats, *_PRODUCTS)
             if user.type == "For" or (port and not isinstance(ops.bind(user), kinds)):
                 return False
             later = {result for result in user.outputs if not is_float(result.dtype)} - seen

@@ -31,7 +31,7 @@ from ge.testing._end_to_end import (
     runner_of,
 )
 from ge.testing._reproducers import save_model_case, save_rewrite_case
-from ge.testing._rewrites import Region, Rewrite, merged
+from ge.testing._rewrites import Rewrite, merged
 from ge.testing._verdicts import Verdict, VerificationError
 from ge.utils import read_inputs
 
@@ -81,7 +81,7 @@ class Verifier:
             self._compare_model(event.model)
 
     def _check(self, event: RewriteApplied) -> None:
-        """Each place that was edited gets a verdict. A failure is in `checks` when it is raised."""
+        """A failure is in `checks` when it is raised."""
         edits = event.edits if self._unfinished is None else merged(self._unfinished, event.edits)
         self._unfinished = None
         if any(node.dangling_inputs for node in (*edits.added, *edits.changed)):
@@ -95,21 +95,14 @@ class Verifier:
             self.checks.append(Check(spec, show_nodes(edits.before), verdict))
             return
         checker = RewriteChecker(spec, self._options, rewrite, activations)
-        outcomes: list[Outcome] = []
-        covered: set[Node] = set()
-        for region in rewrite.regions() or [Region(event.graph, {}, {})]:
-            if region.nodes and covered.issuperset([*region.nodes, *region.frontier]):
-                continue
-            if region.level.parent and rewrite.changes_interface(region.level):
-                outcome = Outcome(Verdict("unchecked", "it changes a subgraph's inputs"), region)
-            else:
-                outcome = checker.check(region)
-            old = [node for node in region.nodes if node in rewrite.before]
-            self.checks.append(Check(spec, show_nodes(old or region.frontier), outcome.verdict))
-            if outcome.mismatch is not None:
-                raise self._blame(spec, outcome)
-            outcomes.append(outcome)
-            covered.update(outcome.region.nodes, outcome.region.frontier)
+        outcomes = checker.check_all()
+        verdict = max((each.verdict for each in outcomes), key=_severity, default=Verdict("passed"))
+        regions = [each.region for each in outcomes if each.verdict.status == verdict.status]
+        old = [node for region in regions for node in region.nodes if node not in rewrite.added]
+        place = old or [node for region in regions for node in region.frontier]
+        self.checks.append(Check(spec, show_nodes(place), verdict))
+        if verdict.status == "failed":
+            raise self._blame(spec, outcomes[-1])
         activations.update(rewrite, [fresh for each in outcomes for fresh in each.activations])
 
     def compare_graph(self, graph: Graph) -> None:
@@ -202,6 +195,10 @@ class Verifier:
             if self._folder is not None:
                 lines += save_model_case(self._folder, model, ending.mismatch.trial).lines
             raise VerificationError("\n  ".join(lines))
+
+
+def _severity(verdict: Verdict) -> tuple[int, float]:
+    return ["passed", "unchecked", "failed"].index(verdict.status), verdict.error
 
 
 def show_nodes(nodes: Iterable[Node]) -> str:

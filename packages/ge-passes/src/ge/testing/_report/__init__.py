@@ -21,13 +21,13 @@ from ge.hooks import (
     RewriteApplied,
     StageEnded,
 )
+from ge.testing._explaining import NearMisses
 from ge.testing._report._drawings import drawings
 from ge.testing._verdicts import Verdict
-from ge.testing._verifier import FIRST_STAGE, LAST_STAGE, Check, Verifier, show_nodes
+from ge.testing._verifier import FIRST_STAGE, LAST_STAGE, Verifier
 from ge.utils import write_atomically
 
 _MOST_REFUSALS = 200  # of one pass
-_SEVERITY = ["passed", "unchecked", "failed"]
 
 
 class Report:
@@ -39,7 +39,8 @@ class Report:
         self._path, self._compilation, self._verifier = path, compilation, verifier
         self._passes: dict[str, dict[str, Any]] = {}
         self._rewrites: list[dict[str, Any]] = []
-        self._first_checks: list[int] = []
+        self._checks: list[int] = []  # where the verdict on each rewrite will be
+        self._misses = NearMisses()
         self._operators: dict[str, Counter[str]] = {}
         self._model: Model | None = None
         self.overhead = 0.0
@@ -50,14 +51,13 @@ class Report:
         if isinstance(event, RewriteApplied):
             self._entry(event.spec)
             self._rewrites.append({"pass": event.spec.name, **drawings(event.edits)})
-            self._first_checks.append(len(self._verifier.checks) if self._verifier else 0)
+            self._checks.append(len(self._verifier.checks) if self._verifier else 0)
         elif isinstance(event, MatchRefused):
-            entry = self._entry(event.spec)
-            entry["refused"] += 1
-            if len(entry["refusals"]) < _MOST_REFUSALS:
-                entry["refusals"].append([show_nodes(event.nodes), event.reason])
+            self._misses.add(event)
         elif isinstance(event, PassEnded):
-            entry = self._entry(event.spec)
+            entry, misses = self._entry(event.spec), self._misses.take()
+            entry["refused"] += len(misses)
+            entry["refusals"] += misses[:_MOST_REFUSALS]
             entry["matches"] += event.matches
             entry["rewrites"] += event.rewrites
             entry["seconds"] += max(event.seconds - self.overhead, 0.0)
@@ -88,9 +88,11 @@ class Report:
     def _data(self) -> dict[str, Any]:
         checks = self._verifier.checks if self._verifier else []
         ending = self._verifier.ending if self._verifier else None
-        ends = [*self._first_checks[1:], len(checks)]
-        for rewrite, start, end in zip(self._rewrites, self._first_checks, ends, strict=False):
-            rewrite["verdict"] = _verdict(self._worst(checks[start:end]))
+        for rewrite, position in zip(self._rewrites, self._checks, strict=True):
+            unasked = Verdict("unchecked", "compile with --verify to check it")
+            rewrite["verdict"] = _verdict(
+                checks[position].verdict if position < len(checks) else unasked
+            )
         return {
             "source": self._compilation.facts.get("source", "model"),
             "failure": self.failure,
@@ -101,13 +103,6 @@ class Report:
             "rewrites": self._rewrites,
             "model": self._model and _built(self._model),
         }
-
-    def _worst(self, checks: list[Check]) -> Verdict:
-        if self._verifier is None:
-            return Verdict("unchecked", "compile with --verify to check it")
-        verdicts = [check.verdict for check in checks]
-        default = Verdict("unchecked", "it is part of the next rewrite")
-        return max(verdicts, key=lambda v: (_SEVERITY.index(v.status), v.error), default=default)
 
 
 def _verdict(verdict: Verdict) -> dict[str, Any]:

@@ -20,7 +20,7 @@ def drawings(edits: Edits) -> dict[str, Any]:
             offset, shown = len(boxes), more[: max(_MOST_BOXES - len(boxes), 0)]
             boxes += [[*box[:-1], [offset + source for source in box[-1]]] for box in shown]
             omitted += len(more) - len(shown)
-    old, new = edits.removed or edits.changed, list(edits.added)
+    old, new = edits.removed[::-1] or edits.changed, list(edits.added)
     title = f"{_types(old)} → {_types(new) or ('nothing' if edits.removed else 'edited')}"
     return {"title": title, "place": next((n.name for n in old), ""), "omitted": omitted, **sides}
 

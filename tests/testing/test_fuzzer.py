@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+
+from ge.es import all as op
+from ge.passes._fusions import FUSIONS
+from ge.testing import FuzzFailure, fuzz_pass, trace
+from tests.testing.building import bypass, decomposition, edit, rule, weights
+
+
+def failure(cls, *examples):
+    with pytest.raises(FuzzFailure) as caught:
+        fuzz_pass(cls, *examples, cases=150)
+    return caught.value
+
+
+def is_zero(match):
+    return not match.node("Const").outputs[0].constant.any()
+
+
+def test_it_finds_that_adding_zero_may_broadcast():
+    found = failure(rule(lambda x: x + 0.0, lambda x: x, is_zero))
+
+    (graph,) = found.graphs
+    assert "broadcasts [] with [1]" in str(found)
+    assert graph.inputs[0].shape == () and graph.outputs[0].shape == (1,)
+
+
+def test_it_finds_that_a_naive_gemm_drops_the_transposes():
+    naive = rule(lambda a, b, c: op.MatMul(a, b) + c, lambda a, b, c: op.GEMM(a, b, c, 1.0, 1.0))
+
+    found = failure(naive)
+
+    assert "transpose_x1 = True" in str(found) and "transpose_x2 = True" in str(found)
+    assert all(np.prod(value.shape) <= 4 for graph in found.graphs for value in graph.inputs)
+
+
+def test_it_varies_constants():
+    def looks_at_one_element(match):
+        (x,), (y,) = match.inputs, match.outputs
+        return x.shape == y.shape and match.node("Const").outputs[0].constant.flat[0] == 0
+
+    assert "changed the results" in str(
+        failure(rule(lambda x: x + 0.0, lambda x: x, looks_at_one_element))
+    )
+
+
+def test_it_varies_the_attributes_of_a_decomposed_node():
+    found = failure(decomposition("LeakyRelu", op.Relu))
+
+    assert "negative_slope = " in str(found)
+
+
+def test_it_adds_consumers_to_an_example():
+    def merge_scales(graph, node):
+        if (inner := node.inputs[0].node).type == "Muls":
+            inner.set_attr("value", inner.attrs["value"] * node.attrs["value"])
+            bypass(graph, node)
+
+    example = trace(lambda x: op.Muls(op.Muls(x, value=2.0), value=3.0), (2, 3))
+
+    assert "has a further consumer" in str(failure(edit("Muls", merge_scales), example))
+
+
+def test_a_right_pass_survives_and_the_same_seed_gives_the_same_cases():
+    square = rule(lambda x: x * x, lambda x: op.Square(x))
+
+    first, second = (fuzz_pass(square, cases=30, seed=7) for _ in range(2))
+
+    assert first == second and first.rewritten > 20
+
+
+def test_a_pass_that_never_rewrites_does_not_pass():
+    never = rule(lambda x: op.Relu(x), lambda x: x, lambda match: match.refuse("not today"))
+
+    with pytest.raises(AssertionError, match=r"(?s)made no rewrite.*not today"):
+        fuzz_pass(never, cases=10)
+    with pytest.raises(TypeError, match="give a graph"):
+        fuzz_pass(edit("Relu", bypass))
+
+
+def conv_norm(convolve, format):
+    def model(x):
+        statistics = [np.abs(weights(4, seed=seed)) for seed in range(4)]
+        return op.BatchNorm(convolve(x), *statistics, data_format=format, is_training=False).y
+
+    return trace(model, (2, 4, 4, 4))
+
+
+WINDOW = {"strides": [1] * 4, "pads": [0] * 4}
+EXAMPLES = {
+    "ConvBatchnormFusionPass": [
+        conv_norm(
+            lambda x: op.Conv2D(x, weights(4, 4, 2, 2), **WINDOW, data_format="NCHW"), "NCHW"
+        ),
+        conv_norm(lambda x: op.Conv2D(x, weights(2, 2, 4, 4), weights(4), **WINDOW), "NHWC"),
+        conv_norm(
+            lambda x: op.Conv2DTransposeD(
+                x, weights(4, 2, 2, 2), input_size=[0] * 4, groups=2, data_format="NCHW", **WINDOW
+            ),
+            "NCHW",
+        ),
+    ]
+}
+
+
+@pytest.mark.parametrize("cls", FUSIONS, ids=lambda cls: cls.__name__)
+def test_every_built_in_pass_survives(cls, fuzz_pass):
+    assert fuzz_pass(cls, *EXAMPLES.get(cls.__name__, ()), cases=200).rewritten >= 10
