@@ -1,5 +1,6 @@
 import ctypes
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from ge.custom_op import (
 )
 from ge.error import GeError
 from ge.es import GraphBuilder, custom
-from ge.es.all import Neg, Relu
+from ge.es.all import If, Neg, Relu
 from ge.graph import DataType, Format
 from ge.runtime import Tensor, TensorDesc, TensorPlacement, load
 
@@ -164,6 +165,7 @@ def test_the_host_kernel_is_preferred():
         (lambda s: s, True),
         (lambda s: [2 * s[0] + 1, s[1] // 2], True),
         (lambda s: [math.prod(s)], True),
+        (lambda s: [20 - s[0], 12 // s[1]], True),
         (lambda s: [-1 if s[0] < 0 else s[0] + 1], False),
         (lambda s: [min(s[0], 4)], False),
         (lambda s: [max(s[0], 4)], False),
@@ -184,6 +186,22 @@ def test_inference_written_for_known_sizes_is_right_for_varying_ones(shape_of, i
         )
     found = ir.dims.symbols(model.outputs[0].type.shape or [ir.dims.fresh()])
     assert (found <= ir.dims.symbols(model.inputs[0].type.shape)) == is_foreseen
+
+
+def test_it_works_in_a_branch_and_from_many_threads():
+    op = unary(lambda x: give(x.numpy() * 3))
+
+    def branch(function):
+        builder = GraphBuilder()
+        return builder.build_and_reset([function(builder.create_input(0))])
+
+    model = compiled(lambda on, x: If(on, [x], 1, branch(op), branch(Neg)), [], [-1])
+
+    def run(n):
+        return model.run([n % 2, np.full(n, n, np.float32)])[0].tolist()
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(run, range(99))) == [[n * (3 if n % 2 else -1)] * n for n in range(99)]
 
 
 def test_the_data_may_decide_a_size():
@@ -273,7 +291,8 @@ def test_what_a_kernel_keeps_expires():
 
 
 @pytest.mark.parametrize("has_kernel", [False, True])
-def test_a_built_in_operator_can_be_overridden(has_kernel):
-    op = unary((lambda x: give(x.numpy() + 100)) if has_kernel else None, name="Abs")
-    expected = X + 100 if has_kernel else abs(X)
-    np.testing.assert_array_equal(compiled(op, X.shape).run([X])[0], expected)
+@pytest.mark.parametrize(("name", "own"), [("Relu", np.maximum(X, 0)), ("Identity", X)])
+def test_a_built_in_operator_can_be_overridden(has_kernel, name, own):
+    op = unary((lambda x: give(x.numpy() + 100)) if has_kernel else None, name=name)
+    (y,) = compiled(lambda x: Neg(op(x)), X.shape).run([X])
+    np.testing.assert_array_equal(-y, X + 100 if has_kernel else own)

@@ -7,13 +7,14 @@ import sys
 import warnings
 from pathlib import Path
 
-from ge.error import GeWarning
 from ge.hooks import Plugin, Registry, Template, hookimpl, load_entry_points, load_paths
 
 
 @hookimpl(trylast=True)
 def ge_register_operators() -> None:
     """A broken file only warns here: it should not stop a model that does not need it."""
+    from ge.error import GeWarning
+
     for plugin in _load():
         if plugin.error is not None:
             message = f"plugin {plugin.origin} failed to load: {plugin.error}"
