@@ -19,8 +19,9 @@ def move_nodes(
     journal = target.journal
     for node in nodes:
         del node._graph._nodes[node._name]
-        node._graph, node._name = target, target._free_name(prefix + node._name)
-        target._nodes[node._name] = node
+        if (name := prefix + node._name) in target._nodes:
+            name = target._free_name(name)
+        node._graph, node._name, target._nodes[name] = target, name, node
         for port, value in enumerate(node._inputs):
             if value is not None and value in feeds:
                 del value._uses[node, port]

@@ -40,7 +40,7 @@ def convert_to_tensor_holder(value: Operand, owner_builder: GraphBuilder) -> Ten
     """`value` as a holder of `owner_builder`. Each use of a literal makes a new `Const`."""
     if isinstance(value, TensorHolder):
         return owner_builder._own(value)
-    if isinstance(value, (int, float)) and value and not isinstance(value, np.generic):
+    if (type(value) is float or type(value) is int) and value:
         return owner_builder._add_constant(_number(value), literal=True)
     if isinstance(value, np.ndarray | np.generic):
         return owner_builder.create_const(np.array(value))

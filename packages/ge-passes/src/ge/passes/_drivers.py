@@ -99,7 +99,8 @@ def run_patterns(instance: PatternFusionPass, run: PassRun, context: PassContext
             for root in ranks.in_order(roots):
                 if not root.is_removed:
                     rewrite_at(root, matcher, ranks, inserted)
-            _by_type(inserted, by_type)
+            if matcher is not matchers[-1]:
+                _by_type(inserted, by_type)
 
 
 def _by_type(nodes: Iterable[Node], index: dict[str, list[Node]]) -> dict[str, list[Node]]:

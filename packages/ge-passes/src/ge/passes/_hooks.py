@@ -24,6 +24,11 @@ from ge.passes.pattern import PatternInputs, holders_of
 _ND = Format.FORMAT_ND
 
 
+def accept_all(subject: MatchResult | Node) -> bool:
+    """The default `meet_requirements`."""
+    return True
+
+
 def guarded(run: PassRun, hook: str, place: object, call: Callable[..., Any], *args: Any) -> Any:
     """Call into a pass. Whatever it raises becomes an error that names it."""
     try:
@@ -47,6 +52,8 @@ class Hooks:
 
     def accept(self, subject: MatchResult | Node, region: Region) -> bool:
         """Each refusal goes on the trace, whether or not the pass gave a reason."""
+        if self._requirements is accept_all:
+            return True
         refusals = self._context._refusals
         met = guarded(self._run, "meet_requirements", region, self._ask, subject, region)
         if not met and self._context._refusals == refusals:

@@ -8,6 +8,7 @@ from ge.error import GeError
 from ge.graph import CONSTANT_TYPES, UNINFERRED, Format, Node, TensorType, ValueType
 
 _ND = Format.FORMAT_ND
+_PLAIN = (int, float, str)
 _SMALL = 512  # bytes of a constant that are worth comparing
 
 
@@ -50,10 +51,12 @@ def _all_that_inference_reads(node: Node) -> Hashable:
             return None
     key: list[Any] = [node.type, len(node.outputs)]
     for name, attr in node.attrs.items():
-        items = attr if isinstance(attr, list) else [attr]
-        if items and not isinstance(items[0], (int, float, str)):
+        if isinstance(attr, _PLAIN):
+            key += name, attr
+        elif isinstance(attr, list) and (not attr or isinstance(attr[0], _PLAIN)):
+            key += name, tuple(attr)
+        else:
             return None
-        key.append((name, *items))
     for port, value in enumerate(node.inputs):
         if value is None:
             key.append(None)

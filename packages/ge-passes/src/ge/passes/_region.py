@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from ge.graph import Format, Graph, Node, Value
+
+_has_control_edges = operator.attrgetter("has_control_edges")
 
 
 @dataclass(slots=True)
@@ -46,13 +49,13 @@ class Region:
 
     def input_formats(self) -> dict[Value, Format]:
         """The layouts that the region's ports give to inputs that do not say so themselves."""
-        return {
-            value: format
-            for node in self.nodes
-            for port, value in enumerate(node.inputs)
-            if (format := node.input_port(port).format) is not None
-            if value is not None and format not in (value.format, Format.FORMAT_ND)
-        }
+        formats: dict[Value, Format] = {}
+        for node in self.nodes:
+            for port, value in enumerate(node.inputs):
+                format = node.input_port(port).format
+                if format is not None and value and format not in (value.format, Format.FORMAT_ND):
+                    formats[value] = format
+        return formats
 
     def __str__(self) -> str:
         return _show_nodes(self.nodes or [value.node for value in self.outputs])
@@ -93,7 +96,7 @@ class Ranks:
     def merge(self, region: Region) -> Node | None:
         """Make room for a replacement of `region`, or give the node on the cycle it would make."""
         ranks, outputs = self._ranks, region.outputs
-        if len(outputs) == 1 and not any(node.has_control_edges for node in region.nodes):
+        if len(outputs) == 1 and not any(map(_has_control_edges, region.nodes)):
             self._merged = ranks.get(outputs[0].node, 0)  # all else leads to this one way out
             return None
         members = [*region.nodes, *(value.node for value in outputs)]

@@ -11,7 +11,7 @@ from ge.hooks import PassRun, PassStage
 from ge.passes import _drivers
 from ge.passes._config import PatternMatcherConfig, PatternMatcherConfigBuilder
 from ge.passes._context import PassContext, running
-from ge.passes._hooks import guarded
+from ge.passes._hooks import accept_all, guarded
 from ge.passes._match import MatchResult
 from ge.passes.pattern import PATTERN_MARK, PatternOrGraph, trace_pattern
 
@@ -67,9 +67,7 @@ class _RewritingPass(FusionBasePass):
             )
 
     if not TYPE_CHECKING:
-
-        def meet_requirements(self, subject):
-            return True
+        meet_requirements = staticmethod(accept_all)
 
         def replacement(self, subject):
             raise NotImplementedError(f"{type(self).__name__} must define replacement")
