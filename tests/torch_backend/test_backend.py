@@ -73,6 +73,15 @@ def test_a_new_size_compiles_nothing_once_it_is_dynamic(built):
     assert [each.inputs[0].shape for each in built] == [(2, 3, 8, 9), (-1, 3, -1, -1)]
 
 
+def test_a_size_that_is_no_polynomial(built):
+    model = nn.Upsample(scale_factor=1.5, mode="linear")
+    fast = compiled(lambda x: model(x.relu()), dynamic=True)
+    for length in 6, 10:
+        x = torch.randn(2, 3, length)
+        assert_same(fast(x), model(x.relu()))
+    assert len(built) == 1
+
+
 def test_numbers_that_vary(built):
     def function(x, count, shift):
         return x.repeat(count) + shift

@@ -9,18 +9,19 @@ import pytest
 pytestmark = pytest.mark.models
 
 SAMPLES = Path(__file__).parents[2] / "examples" / "fusion_pass"
+SCRIPTS = sorted(SAMPLES.glob("*/torch_forward.py"))
 
 
-def run(source, monkeypatch):
+def run(script, monkeypatch):
     for name in "ASCEND_GE_PY_PASS_PATH", "DUMP_GE_GRAPH", "DUMP_GRAPH_FORMAT":
         monkeypatch.setenv(name, "")  # so that what the script sets is undone
         monkeypatch.delenv(name)
-    runpy.run_path(str(source.with_name("torch_forward.py")), run_name="__main__")
+    runpy.run_path(str(script), run_name="__main__")
 
 
-@pytest.mark.parametrize("source", sorted(SAMPLES.glob("*/*_pass.py")), ids=lambda path: path.stem)
-def test_the_pass_changes_the_graph(source, monkeypatch, tmp_path):
-    run(source, monkeypatch)
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.parent.name)
+def test_the_pass_changes_the_graph(script, monkeypatch, tmp_path):
+    run(script, monkeypatch)
 
     def types(stage):
         (dump,) = tmp_path.rglob(f"ge_readable_*{stage}.txt")
@@ -31,7 +32,7 @@ def test_the_pass_changes_the_graph(source, monkeypatch, tmp_path):
 
 
 def test_relu_before_concat_prints_its_three_lines(monkeypatch, capsys):
-    run(next(SAMPLES.glob("move_relu_before_concat/*_pass.py")), monkeypatch)
+    run(SAMPLES / "move_relu_before_concat" / "torch_forward.py", monkeypatch)
 
     assert capsys.readouterr().out.splitlines()[:3] == [
         "MoveReluBeforeConcatPass",

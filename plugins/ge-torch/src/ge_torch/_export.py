@@ -52,7 +52,7 @@ def export(
             f"cannot export a model with these inputs: GE does not work {error}"
         ) from error
     _translate(graph, translation)
-    results = [node for node in graph.output_node().args[0] if _is_tensor(node)]  # type: ignore[union-attr]
+    results = [node for node in graph.output_node().args[0] if _is_tensor(node)]
     if not results:
         raise GeError("cannot export a model that returns no tensor")
     feeds = translation.finish([*map(translation.value, results)])
@@ -63,7 +63,7 @@ def export(
 
 
 def _translate(graph: fx.Graph, translation: Translation) -> None:
-    refused = {}
+    refused: dict[str, None] = {}
     for node in graph.nodes:
         only_checks = node.target is torch.ops.aten._assert_tensor_metadata.default
         if node.op == "call_function" and not (only_checks or is_bookkeeping(node)):

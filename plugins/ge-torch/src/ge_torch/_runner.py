@@ -65,6 +65,8 @@ class Runner:
     def __call__(self, *args: Any) -> list[torch.Tensor]:
         with self._lock:
             build = self._build_for(args)
+            if build.model.threads != (threads := torch.get_num_threads()):
+                build.model.threads = threads
         arrays = [self._feeds[slot].convert(args[slot]) for slot in build.inputs]
         return [*map(to_tensor, build.model.run(arrays))]
 

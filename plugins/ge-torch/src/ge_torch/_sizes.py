@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.utils._sympy import functions
 
 from ge.graph import Dim, Dims, dims
 from ge.graph.dims import Unknown
@@ -29,19 +28,19 @@ _FOLDS: dict[str, Callable[[Any, Any], Dim]] = {
 
 
 def to_dim(size: int | torch.SymInt) -> Dim:
-    """Raises `Unknown` for what a dimension cannot say, such as a symbol that may be negative."""
+    """A part such as `int(1.5 * n)` becomes a symbol. Raises `Unknown` if one may be negative."""
     if isinstance(size, int):
         return size
 
     def convert(expression: Any) -> Dim:
         if expression.is_Integer:
             return int(expression)
-        if expression.is_Symbol and size.node.shape_env.bound_sympy(expression).lower >= 0:
-            return dims.symbol(expression.name)
         if expression.is_Pow and expression.exp.is_Integer and expression.exp > 0:
             return dims.product([convert(expression.base)] * int(expression.exp))
         if fold := _FOLDS.get(type(expression).__name__):
             return functools.reduce(fold, map(convert, expression.args))
+        if size.node.shape_env.bound_sympy(expression).lower >= 0:
+            return dims.symbol(str(expression))
         raise Unknown(f"the size {expression}")
 
     return convert(size.node.expr)
@@ -82,5 +81,9 @@ def _same(stride: Any, step: Any) -> bool:
     if stride == step or isinstance(stride, int):
         return bool(stride == step)
     # A stride counts an empty axis as 1, and an empty tensor has every layout.
-    plain = stride.replace(functions.Max, lambda *sizes: functions.Max(*{*sizes} - {1}))
+    plain = stride.replace(lambda e: e.func.__name__ == "Max" and e.args[:-1] == (1,), _last)
     return bool((plain - step).expand() == 0)
+
+
+def _last(call: Any) -> Any:
+    return call.args[-1]

@@ -14,8 +14,7 @@ from torch import fx
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.nn import functional
 
-_library = torch.library.Library("ge", "DEF")
-_library.define("enlarge(Tensor x, int[] factors) -> Tensor")
+torch.library.define("ge::enlarge", "(Tensor x, int[] factors) -> Tensor")
 OWN_OPERATORS = torch.ops.ge
 _ENLARGE = OWN_OPERATORS.enlarge.default
 
@@ -25,8 +24,8 @@ def _enlarge(x: torch.Tensor, factors: Sequence[int]) -> torch.Tensor:
     return functional.interpolate(x, sizes)
 
 
-_library.impl("enlarge", _enlarge, "CompositeExplicitAutograd")
-torch.library.register_fake(_ENLARGE, _enlarge, lib=_library)
+torch.library.impl("ge::enlarge", "default", _enlarge)
+torch.library.register_fake("ge::enlarge", _enlarge)
 
 
 def keep_upsampling_whole(module: fx.GraphModule) -> None:

@@ -57,7 +57,7 @@ def _multi_head_attention(
     mask_type: int | None = None,
 ) -> tuple[Tensor, Tensor | None]:
     projected = map(functional.linear, (query, key, value), in_weight.chunk(3), in_bias.chunk(3))
-    q, k, v = (x.unflatten(-1, (heads, -1)).transpose(1, 2) for x in projected)
+    q, k, v = (torch.unflatten(x, -1, (heads, -1)).transpose(1, 2) for x in projected)
     scores = q @ k.mT * (width // heads) ** -0.5
     if mask is not None:
         hidden = mask[:, None, None] if mask_type == _KEY_PADDING else mask

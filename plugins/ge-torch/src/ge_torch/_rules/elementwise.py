@@ -25,7 +25,7 @@ _DIRECT = {
     "bitwise_xor.Tensor bitwise_xor.Scalar": "BitwiseXor",
     "cos": "Cos",
     "cosh": "Cosh",
-    "div.Tensor div.Scalar": "RealDiv",
+    "div.Tensor div.Scalar true_divide.Tensor": "RealDiv",
     "erf": "Erf",
     "exp": "Exp",
     "expm1": "Expm1",
