@@ -171,3 +171,14 @@ def test_resize(target, mode, transform, rounding, scales, flags):
 def test_image_resizes(flag):
     resizes = es.ResizeNearestNeighborV2, es.ResizeBilinearV2
     check(lambda x: [resize(x, [9, 4], **flag) for resize in resizes], sample((2, 5, 7, 18)))
+
+
+@pytest.mark.parametrize("mask", [[1, 1], [0, 1, 1], [1, 0, 1], [0, 0, 1, 1]])
+def test_advanced_indexing(mask):
+    rows, columns = sample((3, 1), "int64") % 4 - 2, sample((19,), "int32") % 4
+    check(
+        lambda x, *indexes: es.IndexByTensor(x, list(indexes), indices_mask=mask),
+        sample((4, 5, 6, 7)),
+        rows,
+        columns,
+    )

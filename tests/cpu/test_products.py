@@ -129,7 +129,7 @@ def test_three_dimensional_convolution():
 
 
 @pytest.mark.parametrize(
-    ("size", "dynamic"), [((12, 16), ()), ((13, 15), ()), ((9, 22), (0, 2, 3))]
+    ("size", "dynamic"), [((17, 16), ()), ((13, 11), ()), ((16, 20), ()), ((9, 22), (0, 2, 3))]
 )
 def test_winograd_keeps_nan_and_infinity_where_they_belong(target, size, dynamic):
     x, w = sample((2, 33, *size)), sample((37, 33, 3, 3))

@@ -123,3 +123,12 @@ def test_searches_and_running_sums(target, axis):
         return [es.ArgMaxV2(x, axis), es.ArgMin(x, axis), *sums]
 
     check(function, x)
+
+
+def test_the_pools_that_pytorch_gives():
+    def function(x):
+        attrs = {"ksize": [1, 3, 3, 1], "strides": [1, 2, 2, 1], "pads": [1, 1, 1, 1]}
+        means = [es.AdaptiveAvgPool2d(x, output_size=size) for size in ([1, 1], [3, 8], [2, 2])]
+        return [es.MaxPoolWithArgmaxV1(x, **attrs).y, *means]
+
+    check(function, sample((2, 17, 6, 8)))

@@ -113,3 +113,11 @@ def test_cgroup_quotas_round_up(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert sorted(cgroup_limits(tmp_path)) == [3, 8]
+
+
+def test_the_number_of_threads_can_be_changed(image):
+    model = load(image, threads=1)
+    model.threads = 4
+    assert_computes_layer(model, layer_inputs(3000))
+    with pytest.raises(ValueError, match="threads is 0"):
+        model.threads = 0

@@ -48,6 +48,9 @@ class Model(Protocol):
     def facts(self) -> dict[str, Any]:
         """What its compilation recorded; see `Compilation.facts`."""
 
+    threads: int
+    """How many threads a run may use. Setting it compiles nothing."""
+
     variables: dict[str, Array]
     """The values of `Variable` nodes, by name. Models that are given one dict share them."""
 

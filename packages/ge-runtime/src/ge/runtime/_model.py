@@ -16,6 +16,7 @@ from ge.runtime._container import FORMAT_VERSION
 from ge.runtime._executor import Executor
 from ge.runtime._om import Contents, write_om
 from ge.runtime._plan import Part, Plan
+from ge.runtime._threads import checked_threads
 from ge.utils import write_atomically
 
 
@@ -50,7 +51,13 @@ class Model:
 
     @property
     def threads(self) -> int:
+        """How many threads a run may use. Setting it compiles nothing."""
         return self._threads
+
+    @threads.setter
+    def threads(self, threads: int) -> None:
+        self._threads = checked_threads(threads)
+        self._executor = Executor(self.graph, self._plan.parts, self._load)
 
     @property
     def variables(self) -> dict[str, Array]:

@@ -1,15 +1,12 @@
-"""From functions to object code, and from object code to addresses."""
+"""From functions to object code."""
 
 import functools
-import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import llvmlite.binding as llvm
 
 from ge_engine_cpu._codegen.function import Function
 from ge_engine_cpu._target import Target
-
-_library_numbers = itertools.count()
 
 
 def compile_object(functions: Mapping[str, Function], target: Target) -> bytes:
@@ -32,20 +29,6 @@ def compile_object(functions: Mapping[str, Function], target: Target) -> bytes:
         return machine.emit_object(module)
 
 
-class Library:
-    """Loaded object code. It is unloaded when this object is collected."""
-
-    def __init__(self, code: bytes, names: Iterable[str]) -> None:
-        # ORC raises on a symbol that it cannot find, where MCJIT would crash later.
-        builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
-        for name in names:
-            builder.export_symbol(name)
-        self._tracker = builder.link(_linker(), f"ge{next(_library_numbers)}")
-
-    def address(self, name: str) -> int:
-        return self._tracker[name]
-
-
 def _optimize(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:
     """Kernels come vectorised and unrolled, so only tidying is left; -O2 takes thrice as long."""
     builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1))
@@ -62,9 +45,3 @@ def _optimize(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:
 def _initialize() -> None:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-
-
-@functools.cache
-def _linker() -> llvm.LLJIT:
-    _initialize()
-    return llvm.create_lljit_compiler(suppress_errors=True)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ge.graph import Array
 from ge.runtime import aligned_bytes
-from ge_engine_cpu._codegen.objects import Library
+from ge_engine_cpu._execution.library import Library
 from ge_engine_cpu._execution.tables import LINE, Pool, Seat
 
 _WORD = ctypes.c_int64

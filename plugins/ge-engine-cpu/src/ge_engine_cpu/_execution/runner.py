@@ -15,7 +15,7 @@ from ge.error import InputError
 from ge.graph import Array, DType, dims, dtype_named
 from ge.hooks import Artifact, KernelTiming, LoadContext
 from ge.runtime import ArenaPlan, aligned_bytes
-from ge_engine_cpu._codegen.objects import Library
+from ge_engine_cpu._execution.library import Library
 from ge_engine_cpu._execution.pool import driver
 from ge_engine_cpu._execution.tables import FAULT_SLOT, FIRST_ARRAY_SLOT, Program, kernel_name
 from ge_engine_cpu._tensors.views import THREADS_NAME

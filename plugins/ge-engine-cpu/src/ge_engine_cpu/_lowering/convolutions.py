@@ -13,7 +13,7 @@ from ge_engine_cpu._lowering.operands import activations
 from ge_engine_cpu._lowering.products import product
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._lowering.windows import channels_last, image, windows
-from ge_engine_cpu._lowering.winograd import convolve_by_winograd, suits_winograd
+from ge_engine_cpu._lowering.winograd import convolve_by_winograd, winograd_tile
 from ge_engine_cpu._tensors.formulas import Formula, Load, apply, cast
 from ge_engine_cpu._tensors.views import View
 
@@ -23,8 +23,8 @@ def _convolution(lowering: Lowering, op: Convolutions) -> View:
     filter = lowering.view(op.filter).permuted(op.filter_axes)  # [out, in / groups, *kernel]
     operand, y = activations(lowering, op.x, filter, filter.shape[1]), _result(op)
     x = image(lowering, operand.view, op.data_axes, operand.dtype)
-    if op.groups == 1 and x.dtype == F32 and suits_winograd(op.window, filter, y):
-        convolve_by_winograd(lowering, x, filter, op.window, y)
+    if op.groups == 1 and x.dtype == F32 and (tile := winograd_tile(op.window, filter, y)):
+        convolve_by_winograd(lowering, x, filter, op.window, y, tile)
     else:
         taps = windows(lowering, x, op.window, y.shape[1:-1], operand.padding)
         _convolve(lowering, taps, filter.split(0, op.groups, filter.shape[0] // op.groups), y)

@@ -54,9 +54,29 @@ def _gather_by_coordinates(lowering: Lowering, op: Any) -> View:
     for axis in range(depth):
         column = indices.sliced(last, axis, 1).with_axes(last).placed(range(last), shape)
         offsets.append(_offset(op, Load(column), x, axis, op.negative_index_support))
-    rest = x.permuted(range(depth, x.rank)).broadcast(shape)
-    total = functools.reduce(lambda a, b: apply(Val.__add__, a, b), offsets)
-    return lowering.write(View.temporary(x.dtype, shape), Lookup(rest, total))
+    return _read_at(lowering, x.permuted(range(depth, x.rank)).broadcast(shape), offsets)
+
+
+@lowers("IndexByTensor")
+def _index(lowering: Lowering, op: Any) -> View:
+    x, shape = lowering.view(op.x), op.y.shape
+    taken = [axis for axis, flag in enumerate(op.indices_mask or [1] * len(op.indices)) if flag]
+    if len(taken) != len(op.indices) or not taken or any(v.dtype == bool for v in op.indices):
+        raise Unsupported
+    # As in NumPy, the indexes' axes stand where they were if those are neighbours, else first.
+    start = taken[0] if taken[-1] - taken[0] < len(taken) else 0
+    end = start + len(shape) - (x.rank - len(taken))
+    offsets = [
+        _offset(op, lowering.formula(value, shape, range(end - value.rank, end)), x, axis, True)
+        for axis, value in zip(taken, op.indices, strict=True)
+    ]
+    rest = x.permuted(axis for axis in range(x.rank) if axis not in taken)
+    return _read_at(lowering, rest.placed([*range(start), *range(end, len(shape))], shape), offsets)
+
+
+def _read_at(lowering: Lowering, rest: View, offsets: list[Formula]) -> View:
+    total = apply(lambda *terms: functools.reduce(Val.__add__, terms), *offsets)
+    return lowering.write(View.temporary(rest.dtype, rest.shape), Lookup(rest, total))
 
 
 def _offset(op: Any, index: Formula, x: View, axis: int, counts_back: bool) -> Formula:

@@ -104,6 +104,21 @@ def _average_pool(lowering: Lowering, op: AveragePools) -> View:
     return mean.unpermuted(channels_last(op.data_axes))
 
 
+@lowers("AdaptiveAvgPool2d")
+def _adaptive_pool(lowering: Lowering, op: Any) -> View:
+    """Where the cells are all of one size."""
+    x, y, axes = lowering.view(op.x), op.y, list[int]()
+    for axis in range(x.rank):
+        if op.x.shape[axis] != y.shape[axis]:
+            if y.shape[axis] == 0 or op.x.shape[axis] % y.shape[axis] != 0:
+                raise Unsupported
+            x = x.split(axis + len(axes), y.shape[axis], op.x.shape[axis] // y.shape[axis])
+            axes.append(axis + len(axes) + 1)
+    means = reduce(lowering, "mean", Load(x), x.dtype, axes)
+    means = means.permuted(axis for axis in range(x.rank) if axis not in axes)
+    return lowering.compute(Load(means), y.dtype, y.shape)
+
+
 def _pool(lowering: Lowering, op: MaxPools | AveragePools, kind: str) -> View:
     x = image(lowering, lowering.view(op.x), op.data_axes)
     counts = tuple(op.y.shape[axis] for axis in op.data_axes[2:])

@@ -6,8 +6,6 @@ from ge.graph import Dim, dims
 from ge.ops.families import Window
 from ge_engine_cpu._codegen.values import F32
 from ge_engine_cpu._kernels.winograd import (
-    PATCH,
-    TILE,
     WinogradInput,
     WinogradOutput,
     transformed_filter,
@@ -19,34 +17,42 @@ from ge_engine_cpu._tensors.buffers import Fixed
 from ge_engine_cpu._tensors.views import View, typical
 
 _FEWEST_CHANNELS = 32  # below this, the transforms cost what the products save
-_FEWEST_TILES = 9  # below this, fetching four times the weights does
+_FEWEST_TILES = 32  # below this, fetching the enlarged weights does
 
 
-def suits_winograd(window: Window, filter: View, y: View) -> bool:
+def winograd_tile(window: Window, filter: View, y: View) -> int:
+    """The side of the tile to use; 0 if the plain algorithm is better."""
     if (window.kernel, window.strides, window.dilations) != ((3, 3), (1, 1), (1, 1)):
-        return False
+        return 0
+    if not is_fixed(filter) or min(map(typical, filter.shape[:2])) < _FEWEST_CHANNELS:
+        return 0
     batch, height, width, _ = map(typical, y.shape)
-    tiles = batch * -(-height // TILE) * -(-width // TILE)
-    mostly_real = 2 * batch * height * width > tiles * TILE * TILE
-    wide = min(map(typical, filter.shape[:2])) >= _FEWEST_CHANNELS
-    return is_fixed(filter) and wide and tiles >= _FEWEST_TILES and mostly_real
+    for side in (4, 2):
+        tiles = batch * -(-height // side) * -(-width // side)
+        if tiles >= _FEWEST_TILES and 2 * batch * height * width > tiles * side * side:
+            return side
+    return 0
 
 
 def convolve_by_winograd(
-    lowering: Lowering, x: View, filter: View, window: Window, y: View
+    lowering: Lowering, x: View, filter: View, window: Window, y: View, tile: int
 ) -> None:
-    outputs, inputs = filter.shape[:2]
-    counts = tuple(dims.ceil_div(size, TILE) for size in y.shape[1:3])
+    (outputs, inputs), places = filter.shape[:2], (tile + 2) ** 2
+    counts = tuple(dims.ceil_div(size, tile) for size in y.shape[1:3])
     tiles = (y.shape[0], *counts)
-    patch = replace(window, kernel=(PATCH, PATCH), strides=(TILE, TILE))
+    patch = replace(window, kernel=(tile + 2, tile + 2), strides=(tile, tile))
     patches = windows(lowering, x, patch, counts)
-    transformed = lowering.add(WinogradInput(out=_by_place(tiles, inputs), patches=patches))
-    weights = Fixed(F32, PATCH**2 * inputs * outputs, lambda: transformed_filter(elements(filter)))
+    transformed = lowering.add(
+        WinogradInput(out=_by_place(places, tiles, inputs), patches=patches, tile=tile)
+    )
+    weights = Fixed(
+        F32, places * inputs * outputs, lambda: transformed_filter(elements(filter), tile)
+    )
     products = product(
         lowering,
         transformed,
-        View.over(weights, (PATCH**2, inputs, outputs)),
-        _by_place(tiles, outputs),
+        View.over(weights, (places, inputs, outputs)),
+        _by_place(places, tiles, outputs),
         1,
     )
     batch, _, _, down, across, channel = patches.strides
@@ -56,13 +62,13 @@ def convolve_by_winograd(
         strides=(batch, down, across, down, across, channel),
     )
     plain = lowering.copy(filter.permuted([2, 3, 1, 0]))
-    lowering.add(WinogradOutput(out=y, products=products, taps=taps, filter=plain))
+    lowering.add(WinogradOutput(out=y, products=products, taps=taps, filter=plain, tile=tile))
 
 
-def _by_place(tiles: tuple[Dim, ...], channels: Dim) -> View:
-    """[36, *tiles, channel]. A spare line keeps the planes out of each other's cache sets."""
+def _by_place(places: int, tiles: tuple[Dim, ...], channels: Dim) -> View:
+    """[place, *tiles, channel]. A spare line keeps the planes out of each other's cache sets."""
     plane = dims.product(tiles) * channels
-    planes = View.temporary(F32, (PATCH**2, plane + 16))
-    found = planes.sliced(1, 0, plane).reshaped((PATCH**2, *tiles, channels))
+    planes = View.temporary(F32, (places, plane + 16))
+    found = planes.sliced(1, 0, plane).reshaped((places, *tiles, channels))
     assert found is not None
     return found

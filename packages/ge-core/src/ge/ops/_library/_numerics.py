@@ -93,3 +93,10 @@ def standardized(x: Array, axes: tuple[int, ...], epsilon: float) -> tuple[Array
 def affine(x: Array, scale: Array | None, offset: Array | None) -> Array:
     x = x if scale is None else x * scale
     return x if offset is None else x + offset
+
+
+def limits_of(dtype: DType) -> Any:
+    """`finfo` or `iinfo`, for the narrow types too."""
+    import ml_dtypes  # takes half a second, which most models need not pay
+
+    return (ml_dtypes.finfo if is_float(dtype) else ml_dtypes.iinfo)(dtype)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-import ml_dtypes
 import numpy as np
 
 from ge.graph import Array, DType, dtype_named, is_float, is_integer
 from ge.ops import Attr, Input, Operator, Output, operator
+from ge.ops._library._numerics import limits_of
 
 
 @operator
@@ -39,8 +39,8 @@ class OnnxCast(Operator):
             )
         if not is_float(dtype) or dtype.itemsize > 1:
             return (x.astype(np.float64) if x.dtype.kind == "V" else x).astype(dtype)
-        x, largest = x.astype(np.float64), float(ml_dtypes.finfo(dtype).max)
-        if dtype == ml_dtypes.float8_e8m0fnu:
+        x, largest = x.astype(np.float64), float(limits_of(dtype).max)
+        if self.to == "float8_e8m0fnu":
             return self._power_of_two(np.abs(x), largest).astype(dtype)
         return (np.clip(x, -largest, largest) if self.saturate else x).astype(dtype)
 

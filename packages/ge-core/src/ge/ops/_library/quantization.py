@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ge.graph import Array, Dims, DType, Value, is_float, is_integer, to_dtype
@@ -23,7 +22,7 @@ from ge.ops._library._layouts import (
     along,
     image_axes,
 )
-from ge.ops._library._numerics import affine
+from ge.ops._library._numerics import affine, limits_of
 from ge.ops._library.products import product, product_shape
 
 _ROUNDINGS = {"round": np.rint, "floor": np.floor, "ceil": np.ceil, "trunc": np.trunc}
@@ -33,9 +32,9 @@ _ROUND_MODES = (*_ROUNDINGS, *map(str.title, _ROUNDINGS))
 def _saturated(x: Array, dtype: DType, mode: str = "round") -> Array:
     """`x` within the range of `dtype`; rounded, and with 0 for NaN, if that holds integers."""
     if is_float(dtype):
-        largest = float(ml_dtypes.finfo(dtype).max)  # type: ignore[no-untyped-call]
+        largest = float(limits_of(dtype).max)
         return np.clip(x, -largest, largest)
-    limits = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call]
+    limits = limits_of(dtype)
     rounded = _ROUNDINGS[mode.lower()](np.nan_to_num(x).astype(np.float64))
     return np.clip(rounded, limits.min, limits.max).astype(np.int64)
 

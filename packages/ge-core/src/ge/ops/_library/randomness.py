@@ -3,7 +3,6 @@
 import functools
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ge.graph import Array, DataType, Dims
@@ -18,6 +17,7 @@ from ge.ops import (
 )
 from ge.ops._library._numerics import (
     integers,
+    limits_of,
 )
 
 
@@ -70,7 +70,7 @@ class StatelessRandomUniformV2(_Stateless):
 
     def reference(self, shape: Array, key: Array, counter: Array) -> Array:
         # On any finer grid, some would round to 1.
-        steps = 2 ** ml_dtypes.finfo(self.y.dtype).nmant  # type: ignore[no-untyped-call]
+        steps = 2 ** limits_of(self.y.dtype).nmant
         return _generator(key, counter).integers(steps, size=integers(shape)) / steps
 
 
