@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import onnx
 import pytest
@@ -13,7 +14,7 @@ from ge.error import GeError, GeWarning
 from tests.atc.running import atc
 from tests.onnx.oracle import HOST, node_model, text_model
 
-WEIGHTS = np.arange(600, dtype=np.float32)
+WEIGHTS = np.arange(6000, dtype=np.float32)
 
 
 def refusal(source, options=HOST):
@@ -137,6 +138,15 @@ def test_a_sparse_initializer():
     )
     model.graph.sparse_initializer.append(helper.make_sparse_tensor(*parts, [2, 2]))
     assert compile(model).run([np.zeros((2, 2), np.float32)])[0].tolist() == [[0, 5], [7, 0]]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, ml_dtypes.bfloat16, ml_dtypes.int4, np.bool_])
+def test_a_large_weight_is_read_from_its_place_in_the_file(rng, dtype):
+    weights = rng.integers(-8, 8, 40_001).astype(dtype)
+    model = text_model("g () => (y) { y = Cast<to = 1>(w) }")
+    model.graph.initializer.append(numpy_helper.from_array(weights, "w"))
+    onnx.save(model, "model.onnx")
+    np.testing.assert_array_equal(compile("model.onnx", HOST).run([])[0], weights.astype("f4"))
 
 
 @pytest.fixture

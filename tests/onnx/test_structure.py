@@ -87,6 +87,17 @@ def test_a_loop_that_never_runs_gives_empty_scan_outputs():
     assert (len(history), history.ndim) == (0, 3)
 
 
+@pytest.mark.parametrize(("trips", "expected"), [("n", 2**9), ('""', 2**3)])
+def test_a_loop_with_only_a_trip_count_ignores_its_condition(trips, expected):
+    model = text_model(f"""g (int64 n, float x) => (y) <int64 two = {{2}}> {{
+        y = Loop({trips}, "", x) <body = body (int64 i, bool c, float s) => (bool more, float t) {{
+            more = Less(i, two)
+            t = Add(s, s)
+        }}>
+    }}""")
+    assert compile(model).run([np.array(9), np.float32(1)])[0] == expected
+
+
 def test_a_branch_that_the_sizes_rule_out_need_not_be_valid():
     text = """g (float[2, {}] x) => (y) <int64[1] one = {{1}}> {{
         width = Shape<start = 1>(x)
@@ -127,6 +138,16 @@ def test_a_function_that_calls_itself_is_refused():
     )
     with pytest.raises(GeError, match="'Again' calls itself"):
         compile(model)
+
+
+def test_functions_that_multiply_without_end_are_refused_before_they_are_inlined():
+    header = '<domain: "local", opset_import: ["": 21, "local": 1]>'
+    doubling = "{} F{} (x) => (y) {{ t = local.F{n}(x)\n y = local.F{n}(t) }}"
+    functions = [doubling.format(header, level, n=level + 1) for level in range(40)]
+    functions.append(f"{header} F40 (x) => (y) {{ y = Neg(x) }}")
+    text = "\n".join(["g (float[1] x) => (y) { y = local.F0(x) }", *functions])
+    with pytest.raises(GeError, match="once its functions are inlined"):
+        compile(text_model(text, imports='"local": 1'))
 
 
 def test_nodes_out_of_order_are_sorted():

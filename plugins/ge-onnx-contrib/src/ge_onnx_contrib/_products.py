@@ -107,7 +107,7 @@ def matmul_n_bits(
 
     def unpacked(data: TensorHolder) -> TensorHolder:
         """A row for each column of the product, with the low bits of each byte first."""
-        shifted = op.RightShift(op.Reshape(data, [N, -1, 1]), np.arange(0, 8, bits, np.uint8))
+        shifted = op.RightShift(op.Reshape(data, [N, -1, 1]), np.arange(0, 8, bits, dtype=np.uint8))
         return op.Reshape(op.CastLike(op.BitwiseAnd(shifted, 2**bits - 1), x), [N, -1])
 
     blocks = -(-K // block_size)

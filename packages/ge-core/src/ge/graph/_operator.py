@@ -65,7 +65,7 @@ class Operator(Uncopyable):
         """What the source node has at that input; None if it has nothing. Sizes may be -1."""
         types = self._draft().input_types
         found = types[index] if 0 <= expect(index, int, "index") < len(types) else None
-        return found and describe(found, Format.FORMAT_ND, BARE_PORT)
+        return None if found is None else describe(found, Format.FORMAT_ND, BARE_PORT)
 
     def set_attr(self, name: str, value: Any) -> None:
         draft = self._draft(to_change=True)

@@ -68,8 +68,8 @@ class ReferenceEngine:
 
 
 def _stated_type(sequence: bool, dtype: str, shape: list[int | None] | None) -> ValueType:
-    sizes = shape and [dims.fresh() if size is None else size for size in shape]
-    tensor = TensorType(dtype_named(dtype), None if sizes is None else tuple(sizes))
+    sizes = (dims.fresh() if size is None else size for size in shape or ())
+    tensor = TensorType(dtype_named(dtype), None if shape is None else tuple(sizes))
     return SequenceType(tensor) if sequence else tensor
 
 

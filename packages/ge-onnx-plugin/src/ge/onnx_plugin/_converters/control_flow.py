@@ -43,12 +43,13 @@ def branch(c: Conversion) -> Results:
 @converter("Loop")
 def loop(c: Conversion) -> Results:
     body, condition = c.attrs["body"], c.optional(1)
+    counted = c.optional(0) and not condition  # ONNX then ignores the body's condition
 
     def step(
         b: Builder, number: Value, state: list[Value], fixed: dict[str, Value]
     ) -> tuple[Value | None, list[Value]]:
         go_on, *results = c.inline(body, [number, b.constant(True), *state], b.graph, fixed)
-        return condition and go_on, results  # with no initial condition, the body's is ignored
+        return None if counted else go_on, results
 
     state = [c.input(index) for index in range(2, len(c.inputs))]
     results = _iterate(c, c.optional(0), condition, state, c.captures(body), step)

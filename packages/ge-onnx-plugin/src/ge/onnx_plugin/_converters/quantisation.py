@@ -84,7 +84,7 @@ def _rounded(c: Conversion, steps: Value, zero: Value | None, dtype: DType) -> V
     steps = c.op("Add", steps, zero) if zero else steps
     if is_float(dtype):
         return c.op("OnnxCast", steps, to=dtype.name, saturate=bool(c.attrs.get("saturate", True)))
-    limits = ml_dtypes.iinfo(dtype)
+    limits = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call]
     return c.cast(c.op("ClipByValue", steps, limits.min, limits.max), dtype)
 
 

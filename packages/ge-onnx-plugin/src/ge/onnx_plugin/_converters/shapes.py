@@ -146,6 +146,7 @@ def slice_(c: Conversion) -> Value:
 @converter("Pad")
 def pad(c: Conversion) -> Value:
     mode = c.choice("mode", ("constant", "reflect", "edge", "wrap"))
+    fill: Value | None
     if c.opset < 11:
         pads, fill = c.constant(c.attrs["pads"], np.int64), c.constant(c.attrs["value"], c.x.dtype)
     else:

@@ -132,7 +132,9 @@ def strided_slice(w: Writer, op: Any) -> str:
         return w.Slice(op.x, *map(w.vector, operands))
     begins, ends = op.ints("begin"), op.ints("end")
     steps, named = op.ints("strides") or [1] * len(begins), op.ints("axes")
-    rows, dropped, added, axis = [], [], [], 0
+    rows, axis = [], 0
+    dropped: list[int] = []
+    added: list[int] = []
     for item, (begin, end, step) in enumerate(zip(begins, ends, steps, strict=True)):
         no_begin, no_end, ellipsis, new, shrink = (getattr(op, m) >> item & 1 for m in _MASKS)
         axis = axis_of(named[item], op.x.rank) if named else axis

@@ -60,7 +60,7 @@ def _is_bit(draft: OperatorDraft, name: str) -> bool:
 def _parsed(
     claim: Claim, origin_type: str, prototype: ops.Prototype, c: Conversion
 ) -> OperatorDraft:
-    types = [value and value.type for value in c.inputs]
+    types = [value.type if value else None for value in c.inputs]
     draft = OperatorDraft(
         c.name,
         prototype.type,

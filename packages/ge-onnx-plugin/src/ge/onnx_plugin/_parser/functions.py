@@ -5,9 +5,30 @@ from collections.abc import Iterable, Mapping, Sequence
 import onnx
 from onnx import defs
 
+from ge.error import GeError
 from ge.graph import Value
 from ge.onnx_plugin._parser.structure import all_nodes
 from ge.onnx_plugin._types import fixed_size, to_proto
+
+_DEEPEST_CALL = 50
+
+
+def inlined_size(model: onnx.ModelProto) -> int:
+    """The number of nodes once every function of the model is inlined."""
+    bodies = {(f.domain, f.name, f.overload): f.node for f in model.functions}
+    sizes: dict[tuple[str, str, str], int] = {}
+
+    def size(nodes: Iterable[onnx.NodeProto], depth: int) -> int:
+        keys = [(node.domain, node.op_type, node.overload) for node in all_nodes(nodes)]
+        for key in keys:
+            if key in bodies and key not in sizes:
+                if depth == _DEEPEST_CALL:
+                    problem = f"calls itself, or lies over {_DEEPEST_CALL} calls deep"
+                    raise GeError(f"the function {key[1]!r} {problem}", code="E10013")
+                sizes[key] = size(bodies[key], depth + 1)
+        return sum(sizes.get(key, 0) + 1 for key in keys)
+
+    return size(model.graph.node, 0)
 
 
 def has_body(schema: defs.OpSchema) -> bool:

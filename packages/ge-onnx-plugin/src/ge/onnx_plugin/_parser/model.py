@@ -8,8 +8,10 @@ import onnx
 from ge.compiler import apply_input_shapes
 from ge.error import GeError
 from ge.graph import Graph, ValueType, dims
+from ge.graph.limits import MAX_NODES, check_count
 from ge.hooks import Compilation
 from ge.onnx_plugin._parser.files import read_model
+from ge.onnx_plugin._parser.functions import inlined_size
 from ge.onnx_plugin._parser.routes import Routes, imported_opsets
 from ge.onnx_plugin._parser.schemas import DEFAULT_DOMAIN, OLDEST_OPSET, OriginType
 from ge.onnx_plugin._parser.scope import Scope
@@ -29,7 +31,10 @@ def parse(source: Path | onnx.ModelProto, compilation: Compilation) -> Graph:
     if not model.graph.output:
         raise GeError(f"{name} has no outputs", code="E16001")
     compilation.facts.setdefault("source", model.graph.name)
+    compilation.facts["framework"] = "ONNX"
 
+    if model.functions:
+        check_count(inlined_size(model), MAX_NODES, name, "nodes once its functions are inlined")
     opsets, routes = imported_opsets(model.opset_import), Routes(model)
     nodes, outputs = _wanted_part(model.graph, compilation.options.get("ge.outNodes", ""))
     if unsupported := routes.unsupported(nodes, opsets):

@@ -58,7 +58,7 @@ class Signature:
 
     def __init__(self, schema: defs.OpSchema) -> None:
         attributes = schema.attributes
-        self.kinds = {name: int(attribute.type) for name, attribute in attributes.items()}
+        self.kinds: dict[str, Any] = {name: found.type for name, found in attributes.items()}
         self.required = {name for name, attribute in attributes.items() if attribute.required}
         self.defaults = [a.default_value for a in attributes.values() if a.default_value.type]
         self.inputs = range(schema.min_input, schema.max_input + 1)
@@ -73,8 +73,8 @@ class Signature:
             kind = self.kinds.get(attribute.name)
             if kind is None and not attribute.name.startswith("_"):
                 raise ValueError(f"this version has no attribute {attribute.name!r}")
-            if kind is not None and kind != attribute.type:
-                wanted = onnx.AttributeProto.AttributeType.Name(kind)
+            if kind is not None and int(kind) != attribute.type:
+                wanted = onnx.AttributeProto.AttributeType.Name(int(kind))
                 raise ValueError(f"its attribute {attribute.name!r} must be of type {wanted}")
         if missing := self.required.difference(attribute.name for attribute in node.attribute):
             raise ValueError(f"its attribute {min(missing)!r} is missing")
@@ -83,7 +83,7 @@ class Signature:
 @functools.cache
 def signature_of(origin: OriginType) -> Signature | None:
     schema = schema_of(origin)
-    return schema and Signature(schema)
+    return None if schema is None else Signature(schema)
 
 
 def attribute_value(attribute: onnx.AttributeProto, read: Callable[[Any], Any]) -> Any:

@@ -12,15 +12,12 @@ import onnx
 from ge.error import GeError
 from ge.graph import Graph, Value
 from ge.graph.dims import Unknown
-from ge.graph.limits import MAX_NODES, check_count
 from ge.onnx_plugin._parser import functions
 from ge.onnx_plugin._parser.routes import Opsets, Routes, imported_opsets, origin_of
 from ge.onnx_plugin._parser.schemas import OriginType, attribute_value, signature_of
 from ge.onnx_plugin._parser.structure import free_names, in_order
 from ge.onnx_plugin._parser.tensors import TensorReader
 from ge.onnx_plugin.conversion import Conversion
-
-_DEEPEST_CALL = 50
 
 
 class NodeError(GeError):
@@ -36,9 +33,7 @@ class Scope:
     model_name: str
     outer: Scope | None = None
     prefix: str = ""  # of names, within a function's body
-    depth: int = 0
     numbers: Iterator[int] = field(default_factory=itertools.count)  # for nameless nodes
-    converted: Iterator[int] = field(default_factory=itertools.count)
     values: dict[str, Value] = field(default_factory=dict)
     initializers: dict[str, Any] = field(default_factory=dict)
 
@@ -79,14 +74,11 @@ class Scope:
         self, function: onnx.FunctionProto, c: Conversion, standard: bool = False
     ) -> list[Value | None]:
         """Inline a function. The nodes of a `standard` one all stand for the calling node."""
-        if self.depth >= _DEEPEST_CALL:
-            raise ValueError(f"the function {function.name!r} calls itself")
         if len(c.inputs) > len(function.input) or len(c.proto.output) > len(function.output):
             raise ValueError(f"it has more inputs or outputs than the function {function.name!r}")
         inner = self._inner(
             opsets={**self.opsets, **imported_opsets(function.opset_import)},
             prefix=f"{c.name}/",
-            depth=self.depth + 1,
             values={n: v for n, v in zip(function.input, c.inputs, strict=False) if v is not None},
         )
         for conversion in inner._convert_nodes(functions.bound_nodes(function, c.proto)):
@@ -120,7 +112,6 @@ class Scope:
         for node in in_order(nodes):
             name = self.prefix + (node.name or f"{node.op_type}_{next(self.numbers)}")
             origin = origin_of(node, self.opsets)
-            check_count(next(self.converted), MAX_NODES, self.model_name, "nodes once inlined")
             try:
                 conversions.append(self._convert(node, name, origin))
             except NodeError:
@@ -164,5 +155,5 @@ class Scope:
             self.values[name] = value
             if value.name is None or value.node in added:
                 value.name = self.prefix + name
-            if value.node in added and (value.index != index or self.depth):
+            if value.node in added and (value.index != index or self.prefix):
                 value.node.set_output_attr("_source_index", value.index, index)

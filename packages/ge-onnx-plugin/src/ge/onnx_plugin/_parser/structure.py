@@ -31,7 +31,8 @@ def names_read(node: onnx.NodeProto) -> list[str]:
 def free_names(graph: onnx.GraphProto) -> list[str]:
     """The names that `graph` reads from the graphs around it."""
     own = {
-        *(entry.name for entry in (*graph.input, *graph.initializer)),
+        *(entry.name for entry in graph.input),
+        *(tensor.name for tensor in graph.initializer),
         *(sparse.values.name for sparse in graph.sparse_initializer),
         *(name for node in graph.node for name in node.output),
     }

@@ -12,6 +12,7 @@ from onnx import numpy_helper
 from ge.error import GeError
 from ge.graph import Array
 from ge.graph.limits import check_tensor
+from ge.onnx_plugin._parser.files import IN_MODEL_FILE
 from ge.onnx_plugin._types import element_type
 
 _PACKED_BITS = {
@@ -58,12 +59,15 @@ class TensorReader:
 
     def _external(self, tensor: onnx.TensorProto) -> Array:
         entries = {entry.key: entry.value for entry in tensor.external_data}
-        path = self._locate(tensor.name, entries.get("location", ""))
+        own_file = self._model if IN_MODEL_FILE in entries else None
+        path = own_file or self._locate(tensor.name, entries.get("location", ""))
         dtype, offset = element_type(tensor.data_type), int(entries.get("offset", 0))
         bits = _PACKED_BITS.get(dtype.name, dtype.itemsize * 8)
         length = (math.prod(tensor.dims) * bits + 7) // 8
-        if offset < 0 or int(entries.get("length", length)) != length:
-            raise ValueError(f"its shape needs {length} bytes, but its entry says {entries}")
+        if offset < 0:
+            raise ValueError(f"its offset is {offset}")
+        if int(entries.get("length", length)) != length:
+            raise ValueError(f"its shape needs {length} bytes, not {entries['length']}")
         try:
             if offset + length > (size := path.stat().st_size):
                 raise GeError(

@@ -1,6 +1,6 @@
 """Names that are not UTF-8. Some exporters write them, and protobuf then gives bytes for text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import onnx
@@ -37,7 +37,7 @@ def _undecodable(root: Message) -> Iterator[tuple[Message, str]]:
                     yield message, field.name
 
 
-def _fields(message: Message) -> list[tuple[Any, Any]]:
+def _fields(message: Message) -> Sequence[tuple[Any, Any]]:
     if not isinstance(message, onnx.TensorProto):
         return message.ListFields()
     fields = message.DESCRIPTOR.fields_by_name  # listing them all would copy the weights
