@@ -183,6 +183,8 @@ def test_files_come_before_distributions(install, tmp_path, monkeypatch):
 def test_a_distribution_imported_before_discovery_keeps_its_name(install):
     importlib.import_module(install("early-passes", GROUP, SOURCE.format("Early")))
     assert offered()["Early"] == "early-passes 1.2"
+    clear_registered_passes()
+    assert compiled_relu() == "Abs"
 
 
 def test_two_distributions_with_one_pass_name(install, monkeypatch):

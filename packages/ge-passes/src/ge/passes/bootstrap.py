@@ -6,7 +6,7 @@ import functools
 import importlib
 import itertools
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
@@ -17,6 +17,7 @@ from ge.hooks import Origin, PassRegistry, Plugin
 from ge.passes.registry import (
     PassDescriptor,
     add_descriptor,
+    declared,
     dormant,
     get_registered_passes,
     origin_of,
@@ -69,7 +70,7 @@ def _load(report: Callable[[Plugin], None], strict: bool) -> list[Plugin]:
             brought = _brought.setdefault(plugin.origin, {})
             brought.update((found.pass_name, found) for found in registered)
             if plugin.error is None:
-                plugin = _adopt(plugin, brought.values())
+                plugin = _adopt(plugin, brought)
             if plugin.error is not None:
                 dormant.update(found.cls for found in brought.values())
             report(plugin)
@@ -87,15 +88,17 @@ def _with_registrations(plugins: Iterator[Plugin]) -> Iterator[tuple[Plugin, lis
         yield plugin, [found for found in get_registered_passes() if found.cls not in known]
 
 
-def _adopt(plugin: Plugin, brought: Iterable[PassDescriptor]) -> Plugin:
+def _adopt(plugin: Plugin, brought: dict[str, PassDescriptor]) -> Plugin:
     """Credit `plugin` with its passes, those too that the program imported before discovery."""
     module = getattr(plugin.target, "__name__", "")
-    for found in get_registered_passes():
+    registered = {found.descriptor_key for found in get_registered_passes()}
+    for key, found in declared.items():
         if f"{found.module_name}.".startswith(f"{module}."):
             origins.setdefault(found.cls, plugin.origin)
             dormant.discard(found.cls)  # it may have come by another route before
-    registered = {found.descriptor_key for found in get_registered_passes()}
-    for found in brought:
+            if key not in registered:
+                brought.setdefault(found.pass_name, found)
+    for found in brought.values():
         origins[found.cls] = plugin.origin
         dormant.discard(found.cls)
         if found.descriptor_key not in registered:

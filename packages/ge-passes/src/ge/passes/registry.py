@@ -38,6 +38,8 @@ class PassDescriptor:
 
 
 _descriptors: dict[str, PassDescriptor] = {}
+declared: dict[str, PassDescriptor] = {}
+"""Every registration by its key, those that were cleared too."""
 origins: dict[type, Origin] = {}
 """The file or distribution of each pass that discovery has met."""
 dormant: set[type] = set()
@@ -131,7 +133,7 @@ def _register(
     key = f"{cls.__module__}:{cls.__name__}:{name}"
     descriptor = PassDescriptor(key, name, cls.__module__, cls.__name__, stage, kind, cls, op_types)
     add_descriptor(descriptor)
-    cls.__ge_pass_descriptor__ = descriptor
+    cls.__ge_pass_descriptor__ = declared[key] = descriptor
 
 
 def _same_definition(a: type, b: type) -> bool:
