@@ -80,7 +80,8 @@ def zoo(session: nox.Session) -> None:
 def conformance(session: nox.Session) -> None:
     """ONNX's node tests; rewrites docs/onnx-operators.md."""
     develop(session, "test")
-    session.run("python", "-m", "tests.onnx.conformance", *session.posargs)
+    session.install("pillow")  # for the cases that decode images
+    session.run("python", "-m", "tests.onnx.conformance", "--write=docs/onnx-operators.md")
 
 
 @nox.session(default=False)

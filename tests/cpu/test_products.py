@@ -264,3 +264,7 @@ def test_lstm(target, sizes, direction, flags):
         sample((count, batch, hidden)),
     )
     check(layer, *arrays, dynamic=[(0, 1), (0,), (1,)] * dynamic)
+
+
+def test_a_computed_operand_stays_a_step_of_its_own():
+    check(lambda a, b: es.BatchMatMul(a, es.Relu(b)), sample((2, 3, 4, 5)), sample((5, 6)))

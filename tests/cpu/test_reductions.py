@@ -132,3 +132,9 @@ def test_the_pools_that_pytorch_gives():
         return [es.MaxPoolWithArgmaxV1(x, **attrs).y, *means]
 
     check(function, sample((2, 17, 6, 8)))
+
+
+def test_log_softmax_keeps_tiny_log_probabilities():
+    x = np.array([[30, 0, 1], [2, 2, -np.inf]], np.float32)
+    (y,) = check(es.LogSoftmaxV2, x).run([x])
+    np.testing.assert_allclose(y[:, 0], [-(np.exp(-30) + np.exp(-29)), -np.log(2)], rtol=1e-5)

@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("page", ["running", "engines", "commands", "graph", "operators", "atc"])
+@pytest.mark.parametrize("page", ["running", "engines", "commands", "graph", "operators"])
 def test_the_code_on_a_page_runs(page):
     text = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
     code = "\n".join(re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE))

@@ -81,6 +81,8 @@ def _inlined(writer: Step, reader: Step, view: View) -> Step | None:
     if isinstance(reader, Fold) and view in reader.term.views:
         fused = _substituted(reader.term, view, moved)
         return replace(reader, term=fused) if fused else None
+    if view not in reader.epilogue.views:
+        return None
     if reader.lane_axis is not None and not _is_quick_along(reader.lane_axis, moved.views):
         return None
     fused = _substituted(reader.epilogue, view, moved)

@@ -1,13 +1,13 @@
 """Softmax and the norms: one pass over contiguous rows where there are such, else reductions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ge.graph import Value, dims
 from ge.ops.families import BatchNorms, GroupNorms, InstanceNorm, LayerNorms, RmsNorm, Softmaxes
 from ge_engine_cpu._codegen import math
 from ge_engine_cpu._codegen.narrow_floats import in_registers
-from ge_engine_cpu._codegen.values import F32, Val, intrinsic
+from ge_engine_cpu._codegen.values import F32, Val, intrinsic, select
 from ge_engine_cpu._kernels.rows import Normalize, RowStep, Softmax
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
 from ge_engine_cpu._lowering.reductions import reduce
@@ -24,11 +24,19 @@ def _softmax(lowering: Lowering, op: Softmaxes) -> View:
         return lowering.compute(Load(y), dtype, x.shape)
     peak = reduce(lowering, "max", Load(x), x.dtype, axes)
     shifted = apply(Val.__sub__, Load(x), Load(peak.broadcast(x.shape)))
-    total = reduce(lowering, "sum", apply(math.exp, shifted), x.dtype, axes)
-    if op.logarithmic:
-        total = lowering.compute(apply(math.log, Load(total)), total.dtype, total.shape)
-    finish = Val.__sub__ if op.logarithmic else lambda x, total: math.exp(x) / total
-    return lowering.compute(apply(finish, shifted, Load(total.broadcast(x.shape))), dtype, x.shape)
+
+    def summed(function: Callable[[Val], Val]) -> Formula:
+        return Load(reduce(lowering, "sum", apply(function, shifted), x.dtype, axes))
+
+    finish: Callable[..., Val]
+    if op.logarithmic:  # the peak's own 1 stays out of the sum, where it would drown small terms
+        rest = summed(lambda s: select(s.equals(0), 0, math.exp(s)))
+        peaks = summed(lambda s: s.equals(0).to(s.dtype))
+        total, finish = apply(lambda a, b: math.log1p(a + (b - 1)), rest, peaks), Val.__sub__
+    else:
+        total, finish = summed(math.exp), lambda s, total: math.exp(s) / total
+    per_row = Load(lowering.compute(total, peak.dtype, peak.shape).broadcast(x.shape))
+    return lowering.compute(apply(finish, shifted, per_row), dtype, x.shape)
 
 
 @lowers(LayerNorms, RmsNorm)
