@@ -86,9 +86,9 @@ def test_an_operator_keeps_its_meaning(type, inputs, attrs, sizes):
 
 
 def test_names_and_dynamic_axes_are_the_sources():
-    source = text_model("""g (float[batch, 3] x) => (float[batch, 3] y, float[batch, 3] x) {
+    source = text_model("""g (float[batch, 3] x) => (float[rows, 3] y, float[batch, 3] x) {
         [activation] hidden = Relu(x)
-        y = Neg(hidden)
+        y = Concat<axis = 0>(hidden, x)
     }""")
     graph = exported(optimize(source)).graph
     assert (graph.input, graph.output) == (source.graph.input, source.graph.output)

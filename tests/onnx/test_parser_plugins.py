@@ -225,6 +225,22 @@ def test_the_example_exports_its_operator():
     )
 
 
+def test_a_converter_is_offered_through_the_hook(monkeypatch):
+    Path("mine-1.dist-info").mkdir()
+    Path("mine-1.dist-info/METADATA").write_text("Name: mine\nVersion: 1\n")
+    Path("mine-1.dist-info/entry_points.txt").write_text("[ge.plugins]\nmine = my_converters\n")
+    Path("my_converters.py").write_text("""
+from ge.hooks import hookimpl
+from ge.onnx_plugin.conversion import converter
+
+@hookimpl
+def ge_register_onnx_converters(registry):
+    registry.add(converter("Op", domain="acme")(lambda c: c.main("Mul", c.x, c.attrs["k"])))
+""")
+    monkeypatch.syspath_prepend(Path.cwd())
+    assert_close(compiled(k=3.0).run([X]), [3 * X])
+
+
 def test_a_new_project_passes_its_own_test():
     assert ge("new onnx-plugin my-op").status == 0
     subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd="my-op", check=True)

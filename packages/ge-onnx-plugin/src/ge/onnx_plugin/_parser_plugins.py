@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextvars
 import inspect
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from ge.hooks import Origin, Plugin, Registry, load_entry_points, load_paths
+from ge.hooks import Origin, Registry, load_entry_points, load_paths
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,7 +19,11 @@ class Claim:
 
     plugin: OnnxPlugin
     callbacks: dict[str, Callable[..., Any]] = field(default_factory=dict)
-    origin: Origin | None = None  # None: the program itself declared it
+    distribution: Origin | None = None  # of one that an entry point loaded
+
+    @property
+    def first_callback(self) -> Callable[..., Any]:
+        return next(iter(self.callbacks.values()))
 
     @property
     def origin_types(self) -> list[str]:
@@ -97,7 +101,7 @@ class OnnxPlugin:
         if kind in claim.callbacks:
             raise ValueError(f"the plugin for {claim.name} already has a {kind} callback")
         if not claim.callbacks:
-            _register(claim)
+            _register(claim, function)
         claim.callbacks[kind] = function
         return function
 
@@ -109,39 +113,35 @@ def onnx_plugin(*, source: str, domain: str, opsets: Collection[int], target: st
 
 def offer_parser_plugins(registry: Registry[Any]) -> None:
     """Load those that are installed or on ASCEND_CUSTOM_OPP_PATH; add the user's own first."""
-    token = _loading_installed.set(True)
+    enabled, token = set(), _loading_installed.set(True)
     try:
-        enabled = _load(load_entry_points("ge.onnx.plugins"), _installed, registry)
+        for module in load_entry_points("ge.onnx.plugins"):  # imported as the loop reaches it
+            enabled.add(module.origin)
+            for claim in _installed:
+                claim.distribution = claim.distribution or module.origin
+            registry.report(module)
     finally:
         _loading_installed.reset(token)
-    _load(load_paths("ASCEND_CUSTOM_OPP_PATH", "_ge_py_opp"), _own, registry)
-    for claim in _own:
-        registry.add(claim, claim.origin or Origin("this program"))
-    for claim in _installed:
-        if claim.origin in enabled and registry.get(claim.name) is None:
-            registry.add(claim, claim.origin)
-
-
-def _load(modules: Iterator[Plugin], claims: list[Claim], registry: Registry[Any]) -> set[Origin]:
-    origins, known = set(), len(claims)
-    for module in modules:  # each is imported as the loop reaches it
-        if module.error is not None:
-            del claims[known:]  # or a second attempt would clash with the first
-        for claim in claims[known:]:
-            claim.origin = module.origin
-        known = len(claims)
-        origins.add(module.origin)
+    for module in load_paths("ASCEND_CUSTOM_OPP_PATH", "_ge_py_opp"):
         registry.report(module)
-    return origins
+    for claim in _own:
+        registry.add(claim, Origin(claim.first_callback.__code__.co_filename))
+    for claim in _installed:
+        if claim.distribution in enabled and registry.get(claim.name) is None:
+            registry.add(claim, claim.distribution)
 
 
-def _register(claim: Claim) -> None:
+def _register(claim: Claim, callback: Callable[..., Any]) -> None:
     claims = _installed if _loading_installed.get() else _own
-    for other in claims:
-        if shared := set(other.origin_types).intersection(claim.origin_types):
-            code = next(iter(other.callbacks.values())).__code__
+    for other in list(claims):
+        if not (shared := set(other.origin_types).intersection(claim.origin_types)):
+            continue
+        earlier, code = other.first_callback, other.first_callback.__code__
+        same_file = code.co_filename == callback.__code__.co_filename
+        if not same_file or earlier.__globals__ is callback.__globals__:
             raise ValueError(
                 f"{min(shared)} already has a parser plugin, at {code.co_filename}, "
                 f"line {code.co_firstlineno}"
             )
+        claims.remove(other)  # its file is being run again, as after an import that failed
     claims.append(claim)

@@ -8,6 +8,9 @@ from onnx import helper
 
 from ge.graph import Dim, DType, OptionalType, SequenceType, TensorType, ValueType, dims
 
+OUTPUT_AXES = "_onnx_output_axes"
+"""A graph's attribute, in JSON: what the source model calls the axes of each output."""
+
 _NAMELESS = ("", "*", "None", "-1")  # what exporters write for a size that has no name
 
 

@@ -1,6 +1,7 @@
 """Assembling a model and saving it."""
 
 import contextlib
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from ge.error import GeError
 from ge.graph import Dim, Graph, Node, dims
 from ge.onnx_plugin._export.writer import Document, Writer, value_info
 from ge.onnx_plugin._parser.structure import all_nodes, needed_for
+from ge.onnx_plugin._types import OUTPUT_AXES
 from ge.utils import write_atomically
 
 MOST_INLINE_BYTES = 2**31 - 2**26  # protobuf's limit, less room for the nodes
@@ -70,6 +72,7 @@ def _without_weights(graph: Graph, document: Document) -> onnx.ModelProto:
             for n, v in zip(graph.output_names, graph.outputs, strict=True)
         ],
     )
+    _restore_axis_names(body, json.loads(graph.attrs.get(OUTPUT_AXES, "{}")))
     node_names = Document()
     for node in all_nodes(body.node):
         node.name = node_names.unique(node.name)
@@ -84,6 +87,16 @@ def _axis(dim: Dim) -> int | str | None:
     if isinstance(dim, int):
         return dim
     return None if any(name.startswith("?") for name in dims.symbols([dim])) else str(dim)
+
+
+def _restore_axis_names(body: onnx.GraphProto, source: Mapping[str, Sequence[str]]) -> None:
+    """Name the outputs' free axes as the source did, unless it wrongly used an input's name."""
+    of_inputs = {dim.dim_param for x in body.input for dim in x.type.tensor_type.shape.dim}
+    for output in body.output:
+        axes, names = output.type.tensor_type.shape.dim, source.get(output.name, ())
+        for dim, name in zip(axes, names if len(names) == len(axes) else (), strict=False):
+            if name and not dim.HasField("dim_value") and not (dim.dim_param and name in of_inputs):
+                dim.dim_param = name
 
 
 def _refusal(path: Path, refused: Mapping[tuple[str, str], Sequence[Node]]) -> GeError:

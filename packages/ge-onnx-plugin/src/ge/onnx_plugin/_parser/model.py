@@ -1,5 +1,6 @@
 """Parsing a whole model."""
 
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from ge.onnx_plugin._parser.scope import Scope
 from ge.onnx_plugin._parser.structure import needed_for
 from ge.onnx_plugin._parser.tensors import TensorReader
 from ge.onnx_plugin._parser.text import with_readable_names
-from ge.onnx_plugin._types import from_proto
+from ge.onnx_plugin._types import OUTPUT_AXES, from_proto
 
 
 def parse(source: Path | onnx.ModelProto, compilation: Compilation) -> Graph:
@@ -54,6 +55,10 @@ def parse(source: Path | onnx.ModelProto, compilation: Compilation) -> Graph:
             value.name = entry.name
     apply_input_shapes(graph, compilation.options)
     graph.set_outputs(scope.convert_graph(model.graph, nodes, outputs), outputs)
+    shapes = {output.name: output.type.tensor_type.shape for output in model.graph.output}
+    axes = {name: [dim.dim_param for dim in shape.dim] for name, shape in shapes.items()}
+    if any(map(any, axes.values())):
+        graph.set_attr(OUTPUT_AXES, json.dumps(axes))
     return graph
 
 
