@@ -97,3 +97,12 @@ def test_keep_dtype_is_refused_in_another_mode():
     save_chain()
 
     assert "add --mode=float16" in ge("compare model.onnx --keep_dtype=keep.txt").err
+
+
+def test_one_huge_element_is_judged_by_its_own_size():
+    save_model([node("Mul", "x scale", "y")], {"x": [3]}, ["y"], {"scale": np.float32(1.0003)})
+    np.savez("x.npz", x=np.float32([1.5, 2.5, 34958]))
+
+    status, found = report("model.onnx --mode=float16 -i x.npz")
+
+    assert status == 0 and found["outputs"][0]["error"] < 1e-3

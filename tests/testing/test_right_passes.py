@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from ge import ops
 from ge.compiler import compile
 from ge.es import GraphBuilder
 from ge.es import all as op
@@ -47,7 +48,7 @@ REORDERINGS = {
 }
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, np.float64])
 @pytest.mark.parametrize("size", [1, 8, 200])
 @pytest.mark.parametrize("kind", REORDERINGS)
 def test_reordered_arithmetic_passes(kind, size, dtype):
@@ -114,6 +115,32 @@ def test_random_operators_are_unchecked_and_what_follows_them_is_checked():
 
     assert "Verified 1 of 2 rewrites" in summary
     assert summary.count("is random") == 2 and "other outputs match" in summary
+
+
+@pytest.mark.parametrize("is_random", [False, True])
+def test_a_plugins_impure_operator_is_unchecked_only_if_it_really_varies(is_random, monkeypatch):
+    rng, declared = np.random.default_rng(0), ops.lookup("Sin")
+    monkeypatch.setattr(declared, "pure", False)
+
+    def reference(self, x):
+        return np.sin(x) + rng.random() * is_random
+
+    monkeypatch.setattr(declared, "reference", reference)
+    odd = decomposition("Sin", lambda a: op.Neg(op.Sin(op.Neg(a))))
+
+    summary = notes(trace(lambda x: op.Sin(x), (4, 4)), odd, **{"ge.engine": "host"})
+
+    assert ("is random" in summary, "Verified 1 of 1" in summary) == (is_random, not is_random)
+
+
+def test_a_decoders_sizes_are_chosen_so_that_it_runs():
+    def attend(past, new, mask):
+        positions = op.Range(0, op.Size(op.ConcatD([past, new], concat_dim=0, N=2)), 1)
+        return op.Abs(op.GatherV2(mask, positions, 0))
+
+    graph = trace(attend, ("past",), ("new",), ("total",))
+
+    assert "nchecked" not in notes(graph, decomposition("Abs", lambda a: op.Maximum(a, op.Neg(a))))
 
 
 def test_an_operator_without_a_kernel_is_unchecked():

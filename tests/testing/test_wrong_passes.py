@@ -1,11 +1,22 @@
 """Each wrong pass runs among right ones, and must be the one that is blamed."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
 from ge.compiler import compile
 from ge.es import all as op
 from ge.graph import DataType, Tensor
+from ge.passes import (
+    FusionBasePass,
+    SubgraphBoundary,
+    SubgraphInput,
+    SubgraphOutput,
+    SubgraphRewriter,
+    can_fuse,
+    report_fuse,
+)
 from ge.testing import VerificationError, trace
 from tests.atc.running import ge
 from tests.testing.building import (
@@ -289,3 +300,39 @@ def test_one_wrong_place_among_many_unreported_edits_is_named():
 
     with pytest.raises(VerificationError, match=r"before: 'act2' \(LeakyRelu\)\n"):
         compile(trace(chain, SHAPE), {"ge.verify": "true"}, passes=[edit("LeakyRelu", as_relu)])
+
+
+@pytest.mark.parametrize("with_context", [False, True])
+def test_a_pass_that_catches_every_exception_cannot_hide_its_wrong_rewrite(with_context):
+    class Stubborn(FusionBasePass):
+        def run(self, graph, context):
+            for node in graph.ops:
+                boundary = SubgraphBoundary()
+                boundary.add_input(0, SubgraphInput([(node, 0)]))
+                boundary.add_output(0, SubgraphOutput(node, 0))
+                extras = {"context": context} if with_context else {}
+                with contextlib.suppress(Exception):
+                    SubgraphRewriter.replace(boundary, trace(lambda x: op.Sin(x), SHAPE), **extras)
+
+    graph = trace(lambda x: op.Sin(op.Cos(op.Sin(x), node_name="cosine")), SHAPE)
+
+    with pytest.raises(VerificationError, match=r"before: 'cosine' \(Cos\)\n"):
+        compile(graph, {"ge.verify": "true"}, passes=[Stubborn])
+
+
+def test_a_wrong_rewrite_among_reported_ones_is_named():
+    class Reporting(FusionBasePass):
+        def run(self, graph, context):
+            for node in [node for node in graph.ops if node.type == "Muls"]:
+                assert can_fuse([node]).ok
+                node.outputs[0].replace_uses(node.inputs[0])
+                report_fuse([node], [], context)
+                graph.remove_node(node)
+
+    def model(x):
+        for name, factor in {"first": 1.0, "second": 0.99, "third": 1.0}.items():
+            x = op.Sin(op.Muls(x, value=factor, node_name=name))
+        return x
+
+    with pytest.raises(VerificationError, match=r"before: 'second' \(Muls\)\n"):
+        compile(trace(model, SHAPE), {"ge.verify": "true"}, passes=[Reporting])

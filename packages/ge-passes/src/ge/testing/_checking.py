@@ -71,8 +71,7 @@ class RewriteChecker:
         caller = region.level.parent
         if caller in self._rewrite.before:
             return _unchecked(region, f"it changes a subgraph together with its caller, {caller}")
-        cls = self._spec.cls
-        if cls is None or not issubclass(cls, PatternFusionPass | DecomposePass):
+        if not is_spliced(self._spec):
             *_, nearby = itertools.islice(self._rewrite.surroundings(region), 4)
             if (wider := self._evaluate(nearby)).verdict.status == "passed":
                 return wider
@@ -123,7 +122,9 @@ class RewriteChecker:
             if mismatch is None and (not number or region.level.parent or not judge.trials):
                 trials = variations(before, inputs, all_kinds=not number)
                 mismatch = next(filter(None, map(judge.attempt, trials)), None)
-        if mismatch is not None:
+        if mismatch and (reason := _unsteadiness(excerpt, mismatch.trial)):
+            outcome.verdict = Verdict("unchecked", reason)
+        elif mismatch is not None:
             outcome.mismatch = mismatch
             outcome.verdict = Verdict("failed", _problem(mismatch, excerpt), mismatch.error)
         elif judge.trials:
@@ -151,6 +152,11 @@ def _on_activations(
         data = {real: run.data[twin] for real, twin in after.twins.items() if twin in run.data}
         fresh.append((sample, data))
     return None
+
+
+def is_spliced(spec: PassSpec) -> bool:
+    """Whether the pass only states replacements, which must then equal what they replace."""
+    return issubclass(spec.cls or object, PatternFusionPass | DecomposePass)
 
 
 def declared_tolerance(spec: PassSpec) -> float | None:
@@ -186,6 +192,12 @@ def _unchecked(region: Region, reason: str, excerpt: Excerpt | None = None) -> O
 
 def _obstacle(nodes: Sequence[Node]) -> str | None:
     return without_kernel(nodes) or randomness(nodes)
+
+
+def _unsteadiness(excerpt: Excerpt, trial: Trial) -> str | None:
+    """Whether a plugin's operator is random shows only when it runs."""
+    runs = (run_all(side.graph, trial.inputs) for side in (excerpt.before, excerpt.after))
+    return next((why for run in runs if not run.faults for why in run.doubts.values()), None)
 
 
 def _state(region: Region, excerpt: Excerpt) -> str | None:

@@ -48,7 +48,7 @@ def compare_with_source(
     step = max((epsilon(dtype) for dtype in dtypes if dtype.itemsize > 1), default=0.0)
     tolerance = max(_TOLERANCE, 8 * step) + _GROWTH * declared
     judge, coarse = Judge(source, None), coarse or is_quantised(source)
-    error, doubts = 0.0, {}
+    error, doubts = 0.0, dict[int, str]()
     for sample in activations.samples:
         doubts |= sample.doubts
         if not sample.expected:

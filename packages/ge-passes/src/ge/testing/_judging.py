@@ -114,8 +114,9 @@ class Judge:
             return True
         if self._after is not None and epsilon(dtype) > 1e-4:
             return False  # a narrow type's noise would hide a real change
+        is_exact = trial.has_ties and len(self._before.ops) == 1  # no rounding decides its ties
         with contextlib.suppress(GeError):
-            for inputs in () if trial.has_ties else _nudged(trial.inputs):
+            for inputs in () if is_exact else _nudged(trial.inputs):
                 noise.append(gap_between(wanted, self._run_before(inputs)[index]))
         limit = widest(*(each for each in noise if each.largest < math.inf))
         return all(found <= _NOISE_MARGIN * bound for found, bound in zip(gap, limit, strict=True))
@@ -136,11 +137,11 @@ def _is_array_of(array: Any, kinds: Collection[DType]) -> bool:
 
 
 def _nudged(inputs: Sequence[Any]) -> Iterator[list[Any]]:
-    single = [np.dtype(np.float32)]
-    for step in (_NUDGE, -_NUDGE) if any(_is_array_of(x, single) for x in inputs) else ():
+    wide: list[DType] = [np.dtype(np.float32), np.dtype(np.float64)]
+    for step in (_NUDGE, -_NUDGE) if any(_is_array_of(x, wide) for x in inputs) else ():
         yield [
             np.asarray(x * (1 + step * seeded(x.shape, x.dtype, number, np.sign)))
-            if _is_array_of(x, single)
+            if _is_array_of(x, wide)
             else x
             for number, x in enumerate(inputs)
         ]

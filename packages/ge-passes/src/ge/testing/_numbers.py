@@ -53,8 +53,8 @@ def gap_between(expected: Any, actual: Any, *, only_finite: bool = False) -> Gap
             largest = float(errors.max(initial=0))
         if not largest:  # integers past 2**53 may differ and still round alike
             return Gap(2.0**-53, 0.0) if expected.dtype.kind in "iu" else NO_GAP
-        scale = _scale(wanted) or 1.0
-        return Gap(largest / scale, float(errors.mean()) / scale)
+        shares = errors / _scale(wanted)
+        return Gap(float(shares.max()), float(shares.mean()))
 
 
 def describe_gap(expected: Any, actual: Any) -> str:
@@ -69,8 +69,9 @@ def describe_gap(expected: Any, actual: Any) -> str:
     else:
         with np.errstate(all="ignore"):
             wanted, found = as_numbers(expected), as_numbers(actual)
+            shares = np.abs(found - wanted) / _scale(np.where(np.isfinite(wanted), wanted, 0))
             alike = (expected == actual) | (np.isnan(wanted) & np.isnan(found))
-            errors = np.where(alike, -1, np.nan_to_num(np.abs(found - wanted), nan=np.inf))
+            errors = np.where(alike, -1, np.nan_to_num(shares, nan=np.inf))
     place = tuple(map(int, np.unravel_index(np.argmax(errors), expected.shape)))
     element = f"element {list(place)} is {_show(actual[place])}, not {_show(expected[place])}"
     error = gap_between(expected, actual).largest
@@ -101,14 +102,15 @@ def as_numbers(array: Array) -> Array:
     return array.astype(np.float32 if is_float(array.dtype) else np.float64)
 
 
-def _scale(expected: Array) -> float:
-    """The largest magnitude, leaving out a mask's huge filler, which would hide any error."""
+def _scale(expected: Array) -> Any:
+    """The largest magnitude. A mask's huge filler would hide any error, so it has its own."""
     magnitudes = np.abs(expected)
     top = float(magnitudes.max())
     if top >= _SENTINEL:
-        rest = float(magnitudes.max(where=magnitudes < top * 0.9, initial=0))
-        return rest if 0 < rest < top / 100 else top
-    return top
+        is_filler = magnitudes >= top * 0.9
+        if 0 < (rest := float(magnitudes.max(where=~is_filler, initial=0))) < top / 100:
+            return np.where(is_filler, top, rest)
+    return top or 1.0
 
 
 def _kind(result: Any) -> str:

@@ -23,6 +23,7 @@ def observer_for(compilation: Compilation) -> Observer | None:
         explainer = Explainer(explained)
     if page:
         report = Report(Path(page), compilation, verifier)
+    observers: list[Observer] = [each for each in (explainer, report, verifier) if each]
     notes: list[str] = []
 
     def conclude(verified: bool) -> None:
@@ -38,7 +39,7 @@ def observer_for(compilation: Compilation) -> Observer | None:
     def observe(event: Event) -> None:
         start = time.perf_counter()
         try:
-            for observer in filter(None, (explainer, report, verifier)):
+            for observer in observers:
                 observer(event)
         except VerificationError as error:
             if report is not None:
@@ -50,7 +51,7 @@ def observer_for(compilation: Compilation) -> Observer | None:
         elif isinstance(event, ModelBuilt) or _is_last_stage(event):
             conclude(verified=True)
 
-    return observe if verifier or explainer or report else None
+    return observe if observers else None
 
 
 def _is_last_stage(event: Event) -> bool:

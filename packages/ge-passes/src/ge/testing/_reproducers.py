@@ -50,7 +50,7 @@ def save_rewrite_case(
         before.save_to_air(folder / "before.air")
         after.save_to_air(folder / "after.air")
         _save_inputs(folder, before, trial.inputs)
-        case["stands_alone"] = bool(apply_alone(spec, _load(folder / "before.air"), options))
+        case["stands_alone"] = _fails_again(spec, options, _load(folder / "before.air"), trial)
         with write_atomically(folder / _CASE) as file:
             file.write(json.dumps(case, indent=2).encode())
     except GeError as error:
@@ -79,18 +79,33 @@ def replay(folder: Path) -> int:
     except (ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
         raise GeError(f"{folder} is not a whole reproducer: {error!r}") from error
     if spec is None:
-        print(f"Pass {name!r} cannot be run from here; this is the rewrite as it was saved.")
-        after = _load(folder / "after.air")
+        print(f"Pass {name!r} is not found, or needs the whole model; this is its saved rewrite.")
+        after: Graph | None = _load(folder / "after.air")
     else:
-        after, tolerance = before.clone(), declared_tolerance(spec)
-        if not apply_alone(spec, after, options):
-            print(f"Passed: {spec} now leaves these nodes alone.")
-            return 0
-        after.sort()
-        ops.infer_graph(after)
+        after, tolerance = _rewritten(spec, options, before), declared_tolerance(spec)
+    if after is None:
+        print(f"Passed: {spec} now leaves these nodes alone.")
+        return 0
     print(before, after.dump_to_stream().replace("before", "after", 1), sep="\n")
     judge = Judge(before, after, tolerance)
     return _conclude(spec or f"pass {name!r}", judge, judge.attempt(trial))
+
+
+def _rewritten(spec: PassSpec, options: Options, before: Graph) -> Graph | None:
+    if not apply_alone(spec, after := before.clone(), options):
+        return None
+    after.sort()
+    ops.infer_graph(after)
+    return after
+
+
+def _fails_again(spec: PassSpec, options: Options, before: Graph, trial: Trial) -> bool:
+    """A pass that counts its matches, say, may do something else when it sees only these nodes."""
+    try:
+        after = _rewritten(spec, options, before)
+    except GeError:
+        return False
+    return bool(after and Judge(before, after, declared_tolerance(spec)).attempt(trial))
 
 
 def _conclude(culprit: object, judge: Judge, mismatch: Mismatch | None) -> int:

@@ -10,9 +10,10 @@ import numpy as np
 from ge import ops
 from ge.error import GeError
 from ge.graph import STRUCTURAL_TYPES, Array, Graph, Node, TensorType, Value, dims
+from ge.testing._numbers import gap_between
 from ge.testing._seeding import seeded
 
-_RANDOM_ONNX_TYPES = re.compile("Random|Bernoulli|Multinomial|Dropout")
+_RANDOM_TYPES = re.compile("Random|Bernoulli|Multinomial|Dropout")
 
 
 @dataclass
@@ -44,8 +45,11 @@ def run_all(graph: Graph, inputs: Sequence[Any]) -> Run:
         obstacle = without_kernel([node])
         if not obstacle and all(v is None or v.is_constant or v in run.data for v in sources):
             try:
-                results = ops.NodeEvaluator(node, variables)([*map(run.read, sources)])
-                run.data.update(zip(node.outputs, results, strict=True))
+                compute, operands = ops.NodeEvaluator(node, variables), [*map(run.read, sources)]
+                run.data.update(zip(node.outputs, results := compute(operands), strict=True))
+                may_vary = _impure([node]) and not ops.has_effects(node)
+                if may_vary and gap_between(results, compute(operands)).largest:
+                    obstacle = f"{node} is random"
             except GeError as fault:
                 obstacle = str(fault)
                 run.faults += [fault] * (doubt is None)
@@ -83,15 +87,17 @@ def without_kernel(nodes: Iterable[Node]) -> str | None:
 
 
 def randomness(nodes: Iterable[Node]) -> str | None:
-    """Why two evaluations of `nodes` may differ, if they may."""
-    for node in with_inner_nodes(nodes):
-        declared = ops.find(node.type)
-        if declared is None or declared.pure or node.type == "Variable":
-            continue
-        carried = node.attrs.get("origin_type")  # by an operator that wraps any ONNX node
-        if carried is None or _RANDOM_ONNX_TYPES.search(carried):
+    """Which of `nodes` is known to draw random numbers, if one is."""
+    for node in _impure(nodes):
+        if _RANDOM_TYPES.search(node.attrs.get("origin_type", node.type)):
             return f"{node} is random"
     return None
+
+
+def _impure(nodes: Iterable[Node]) -> list[Node]:
+    """A plugin's operator is often declared so only to keep it from being folded."""
+    declared = ((node, ops.find(node.type)) for node in with_inner_nodes(nodes))
+    return [node for node, op in declared if op and not op.pure and node.type != "Variable"]
 
 
 def _made_up(node: Node, run: Run) -> Iterator[tuple[Value, Array]]:

@@ -22,7 +22,7 @@ from ge.hooks import (
     StageEnded,
 )
 from ge.testing._activations import Activations
-from ge.testing._checking import Outcome, RewriteChecker, declared_tolerance
+from ge.testing._checking import Outcome, RewriteChecker, declared_tolerance, is_spliced
 from ge.testing._end_to_end import (
     Comparison,
     Runner,
@@ -61,11 +61,15 @@ class Verifier:
         self._activations: Activations | None = None
         self._unfinished: Edits | None = None
         self._new_baseline = ""
+        self._failure: VerificationError | None = None
         self.checks: list[Check] = []
         self.ending: Comparison | None = None
 
     def __call__(self, event: Event) -> None:
-        if isinstance(event, RewriteApplied):
+        if self._failure is not None:
+            if isinstance(event, PassEnded):
+                raise self._failure
+        elif isinstance(event, RewriteApplied):
             self._check(event)
         elif isinstance(event, StageEnded) and event.name == FIRST_STAGE:
             given = self._given
@@ -102,7 +106,9 @@ class Verifier:
         place = old or [node for region in regions for node in region.frontier]
         self.checks.append(Check(spec, show_nodes(place), verdict))
         if verdict.status == "failed":
-            raise self._blame(spec, outcomes[-1])
+            self._failure = self._blame(spec, outcomes[-1])
+            if is_spliced(spec):  # any other pass is still running, and might swallow the error
+                raise self._failure
         activations.update(rewrite, [fresh for each in outcomes for fresh in each.activations])
 
     def compare_graph(self, graph: Graph) -> None:

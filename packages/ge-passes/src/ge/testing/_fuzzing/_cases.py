@@ -12,6 +12,7 @@ from ge import ops
 from ge.graph import (
     CONSTANT_TYPES,
     Array,
+    Dims,
     DType,
     Format,
     Graph,
@@ -56,7 +57,7 @@ class Operand:
             value = graph.add_constant(self.elements, source.node.name)
         else:
             varies = len(self.shape) > 1 and self.shape[0] == batch
-            shape = (dims.symbol("batch"), *self.shape[1:]) if varies else self.shape
+            shape: Dims = (dims.symbol("batch"), *self.shape[1:]) if varies else self.shape
             value = graph.add_input(TensorType(self.dtype, shape), source.node.name)
         if source.format is not Format.FORMAT_ND:
             value.node.label_output(0, format=source.format)

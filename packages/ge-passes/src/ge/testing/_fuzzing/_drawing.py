@@ -56,7 +56,7 @@ class Drawing:
                     operand = operands[value] = self._operand(value, name, field.types, beside)
                     twins[value] = operand.add_to(self._graph, value)
                     beside = operand.shape if beside is None else beside
-        attrs = {}
+        attrs: dict[tuple[Node, str], Any] = {}
         for attr in declared.prototype.attrs:
             own = node.attrs.get(attr.name, attr.default)
             if attr.name not in declared.device_only:

@@ -8,7 +8,7 @@ from ge.testing._excerpts import Copy, excerpt_of
 from ge.testing._rewrites import Region, Rewrite
 
 _MOST_BOXES = 120
-_SHOWN_ELEMENTS = 4
+_SHOWN_ELEMENTS, _SHOWN_CHARACTERS = 4, 16
 
 
 def drawings(edits: Edits) -> dict[str, Any]:
@@ -28,7 +28,7 @@ def drawings(edits: Edits) -> dict[str, Any]:
 def _types(nodes: list[Node]) -> str:
     types = [node.type for node in nodes if not node.outputs or not node.outputs[0].is_constant]
     types = list(dict.fromkeys(types or (node.type for node in nodes)))
-    return ", ".join(types[:3]) + ", …" * (len(types) > 3)
+    return ", ".join(types) if len(types) <= 2 else f"{types[0]} … {types[-1]}"
 
 
 def _boxes(rewrite: Rewrite, region: Region) -> tuple[list[Any], list[Any]]:
@@ -76,7 +76,8 @@ def _elements(value: Value) -> str:
     if array is None or array.size > _SHOWN_ELEMENTS:
         return "Const"
     items = array.ravel().tolist()
-    return ", ".join(f"{item:.4g}" if isinstance(item, float) else str(item) for item in items)
+    text = ", ".join(f"{item:.4g}" if isinstance(item, float) else str(item) for item in items)
+    return text if 0 < len(text) <= _SHOWN_CHARACTERS else "Const"
 
 
 def _attributes(node: Node) -> list[str]:

@@ -86,8 +86,8 @@ function showPasses() {
   const isIdle = (pass) => pass.stage === "built in" && !pass.matches && !pass.refused;
   const rows = data.passes.filter((pass) => !isIdle(pass) || pass.name === failed?.pass).map((pass) => {
     const own = data.rewrites.filter((rewrite) => rewrite.pass === pass.name);
-    const time = `${(pass.seconds * 1000).toFixed(1)} ms`;
-    const numbers = [pass.matches, pass.rewrites, pass.refused, time];
+    const time = pass.seconds ? `${(pass.seconds * 1000).toFixed(1)} ms` : "";
+    const numbers = [pass.matches || own.length, pass.rewrites || own.length, pass.refused, time];
     const row = html("tr", pass === chosenPass ? "chosen" : "",
       ...[pass.name, pass.origin, pass.stage].map((text) => Object.assign(html("td", "", text), { title: text })),
       ...numbers.map((number) => html("td", "number", number)),
