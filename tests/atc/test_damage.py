@@ -95,7 +95,12 @@ def test_what_is_mistaken_for_a_model_is_explained(name, content, words):
     "fault, status",
     [(OSError(errno.ENOSPC, "No space left on device"), 255), (KeyboardInterrupt(), 130)],
 )
-def test_a_full_disk_or_an_interrupt_leaves_the_old_model(monkeypatch, fault, status):
+@pytest.mark.parametrize("has_unnamed_files", [True, False])
+def test_a_full_disk_or_an_interrupt_leaves_the_old_model(
+    monkeypatch, fault, status, has_unnamed_files
+):
+    if not has_unnamed_files:
+        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
     save_onnx()
     compiled()
     before = {path: path.read_bytes() for path in Path().iterdir()}

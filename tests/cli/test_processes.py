@@ -91,6 +91,20 @@ def test_ctrl_c():
     assert not Path("model.om").exists()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs files that have no name")
+def test_a_kill_while_writing_leaves_the_old_model_and_nothing_else():
+    Path("model.om").write_bytes(b"old")
+    before = set(Path().iterdir())
+    script = (
+        "import os, ge.pyatc\n"
+        "os.fsync = lambda descriptor: os.kill(os.getpid(), 9)\n"
+        "ge.pyatc.main()"
+    )
+    command = [sys.executable, "-c", script, *COMPILE, "--export_compile_stat=0"]
+    assert subprocess.run(command, capture_output=True).returncode == -signal.SIGKILL
+    assert (set(Path().iterdir()), Path("model.om").read_bytes()) == (before, b"old")
+
+
 @posix_only
 def test_a_terminal_shows_progress():
     screen, terminal = os.openpty()

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from ge.error import GeError
 
+_OPEN_FILES = Path("/proc/self/fd")
 _PLAIN_CHARACTERS = str.maketrans("\r\u00a0\u3000", "\n  ", "\ufeff\u200b\x1a")
 
 
@@ -22,16 +23,27 @@ def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         target.parent.mkdir(parents=True, exist_ok=True)
         if target.exists() and not target.is_file():
             raise GeError(f"cannot write {path}: it is not a regular file", code="E13004")
-        with temporary.open("xb") as file:
+        unnamed = _unnamed_file(target.parent)
+        with unnamed or temporary.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
+            if unnamed:  # `src_dir_fd` selects the system call that follows the link in /proc
+                os.link(_OPEN_FILES / str(file.fileno()), temporary, src_dir_fd=file.fileno())
         temporary.replace(target)
     except OSError as error:
         raise GeError(f"cannot write {path}: {error.strerror or error}", code="E13004") from error
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
+
+
+def _unnamed_file(folder: Path) -> BinaryIO | None:
+    """One that vanishes if the process is killed, where the system and the disk have such files."""
+    if hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir():
+        with contextlib.suppress(OSError):
+            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+    return None
 
 
 def read_text(path: str | os.PathLike[str], what: str) -> str:
