@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -14,6 +15,7 @@ from ge.es import GraphBuilder
 from ge.es.all import If, Relu
 from ge.graph import Graph
 from ge.pyatc._flags import ACCEPTED, FLAGS, REFUSED
+from ge_engine_cpu._target import host_target
 from tests.atc.running import atc, attempt, compiled, ge, node, save_conv_norm, save_model
 from tests.graph.graphs import branch
 
@@ -224,19 +226,37 @@ def test_external_weights(setting, pattern):
     assert list(Path("weight").glob(pattern)) and Path("model.om").stat().st_size < size
 
 
+def save_product(rng):
+    x, w = (rng.standard_normal(shape, np.float32) for shape in ((96, 512), (512, 256)))
+    nodes = [node("MatMul", "x w", "y"), node("ReduceSum", "y", "total")]
+    save_model(nodes, {"x": list(x.shape)}, ["y", "total"], {"w": w})
+    return x, w
+
+
+@pytest.mark.skipif(not host_target().has("avx512bf16"), reason="this CPU has no bfloat16 products")
 @pytest.mark.parametrize(
-    "flag, key, value",
+    "flag, operand_type",
     [
-        ("--precision_mode=allow_fp32_to_bf16", "ge.exec.precision_mode", "allow_fp32_to_bf16"),
-        ("--precision_mode_v2=mixed_bfloat16", "ge.exec.precision_mode_v2", "mixed_bfloat16"),
-        ("--deterministic=true", "ge.deterministic", "1"),
-        ("--deterministic_level=1", "ge.deterministicLevel", "1"),
+        ("--precision_mode=allow_fp32_to_bf16", ml_dtypes.bfloat16),
+        ("--precision_mode=allow_mix_precision_bf16", ml_dtypes.bfloat16),
+        ("--precision_mode_v2=mixed_bfloat16", ml_dtypes.bfloat16),
+        ("--precision_mode=force_fp16", np.float32),
     ],
 )
-def test_flags_that_the_runtime_reads_reach_it_and_results_repeat(rng, flag, key, value):
-    model, x = compiled(flag), rng.standard_normal((1, 3, 8, 8), np.float32)
-    assert model.options[key] == value
-    assert model.run([x])[0].tobytes() == compiled(flag).run([x])[0].tobytes()
+def test_precision_modes(rng, flag, operand_type):
+    x, w = save_product(rng)
+    left, right = (operand.astype(operand_type).astype(np.float64) for operand in (x, w))
+    np.testing.assert_allclose(compiled(flag).run([x])[0], left @ right, atol=1e-3)
+
+
+@pytest.mark.parametrize("flag", ["--deterministic=true", "--deterministic_level=1"])
+def test_deterministic_results_repeat_across_compilations_and_threads(rng, flag):
+    (x, _), seen = save_product(rng), set()
+    for threads in (1, 3):
+        model = compiled(flag)
+        model.threads = threads
+        seen |= {b"".join(result.tobytes() for result in model.run([x])) for _ in range(5)}
+    assert len(seen) == 1
 
 
 @pytest.mark.parametrize(
