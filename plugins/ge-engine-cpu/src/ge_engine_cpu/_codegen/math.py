@@ -23,6 +23,7 @@ from ge_engine_cpu._codegen.values import (
 )
 
 _LN2_HIGH = 0.693359375  # few enough bits that its multiples are exact
+_FAR = 6.0  # standard deviations, beyond which float32 sees no tail
 _ROUNDER = 1.5 * 2**23  # adding it leaves a float32 no bits for a fraction
 
 
@@ -33,6 +34,11 @@ def exp(x: Val) -> Val:
     n = multiply_add(x, 1 / math.log(2), _ROUNDER) - _ROUNDER
     r = multiply_add(n, _LN2_HIGH - math.log(2), multiply_add(n, -_LN2_HIGH, x))
     return _times_power_of_two(_polynomial(r, [1.0, 1.0, *_fit(_exp_rest, -0.35, 0.35, 4)]), n)
+
+
+def exp_of_nonpositive(x: Val) -> Val:
+    """For a softmax: quicker, and off by about `abs(x)` units in the last place."""
+    return _exp2(maximum(x * (1 / math.log(2)), -151.0))
 
 
 def expm1(x: Val) -> Val:
@@ -78,15 +84,15 @@ def tanh(x: Val) -> Val:
 def erf(x: Val) -> Val:
     if x.dtype != F32:
         return library("erf", x)
-    far = intrinsic("copysign", 1.0 - _erfc(abs(x)), x)
+    far = intrinsic("copysign", 1.0 - 2.0 * _tail(minimum(abs(x) * math.sqrt(2), _FAR)), x)
     return select(abs(x) < 0.8, x * _polynomial(x * x, _fit(_erf_over_x, 0, 0.64, 5)), far)
 
 
 def gelu(x: Val) -> Val:
     if x.dtype != F32:
         return 0.5 * x * (1.0 + erf(x * math.sqrt(0.5)))
-    tail = 0.5 * _erfc(abs(x) * math.sqrt(0.5))
-    return x * select(x < 0.0, tail, 1.0 - tail)
+    a = minimum(abs(x), _FAR)
+    return multiply_add(-a, _tail(a), multiply_add(x, 0.5, abs(x) * 0.5))  # relu(x) - a * tail(a)
 
 
 def gelu_by_tanh(x: Val) -> Val:
@@ -107,10 +113,15 @@ def library(name: str, x: Val) -> Val:
     return result
 
 
-def _erfc(x: Val) -> Val:
-    """For x >= 0. Past 4, where erfc is under 2e-8, only the square goes on growing."""
-    correction = _polynomial(minimum(x, 4.0), _fit(_log_erfc_plus_square, 0, 4, 7, _erfc_weight))
-    return exp(multiply_add(x, -x, correction))
+def _tail(x: Val) -> Val:
+    """The share of a normal distribution that lies above x, for x in 0.._FAR."""
+    return _exp2(_polynomial(x, _fit(_log2_of_tail, 0, _FAR, 7, _tail_weight)))
+
+
+def _exp2(x: Val) -> Val:
+    n = x + _ROUNDER - _ROUNDER
+    r = x - n
+    return _times_power_of_two(_polynomial(r, [1.0, *_fit(_exp2_rest, -0.5, 0.5, 4)]), n)
 
 
 def _times_power_of_two(x: Val, n: Val) -> Val:
@@ -161,9 +172,13 @@ def _erf_over_x(square: float) -> float:
     return math.erf(square**0.5) / square**0.5
 
 
-def _log_erfc_plus_square(x: float) -> float:
-    return math.log(math.erfc(x)) + x * x
+def _exp2_rest(r: float) -> float:
+    return math.expm1(r * math.log(2)) / r
 
 
-def _erfc_weight(x: float) -> float:
-    return math.erfc(x) + 1e-4
+def _log2_of_tail(x: float) -> float:
+    return math.log2(math.erfc(x / math.sqrt(2)) / 2)
+
+
+def _tail_weight(x: float) -> float:
+    return math.erfc(x / math.sqrt(2)) + 1e-5

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ge.graph import Dim, dims
 from ge_engine_cpu._codegen.pointers import Pointer
-from ge_engine_cpu._codegen.values import F32, Index, least
+from ge_engine_cpu._codegen.values import F32, Index, Val, least, select
 from ge_engine_cpu._kernels.kernel import Indexes, Kernel
 from ge_engine_cpu._kernels.rows import exponentiate
 from ge_engine_cpu._kernels.site import Site
@@ -49,6 +49,7 @@ class Attention(Step):
         keys, values = _Packed(k, tile, self.keys), _Packed(k, tile, self.values)
         scores, results = (k.scratch(F32, tile.rows * side.stride) for side in (keys, values))
         score_stride, result_stride = k.size(keys.stride), k.size(values.stride)
+        scales = k.scratch(F32, tile.rows)
         block = _TILES_PER_TASK * tile.rows
         with k.flushing_denormals():
             for task in k.tasks([*enumerate(batch), (BLOCK, dims.ceil_div(rows, block))]):
@@ -63,21 +64,28 @@ class Attention(Step):
                     left = [k.element(self.queries, {**task, row_axis: top + n}) for n in numbers]
                     keys.multiply(left, k.size(self.queries.strides[-1]), scores)
                     for n in k.range(0, real):
-                        self._softmax(k, {**task, row_axis: top + n}, scores + n * score_stride)
+                        place = {**task, row_axis: top + n}
+                        (scales + n).store(self._softmax(k, place, scores + n * score_stride))
                     values.multiply([scores + n * score_stride for n in range(height)], 1, results)
                     for n in k.range(0, real):
                         place, source = {**task, row_axis: top + n}, results + n * result_stride
                         for site, pointer in self._along(k, place, source, self.out.shape[-1]):
-                            self.finish(site, pointer.load(k.lanes))
+                            self.finish(site, pointer.load(k.lanes) * (scales + n).load())
 
-    def _softmax(self, k: Kernel, place: Indexes, row: Pointer) -> None:
+    def _softmax(self, k: Kernel, place: Indexes, row: Pointer) -> Val:
+        """In place, and perhaps but for a factor, which is cheaper to put on the row's results."""
+
+        def score(start: Index, mask: Val | None) -> Val:
+            site = Site(k, {**place, self.lane_axis: start}, self.lane_axis, mask)
+            return site.evaluate(self.before, (row + start).load(k.lanes))
+
         length = self.keys.shape[-1]
-        if self.before is not RESULT:
-            for site, pointer in self._along(k, place, row, length):
-                pointer.store(site.evaluate(self.before, pointer.load(k.lanes)).splat(k.lanes))
-        scale = 1.0 / exponentiate(k, row, row, k.size(length))
+        scale = 1.0 / exponentiate(k, score, row, k.size(length))
+        if self.after is RESULT:
+            return select(k.index(k.size(length)) > 0, scale, 0.0)
         for site, pointer in self._along(k, place, row, length):
             pointer.store(site.evaluate(self.after, pointer.load(k.lanes) * scale).splat(k.lanes))
+        return k.constant(1, F32)
 
     def _along(
         self, k: Kernel, place: Indexes, row: Pointer, length: Dim

@@ -1,12 +1,13 @@
 """Steps that normalise each row of float32: softmax, layer norm and RMS norm."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ge.graph import Dim
 from ge_engine_cpu._codegen.function import Variable
-from ge_engine_cpu._codegen.math import exp
+from ge_engine_cpu._codegen.math import exp_of_nonpositive
 from ge_engine_cpu._codegen.pointers import Pointer
 from ge_engine_cpu._codegen.values import F32, Index, Val, across_lanes, intrinsic, select
 from ge_engine_cpu._kernels.kernel import Indexes, Kernel
@@ -47,14 +48,14 @@ class RowStep(Step):
     ) -> None:
         for start, mask in k.vectors(k.size(self.x.shape[-1]), k.lanes):
             site = Site(k, {**task, self.lane_axis: start}, self.lane_axis, mask)
-            self.finish(site, change((row + start).load(k.lanes, mask)))
+            self.finish(site, change(_load(k, row, start, mask)))
 
 
 class Softmax(RowStep):
     def emit(self, k: Kernel) -> None:
         powers = k.scratch(F32, self.x.shape[-1])
         for task, row, length in self._rows(k):
-            scale = 1.0 / exponentiate(k, row, powers, length)
+            scale = 1.0 / exponentiate(k, functools.partial(_load, k, row), powers, length)
             self._finish_row(k, task, powers, scale.__mul__)
 
 
@@ -77,26 +78,38 @@ class Normalize(RowStep):
         self._finish_row(k, task, row, lambda x: (x - mean) * scale)
 
 
-def exponentiate(k: Kernel, row: Pointer, powers: Pointer, length: Index) -> Val:
-    """Write exp(row - max(row)) to `powers`, which may be `row`, and give their sum."""
+def exponentiate(
+    k: Kernel, read: Callable[[Index, Val | None], Val], powers: Pointer, length: Index
+) -> Val:
+    """Write exp(row - max(row)) to `powers`, in whole vectors, and give their sum."""
     peaks = Variable(k.constant(-math.inf, F32, k.lanes))
     for start, mask in k.vectors(length, k.lanes):
-        x = (row + start).load(k.lanes, mask)
-        higher = x > peaks.value  # a NaN is passed over here, and spoils the sum below
-        peaks.value = select(higher if mask is None else higher & mask, x, peaks.value)
-    peak = across_lanes(lambda a, b: select(a > b, a, b), peaks.value)
+        x = read(start, mask).splat(k.lanes)
+        x = x if mask is None else select(mask, x, -math.inf)
+        (powers + start).store(x)
+        peaks.value = _higher(x, peaks.value)
+    peak = across_lanes(_higher, peaks.value)
     sums = Variable(k.constant(0, F32, k.lanes))
-    for start, mask in k.vectors(length, k.lanes):
-        power = exp((row + start).load(k.lanes, mask) - peak)
-        (powers + start).store(power, mask)
-        sums.value += power if mask is None else select(mask, power, 0.0)
+    for start in k.range(0, length, k.lanes):
+        power = exp_of_nonpositive((powers + start).load(k.lanes) - peak)
+        (powers + start).store(power)
+        sums.value += power
     return across_lanes(Val.__add__, sums.value)
+
+
+def _load(k: Kernel, row: Pointer, start: Index, mask: Val | None) -> Val:
+    return (row + start).load(k.lanes, mask)
+
+
+def _higher(a: Val, b: Val) -> Val:
+    """A NaN in `a` is passed over here, and spoils the sum later."""
+    return select(a > b, a, b)
 
 
 def _sum(k: Kernel, row: Pointer, length: Index, term: Callable[[Val], Val]) -> Val:
     chains = [Variable(k.constant(0, F32, k.lanes)) for _ in range(4)]
     for chain, start, mask in k.chains(length, k.lanes, len(chains)):
-        more = term((row + start).load(k.lanes, mask))
+        more = term(_load(k, row, start, mask))
         chains[chain].value += more if mask is None else select(mask, more, 0.0)
     a, b, c, d = (chain.value for chain in chains)
     return across_lanes(Val.__add__, (a + b) + (c + d))
