@@ -22,7 +22,7 @@ from ge.graph import is_float
 from ge.onnx_plugin import backend
 
 PASSING_SHARE, NATIVE_SHARE = 0.97, 0.85
-_UNSEEDED = re.compile(r"test_bernoulli")
+_RANDOM = re.compile(r"test_bernoulli")
 
 
 @dataclass
@@ -112,8 +112,8 @@ def attempt(case, operator, options):
     except GeError as error:
         outcome.cause = " ".join(str(error).split())
     except AssertionError as error:
-        if _UNSEEDED.match(case.name):
-            outcome.cause = "The case expects one particular draw of unseeded random numbers."
+        if _RANDOM.match(case.name):
+            outcome.cause = "The case expects one particular draw of random numbers."
         elif within_float16_rounding(case, prepared.run):
             outcome.cause = (
                 "Off by two float16 steps: the case rounds after each step, and we once."
