@@ -11,6 +11,7 @@ nox.options.reuse_venv = "yes"
 
 ROOT = Path(__file__).parent.resolve()
 PROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
+VERSION = PROJECT["project"]["version"]
 MEMBERS = [
     *sorted(ROOT.glob("packages/ge-*")),
     ROOT / "plugins/ge-engine-cpu",
@@ -40,7 +41,18 @@ def lint(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Every test that needs no download."""
     develop(session, "test")
+    session.env["OPENBLAS_NUM_THREADS"] = "1"  # the workers have the cores already
     session.run("pytest", *(session.posargs or ["-n", "auto"]))
+    if not session.posargs:  # each of these is a project of its own, with its own fixtures
+        session.run("pytest", "examples/fusion_pass", "-n", "auto")
+        session.run("pytest", "plugins/ge-passes-myteam")
+
+
+@nox.session
+def docs(session: nox.Session) -> None:
+    """The manual as a site, in build/site. A warning fails it."""
+    develop(session, "docs")
+    session.run("mkdocs", "build")
 
 
 @nox.session(reuse_venv=False)
@@ -56,10 +68,20 @@ def install(session: nox.Session, source: str) -> None:
             session.install("build", "hatchling")
             for project in (ROOT, *MEMBERS):
                 session.run("python", "-m", "build", "-wn", "-o", "dist", project, silent=True)
-            session.install("--find-links=dist", f"ge-suite=={PROJECT['project']['version']}")
+            _try_each_package_alone(session)
+            session.install("--find-links=dist", f"ge-suite=={VERSION}")
         session.run("python", shutil.copy(ROOT / "examples/quickstart.py", folder))
         session.run("atc", "--help", silent=True)
         session.run("ge", "plugins", silent=True)
+
+
+def _try_each_package_alone(session: nox.Session) -> None:
+    """The one that brings further libraries comes last, so that none hides another's lack."""
+    packages = ["ge-core", "ge-es", "ge-passes", "ge-runtime", "ge-onnx-plugin"]
+    for package in packages:
+        session.install("--find-links=dist", f"{package}=={VERSION}")
+        session.run("python", ROOT / "tests/project/alone.py", package)
+        session.run("python", "-m", "pip", "uninstall", "--yes", *packages, silent=True)
 
 
 @nox.session(default=False)

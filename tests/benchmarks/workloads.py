@@ -10,8 +10,12 @@ def _random():
     return np.random.default_rng(0)
 
 
+def noise(name, *shape):
+    return {name: _random().standard_normal(shape, np.float32)}
+
+
 def image(batch=1):
-    return {"pixel_values": _random().standard_normal((batch, 3, 224, 224), np.float32)}
+    return noise("pixel_values", batch, 3, 224, 224)
 
 
 def text(batch=1, length=128, types=True):
@@ -41,6 +45,23 @@ def _export(build):
     return lambda: exports.exported(build.__name__, "dynamo", build)
 
 
+def _seeded(name, **settings):
+    """A classifier from transformers, with seeded weights."""
+
+    def build(torch, transformers):
+        config = transformers.AutoConfig.for_model(name, **settings)
+        model = transformers.AutoModelForImageClassification.from_config(config)
+        signature = {"pixel_values": torch.randn(1, 3, 224, 224)}, ["logits"], {}
+        return model, lambda m, x: m(x).logits, signature
+
+    return lambda: exports.exported(name, "dynamo", build)
+
+
+def whisper_encoder(torch, transformers):
+    model = transformers.WhisperModel.from_pretrained("openai/whisper-tiny").encoder
+    return model, lambda m, x: m(x)[0], ({"features": torch.randn(1, 80, 3000)}, ["hidden"], {})
+
+
 HEADLINE = {
     "ResNet-50": (sources.resnet50, image),
     "MobileNetV2": (_export(exports.mobilenet_v2), image),
@@ -57,6 +78,11 @@ OTHERS = {
     "MiniLM-L6, quantised": (exports.quantised_minilm, text),
     "distilgpt2, one token": (_export(exports.distilgpt2), next_token),
     "piper": (exports.piper, phonemes),
+    "ConvNeXt-T": (_seeded("convnext", layer_scale_init_value=1.0), image),
+    "RegNet-Y": (_seeded("regnet"), image),
+    "Swin-T": (_seeded("swin"), image),
+    "DETR": (_export(exports.detr), lambda: noise("pixel_values", 1, 3, 224, 288)),
+    "Whisper-tiny encoder": (_export(whisper_encoder), lambda: noise("features", 1, 80, 3000)),
 }
 """Each engine takes the model as it is, with its free axes."""
 
