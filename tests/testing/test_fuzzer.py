@@ -50,6 +50,19 @@ def test_it_varies_the_attributes_of_a_decomposed_node():
     assert "negative_slope = " in str(found)
 
 
+def test_it_makes_grouped_convolutions_in_both_layouts_unaided():
+    layouts = set()
+
+    class Onlooker(decomposition("Conv2D", None)):
+        def meet_requirements(self, node):
+            layouts.add(node.attrs["groups"] > 1 and node.attrs["data_format"])
+            return False
+
+    with pytest.raises(AssertionError, match="made no rewrite"):
+        fuzz_pass(Onlooker, cases=60)
+    assert layouts == {False, "NCHW", "NHWC"}
+
+
 def test_it_adds_consumers_to_an_example():
     def merge_scales(graph, node):
         if (inner := node.inputs[0].node).type == "Muls":

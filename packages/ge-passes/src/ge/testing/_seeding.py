@@ -27,12 +27,12 @@ class Trial(NamedTuple):
 
 
 _Shaping = Callable[[Array], Array]
+_LARGE, _TIES = "large seeded values", "seeded values with ties and zeros"
 _FOR_ALL: dict[str, _Shaping] = {
     "seeded values": lambda x: x,
-    "large seeded values": lambda x: x * 16,
+    _LARGE: lambda x: x * 16,
     "small seeded values": lambda x: x / 32,
 }
-_TIES = "seeded values with ties and zeros"
 _FOR_SMALL: dict[str, _Shaping] = {  # where a few elements might all have one sign
     "negated seeded values": lambda x: -x,
     "large negated seeded values": lambda x: x * -16,
@@ -69,7 +69,7 @@ def variations(graph: Graph, activations: Sequence[Any], *, all_kinds: bool) -> 
     size = size_of(array for array, is_free in zip(activations, free, strict=True) if is_free)
     shapings = list((_FOR_ALL | _FOR_SMALL if size <= SMALL else _FOR_ALL).items())
     if size > SMALL and any(isinstance(ops.bind(node), _PRODUCTS) for node in graph.ops):
-        shapings.pop()
+        shapings = [(_LARGE, _FOR_ALL[_LARGE])]  # the activations stand for the ordinary ones
     for label, shaping in shapings[: 0 if not size else None if all_kinds else 1]:
         inputs = [
             seeded(array.shape, array.dtype, number + 1, shaping) if free[number] else array

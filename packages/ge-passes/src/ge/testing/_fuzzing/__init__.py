@@ -21,7 +21,7 @@ from ge.testing._fuzzing._drawing import Drawing
 from ge.testing._verifier import Verifier
 
 DEFAULT_CASES = 300
-_MOST_SHRUNK = 12
+_MOST_SHRUNK = 8
 _MOST_SHOWN = 4
 _DRAWS_PER_CASE = 20
 

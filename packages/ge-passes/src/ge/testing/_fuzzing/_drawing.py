@@ -36,15 +36,21 @@ class Drawing:
 
     def case(self) -> Case | None:
         nodes = operators_of(self._template)
-        if not all(any(self._place(node) for _ in range(_ATTEMPTS)) for node in nodes):
-            return None
+        for node in nodes:
+            # Defaults fit most easily, and would always win if no attempt insisted on a change.
+            names = [attr.name for attr in ops.lookup(node.type).prototype.attrs]
+            share = 0 if self._is_example else 0.4 / len(nodes)
+            insisted = {name for name in names if self._chance(share)}
+            attempts = [insisted] * (_ATTEMPTS * bool(insisted)) + [set()] * _ATTEMPTS
+            if not any(self._place(node, changed) for changed in attempts):
+                return None
         inner = [v for v in self._twins if v.uses and v not in self._template.outputs]
         shared = self._rng.sample(inner, 1) if inner and self._chance(0.25) else []
         leading = [o.shape[0] for o in self._operands.values() if o.elements is None and o.shape]
         batch = leading[0] if leading and self._chance(0.15) else None
         return Case(self._template, self._operands, self._attrs, tuple(shared), batch)
 
-    def _place(self, node: Node) -> bool:
+    def _place(self, node: Node, changed: set[str]) -> bool:
         declared, twins = ops.lookup(node.type), dict(self._twins)
         operands: dict[Value, Operand] = {}
         remembered = dict(self._by_name)
@@ -60,7 +66,7 @@ class Drawing:
         for attr in declared.prototype.attrs:
             own = node.attrs.get(attr.name, attr.default)
             if attr.name not in declared.device_only:
-                setting = self._attribute(attr, own, beside or ())
+                setting = self._attribute(attr, own, beside or (), attr.name in changed)
                 attrs |= {(node, attr.name): setting} if setting not in (None, own) else {}
         try:
             twin = add_twin(self._graph, node, twins, attrs)
@@ -126,17 +132,19 @@ class Drawing:
             thinned = tuple(rng.choice([1, size]) for size in tail)
             return rng.choice([thinned, stretched, (self._size(), *beside), (1, *beside), (1,)])
         vector, matrix = (rng.choice(beside or (1,)),), (*beside[-1:], self._size())
-        return rng.choice([beside, beside[-1:], beside[-1:], tail, (), fresh, vector, matrix])
+        window = tuple(rng.choice([1, 1, 2, *beside]) for _ in beside)
+        last = beside[-1:]
+        return rng.choice([beside, last, last, tail, (), fresh, vector, matrix, window])
 
-    def _attribute(self, attr: ops.Attr[Any], own: Any, beside: Shape) -> Any:
+    def _attribute(self, attr: ops.Attr[Any], own: Any, beside: Shape, insist: bool) -> Any:
         name, rng = attr.name, self._rng
         if attr.type is bool:
             chance = self._wildness if self._is_example else 0.4
             return self._alike(name, lambda: not own if self._chance(chance) else bool(own))
-        if own not in (None, []) and not self._is_wild():
+        if own not in (None, []) and not (insist or self._is_wild()):
             return own
         if attr.choices or name == "data_format":
-            return rng.choice(attr.choices or ("NCHW", "NHWC"))
+            return rng.choice([c for c in attr.choices or ("NCHW", "NHWC") if c != own] or [own])
         if name == "dst_type":
             return int(rng.choice(_CAST_TARGETS))
         if own is None and not attr.required:
@@ -145,7 +153,7 @@ class Drawing:
             return rng.choice([0.5, 2.0, 0.1, -1.5]) * (own or 1.0)
         if attr.type is int and name != "N":
             is_axis = any(word in name for word in ("axis", "dim"))
-            return self._axis(beside) if is_axis else rng.choice([1, 2, *beside])
+            return self._axis(beside) if is_axis else rng.choice([2, *beside])
         if attr.type == list[int]:
             return self._alike(name, lambda: np.ravel(self._integers(name, beside)).tolist())
         return own
