@@ -1,3 +1,5 @@
+import gc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -5,6 +7,7 @@ import numpy as np
 import pytest
 
 import acl
+from acl.mdl._loading import models
 from tests.acl.client import (
     GEAR_INPUT,
     Net,
@@ -26,6 +29,14 @@ STATIC = """g (float[1,3,2,2] x, int64[5] n) => (float[1,3,2,2] y, int64[5] m) {
 }"""
 NEGATE = "g (float[n,2] x) => (float[n,2] y) { y = Neg(x) }"
 NON_ZERO = "g (float[6] x) => (int64[1,k] y) { y = NonZero(x) }"
+
+
+def test_unloading_releases_the_graph_at_once():
+    model_id = ok(acl.mdl.load_from_file(build(STATIC)))
+    graph = weakref.ref(models[model_id].model.graph)
+    gc.collect()  # so that no automatic collection is due
+    ok(acl.mdl.unload(model_id))
+    assert graph() is None
 
 
 def test_a_description(caplog):

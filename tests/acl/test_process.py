@@ -13,6 +13,11 @@ from tests.acl.client import build, ok
 MODULES = (acl, acl.rt, acl.mdl, acl.util)
 
 
+@pytest.mark.parametrize("module", MODULES)
+def test_dir_shows_the_calls_and_nothing_else(module):
+    assert {name for name in dir(module) if not name.startswith("_")} == set(module.__all__)
+
+
 def on_a_thread(function):
     results = []
     thread = threading.Thread(target=lambda: results.append(function()))

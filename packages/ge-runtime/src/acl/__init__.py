@@ -4,7 +4,7 @@ Handles and pointers are plain integers, and pointers are real addresses. No cal
 code, last among its results, and `get_recent_err_msg` says what went wrong.
 """
 
-from typing import NoReturn
+from typing import NoReturn as _NoReturn
 
 from acl import mdl, rt, util
 from acl._buffers import (
@@ -59,7 +59,7 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> NoReturn:
+def __getattr__(name: str) -> _NoReturn:
     is_device_only = name in ("media", "himpi", "op", "blas", "prof")
     reason = ": it needs an Ascend device, and this acl runs models on the CPU" * is_device_only
     raise AttributeError(f"module 'acl' has no attribute {name!r}{reason}")

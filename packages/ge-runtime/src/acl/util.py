@@ -22,6 +22,12 @@ __all__ = [
     "stop_thread",
 ]
 
+
+def __dir__() -> list[str]:
+    """Scripts look here to learn what they can call."""
+    return __all__
+
+
 # NumPy's type numbers, as they are on 64-bit Linux.
 _NUMPY_TYPES = {
     **dict(

@@ -1,5 +1,6 @@
 """Models and bundles by id."""
 
+import gc
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -58,6 +59,7 @@ def load_from_mem_with_mem(
 def query_size(path: _Path) -> tuple[int, int]:
     """Bytes of intermediates and of weights; at least 1 each, since callers `malloc` them."""
     summary = _open(load, Path(path)).summary()
+    _release_weights()
     return max(summary["arena_bytes"], 1), max(summary["weight_bytes"], 1)
 
 
@@ -65,6 +67,7 @@ def query_size(path: _Path) -> tuple[int, int]:
 def unload(model_id: int) -> None:
     """Runs that are queued still finish."""
     models.remove(model_id)
+    _release_weights()
 
 
 @gives_pair(int)
@@ -92,6 +95,7 @@ def bundle_get_model_id(bundle_id: int, index: int) -> int:
 def bundle_unload(bundle_id: int) -> None:
     for model_id in _bundles.remove(bundle_id):
         models.objects.pop(model_id, None)
+    _release_weights()
 
 
 def _open(loader: Callable[[Path | bytes], T], source: Path | bytes) -> T:
@@ -99,6 +103,11 @@ def _open(loader: Callable[[Path | bytes], T], source: Path | bytes) -> T:
         return loader(source)
     except GeError as error:
         raise AclError(_CODES.get(error.code or "", Code.LOAD_FAILED), str(error)) from error
+
+
+def _release_weights() -> None:
+    """A graph's nodes refer to each other, so its weights would wait for the next collection."""
+    gc.collect()
 
 
 def _add(model: Model) -> int:
