@@ -57,6 +57,18 @@ def test_the_summary():
     assert runtime.load("model.om").options["ge.socVersion"] == "Ascend910B1"
 
 
+@pytest.mark.parametrize(
+    "flags, row",
+    [
+        ("--input_shape=x:1~4,3,8,8", "Ranges +x_0 1~4\n"),
+        ("--input_shape=x:-1,3,8,8 --dynamic_batch_size=1,2", "Gears +batch = 1; 2\n"),
+        ("--input_shape=x:-1,3,8,8 --dynamic_dims=1;2;3;4;5;6;7;8;9", "6; 7; and 2 more\n"),
+    ],
+)
+def test_the_summary_says_which_sizes_are_allowed(flags, row):
+    assert re.search(row, attempt(f"{flags} --engine=host").out)
+
+
 @pytest.mark.parametrize("flag", ["--help", "-help", "--h", "-h"])
 def test_help_names_every_flag(flag):
     result = atc(flag)

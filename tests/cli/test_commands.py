@@ -124,7 +124,7 @@ def test_inspect(rng):
     assert (report["op_counts"], report["engines"]) == ({"Conv2D": 1, "Relu": 1}, {"host": 2})
     assert (report["weight_bytes"], report["gears"]["values"]) == (16 * 28 * 4, [[1], [2]])
     assert {"arena_bytes", "live_bytes_peak"} <= report.keys()
-    assert "x_0 = 1; 2" in ge("inspect model.om").out
+    assert "batch = 1; 2" in ge("inspect model.om").out
     assert "Node[type=Conv2D]" in ge("inspect model.om --graph").out
 
 

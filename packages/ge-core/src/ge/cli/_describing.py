@@ -1,11 +1,21 @@
 """A model's summary in words, for `atc` and `ge inspect`."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ge.hooks import Model
+
 Row = tuple[str, str]
 
-_SHOWN = 8  # inputs or outputs; a language model has dozens of caches
+_SHOWN = 8  # inputs, outputs or gears; a language model has dozens of caches
+
+
+def summary_of(model: Model) -> dict[str, Any]:
+    """With its ranges and gears, if it has them."""
+    attrs = model.graph.attrs
+    limits = {key: json.loads(attrs[key]) for key in ("size_ranges", "gears") if key in attrs}
+    return model.summary() | limits
 
 
 def summary_rows(summary: Mapping[str, Any], *, brief: bool) -> list[Row]:
@@ -14,9 +24,13 @@ def summary_rows(summary: Mapping[str, Any], *, brief: bool) -> list[Row]:
         entries = summary[label.lower()]
         width = max((len(entry["name"]) for entry in entries), default=0)
         lines = [f"{entry['name']:{width}}  {entry['type']}" for entry in entries]
-        if brief and len(lines) > _SHOWN:
-            lines[_SHOWN - 1 :] = [f"and {len(lines) - _SHOWN + 1} more"]
-        rows += under(label, lines)
+        rows += under(label, _shortened(lines) if brief else lines)
+    if ranges := summary.get("size_ranges"):
+        rows += under("Ranges", [f"{name} {low}~{high}" for name, (low, high) in ranges.items()])
+    if gears := summary.get("gears"):
+        values = [",".join(map(str, gear)) for gear in gears["values"]]
+        listed = "; ".join(_shortened(values) if brief else values)
+        rows.append(("Gears", f"{','.join(gears['symbols'])} = {listed}"))
     nodes = counts(summary["engines"])
     if summary["host_ops"] and len(summary["engines"]) > 1:
         nodes += f" ({counts(summary['host_ops'])})"
@@ -27,6 +41,12 @@ def summary_rows(summary: Mapping[str, Any], *, brief: bool) -> list[Row]:
         ("Nodes", nodes),
         ("Memory", ", ".join(f"{part} {byte_size(summary[key])}" for part, key in memory.items())),
     ]
+
+
+def _shortened(items: list[str]) -> list[str]:
+    if len(items) <= _SHOWN:
+        return items
+    return [*items[: _SHOWN - 1], f"and {len(items) - _SHOWN + 1} more"]
 
 
 def under(label: str, lines: Sequence[str]) -> list[Row]:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ge.cli._console import print_table, progress
-from ge.cli._describing import byte_size, summary_rows, under
+from ge.cli._describing import byte_size, summary_of, summary_rows, under
 from ge.compiler._pipeline import Pipeline
 from ge.error import GeError
 from ge.graph import Graph
@@ -103,7 +103,7 @@ def _save(model: Model, target: Path, request: Request) -> list[Path]:
 def _print_summary(model: Model, request: Request, written: list[Path], seconds: float) -> None:
     print(f"Compiled {request.flags['model']} in {seconds:.1f} s")
     files = [f"{path} ({byte_size(path.stat().st_size)})" for path in written]
-    print_table([*summary_rows(model.summary(), brief=True), *under("Written", files)])
+    print_table([*summary_rows(summary_of(model), brief=True), *under("Written", files)])
     chip = request.flags.get("soc_version")
     print(
         f"The model was built for this CPU ({platform.machine()}), not for an Ascend chip"

@@ -65,12 +65,12 @@ class _Symbols:
         self._in_model = dims.symbols(dim for shape in shapes for dim in shape)
         self._names: dict[Hashable, str] = {}
 
-    def name(self, axis: _Axis, group: Hashable) -> str:
+    def name(self, axis: _Axis, group: Hashable, meaning: str = "") -> str:
         if group not in self._names:
             taken = set(self._names.values())
             name = _own_name(axis)
             if name is None or name in taken or name.startswith("?"):
-                name = f"{axis[0].node.name}_{axis[1]}"
+                name = meaning or f"{axis[0].node.name}_{axis[1]}"
                 while name in taken or name in self._in_model:
                     name += "_"
             self._names[group] = name
@@ -101,7 +101,8 @@ def _name_gears(
 ) -> dict[_Axis, Dim]:
     # Axes that agree in every gear are one size, which lets inference prove them equal.
     groups = list(zip(*gears.values, strict=True)) if gears.kind == "dims" else [0, 1]
-    names = {axis: symbols.name(axis, groups[column]) for axis, column in columns.items()}
+    meaning = "batch" if gears.kind == "batch" else ""  # engines tune for a size by its name
+    names = {axis: symbols.name(axis, groups[column], meaning) for axis, column in columns.items()}
     by_column = {columns[axis]: name for axis, name in names.items()}
     record = {"kind": gears.kind, "symbols": list(by_column.values()), "values": gears.values}
     graph.set_attr("gears", json.dumps(record))
