@@ -45,7 +45,7 @@ def _export(build):
     return lambda: exports.exported(build.__name__, "dynamo", build)
 
 
-def _seeded(name, **settings):
+def _seeded(name, exporter="dynamo", **settings):
     """A classifier from transformers, with seeded weights."""
 
     def build(torch, transformers):
@@ -54,7 +54,7 @@ def _seeded(name, **settings):
         signature = {"pixel_values": torch.randn(1, 3, 224, 224)}, ["logits"], {}
         return model, lambda m, x: m(x).logits, signature
 
-    return lambda: exports.exported(name, "dynamo", build)
+    return lambda: exports.exported(name, exporter, build)
 
 
 def whisper_encoder(torch, transformers):
@@ -80,7 +80,7 @@ OTHERS = {
     "piper": (exports.piper, phonemes),
     "ConvNeXt-T": (_seeded("convnext", layer_scale_init_value=1.0), image),
     "RegNet-Y": (_seeded("regnet"), image),
-    "Swin-T": (_seeded("swin"), image),
+    "Swin-T": (_seeded("swin", "torchscript"), image),
     "DETR": (_export(exports.detr), lambda: noise("pixel_values", 1, 3, 224, 288)),
     "Whisper-tiny encoder": (_export(whisper_encoder), lambda: noise("features", 1, 80, 3000)),
 }

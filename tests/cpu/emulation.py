@@ -11,7 +11,7 @@ import pytest
 from ge.graph import dims, dtype_named
 from ge.runtime import ArenaPlan
 from ge_engine_cpu._execution.tables import FIRST_ARRAY_SLOT, kernel_name
-from ge_engine_cpu._tensors.views import THREADS_NAME
+from ge_engine_cpu._tensors.sizes import THREADS_NAME
 
 TOOLS = ["qemu-aarch64", "aarch64-linux-gnu-as", "aarch64-linux-gnu-ld"]
 AVAILABLE = all(map(shutil.which, TOOLS))

@@ -140,6 +140,13 @@ def test_winograd_keeps_nan_and_infinity_where_they_belong(target, size, dynamic
     assert target == "neon" or "WinogradOutput" in kernels(model, x)
 
 
+def test_winograd_takes_wide_groups():
+    x, w = sample((1, 3 * 33, 12, 13)), sample((3 * 48, 33, 3, 3))
+    x[0, 40, 5, 5] = np.inf
+    model = check(lambda x: convolution(x, const(x, w), pads=[1] * 4, groups=3), x)
+    assert "WinogradOutput" in kernels(model, x)
+
+
 def test_a_residual_block_keeps_its_layout_and_fuses_its_padding():
     x = sample((1, 9, 9, 16))
 

@@ -49,6 +49,7 @@ def write_om(file: BinaryIO, contents: Contents, plan: Plan, path: Path | None) 
             },
         }
         _container.finish(file, blocks, manifest)
+        file.flush()  # a full disk must show before the weights replace the old ones
 
 
 def read_om(source: Path | bytes) -> tuple[Contents, CachedPlan]:

@@ -10,6 +10,7 @@ from ge.error import GeError
 from ge.graph import Dims, Graph, Node, TensorType, Value, dims, is_integer
 from ge.hooks import Engine, Segment
 from ge.runtime._host import refusals
+from ge.runtime._typical import typical_sizes
 
 
 def partition(graph: Graph, engines: Sequence[Engine]) -> list[tuple[Engine, list[Node]]]:
@@ -50,7 +51,7 @@ def partition(graph: Graph, engines: Sequence[Engine]) -> list[tuple[Engine, lis
 def cut(graph: Graph, runs: Iterable[Sequence[Node]]) -> list[Segment]:
     """The segments of these runs. A value that first shows a named size is always an output."""
     named = _named_sizes(graph.inputs)
-    segments = []
+    typical, segments = typical_sizes(graph), []
     for nodes in runs:
         inside = set(nodes)
         read = (value for node in nodes for value in node.inputs if value is not None)
@@ -61,7 +62,7 @@ def cut(graph: Graph, runs: Iterable[Sequence[Node]]) -> list[Segment]:
             named |= new
             if new or any(user not in inside for user, _ in value.uses):
                 outputs.append(value)
-        segments.append(Segment(nodes, list(inputs), outputs))
+        segments.append(Segment(nodes, list(inputs), outputs, typical))
     return segments
 
 

@@ -8,14 +8,16 @@ from ge_engine_cpu._assembly.memory import kept_apart
 from ge_engine_cpu._assembly.streams import schedule
 from ge_engine_cpu._lowering import Lowering, lower_segment
 from ge_engine_cpu._target import Target
+from ge_engine_cpu._tensors.sizes import tuning_for
 
 
 def build(segment: Segment, target: Target, bfloat16: bool, options: Options) -> Artifact:
-    steps = fuse(without_dead_steps(lower_segment(Lowering(target, bfloat16), segment)))
-    steps = with_attention(steps)
-    types = {node.name: node.type for node in segment.nodes}
-    unshared = kept_apart(steps, types, options.flag("ge.exec.disableReuseMemory"))
-    return assemble(schedule(steps, _most_streams(options)), segment.outputs, target, unshared)
+    with tuning_for(segment.typical_sizes):
+        steps = fuse(without_dead_steps(lower_segment(Lowering(target, bfloat16), segment)))
+        steps = with_attention(steps)
+        types = {node.name: node.type for node in segment.nodes}
+        unshared = kept_apart(steps, types, options.flag("ge.exec.disableReuseMemory"))
+        return assemble(schedule(steps, _most_streams(options)), segment.outputs, target, unshared)
 
 
 def _most_streams(options: Options) -> int:

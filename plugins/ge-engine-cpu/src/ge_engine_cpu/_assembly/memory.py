@@ -10,7 +10,7 @@ from ge.runtime import ArenaPlan, Block, plan_arena
 from ge_engine_cpu._kernels.step import Step
 from ge_engine_cpu._tensors.buffers import Buffer, Temporary
 from ge_engine_cpu._tensors.formulas import Load
-from ge_engine_cpu._tensors.views import typical
+from ge_engine_cpu._tensors.sizes import typical
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from ge.runtime import ArenaPlan, aligned_bytes
 from ge_engine_cpu._execution.library import Library
 from ge_engine_cpu._execution.pool import driver
 from ge_engine_cpu._execution.tables import FAULT_SLOT, FIRST_ARRAY_SLOT, Program, kernel_name
-from ge_engine_cpu._tensors.views import THREADS_NAME
+from ge_engine_cpu._tensors.sizes import THREADS_NAME
 
 _BINDINGS_KEPT = 64
 

@@ -13,7 +13,8 @@ from ge_engine_cpu._codegen.values import I64, U64, Index, Val
 from ge_engine_cpu._execution.tables import FAULT_SLOT
 from ge_engine_cpu._target import Target
 from ge_engine_cpu._tensors.buffers import Buffer, Temporary
-from ge_engine_cpu._tensors.views import THREADS, View
+from ge_engine_cpu._tensors.sizes import THREADS
+from ge_engine_cpu._tensors.views import View
 
 Loops: TypeAlias = Sequence[tuple[int, Dim]]
 """Axes with their lengths, the outermost first, as `merge_axes` gives them."""

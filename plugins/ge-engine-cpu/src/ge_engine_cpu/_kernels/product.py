@@ -12,7 +12,8 @@ from ge_engine_cpu._kernels.kernel import Indexes, Kernel
 from ge_engine_cpu._kernels.site import Site
 from ge_engine_cpu._kernels.step import BLOCK, Step, block_of
 from ge_engine_cpu._kernels.tiles import Accumulators, Tile, group_of, pack_panel, panel_size
-from ge_engine_cpu._tensors.views import View, merge_axes, typical
+from ge_engine_cpu._tensors.sizes import typical
+from ge_engine_cpu._tensors.views import View, merge_axes
 
 _PANEL = -2  # a second key like BLOCK
 _DEPTH_BLOCK = 512  # steps: this much of a panel and the next such piece stay in the L2 cache

@@ -16,7 +16,7 @@ from ge_engine_cpu._codegen.pointers import Pointer
 from ge_engine_cpu._codegen.values import F32, I32, U8, Index, Val, least, multiply_add, transposed
 from ge_engine_cpu._kernels.kernel import Kernel
 from ge_engine_cpu._target import Target
-from ge_engine_cpu._tensors.views import typical
+from ge_engine_cpu._tensors.sizes import typical
 
 
 @dataclass(frozen=True)

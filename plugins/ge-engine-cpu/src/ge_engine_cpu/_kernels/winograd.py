@@ -106,6 +106,7 @@ class WinogradOutput(Step):
     taps: View
     filter: View
     tile: int
+    group_width: int  # output channels; no vector straddles two groups
 
     @property
     def sources(self) -> list[View]:
@@ -152,10 +153,9 @@ class WinogradOutput(Step):
     def _plainly(self, site: Site) -> Val:
         k, pixel = site.k, {axis: site.indexes[axis] for axis in range(3)}
         total = Variable(k.constant(0, F32, k.lanes))
+        group = site.indexes[3] // self.group_width * k.size(self.filter.shape[2])
         for tap in k.nest(list(enumerate(self.filter.shape[:3]))):
-            x = k.element(
-                self.taps, pixel | {3 + axis: index for axis, index in tap.items()}
-            ).load()
+            x = k.element(self.taps, pixel | {3: tap[0], 4: tap[1], 5: group + tap[2]}).load()
             weight = Site(k, {**tap, 3: site.indexes[3]}, 3, site.mask).load(self.filter)
             total.value = multiply_add(x, weight, total.value)
         return total.value

@@ -23,8 +23,8 @@ def _convolution(lowering: Lowering, op: Convolutions) -> View:
     filter = lowering.view(op.filter).permuted(op.filter_axes)  # [out, in / groups, *kernel]
     operand, y = activations(lowering, op.x, filter, filter.shape[1]), _result(op)
     x = image(lowering, operand.view, op.data_axes, operand.dtype)
-    if op.groups == 1 and x.dtype == F32 and (tile := winograd_tile(op.window, filter, y)):
-        convolve_by_winograd(lowering, x, filter, op.window, y, tile)
+    if x.dtype == F32 and (tile := winograd_tile(op.window, filter, op.groups, y)):
+        convolve_by_winograd(lowering, x, filter, op.groups, op.window, y, tile)
     else:
         taps = windows(lowering, x, op.window, y.shape[1:-1], operand.padding)
         _convolve(lowering, taps, filter.split(0, op.groups, filter.shape[0] // op.groups), y)

@@ -16,6 +16,7 @@ from ge_engine_cpu._lowering.context import Lowering, Unsupported, elements, is_
 from ge_engine_cpu._target import Target
 from ge_engine_cpu._tensors.buffers import Boundary, Fixed
 from ge_engine_cpu._tensors.formulas import Load
+from ge_engine_cpu._tensors.sizes import tuning_for
 from ge_engine_cpu._tensors.views import View
 
 Rule: TypeAlias = Callable[[Lowering, Any], View | Sequence[View]]
@@ -53,7 +54,8 @@ def can_lower(node: Node, target: Target) -> bool:
         for value in node.inputs:
             if value is not None and value.content is None:
                 trial.views[value] = View.temporary(value.dtype, value.shape)
-        _lower(trial, node)
+        with tuning_for({}):
+            _lower(trial, node)
     except (Unsupported, Unknown):
         return False
     return True

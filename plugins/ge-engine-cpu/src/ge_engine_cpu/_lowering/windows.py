@@ -4,7 +4,8 @@ from ge.graph import Dim, Dims, DType, dims
 from ge.ops.families import Window
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
 from ge_engine_cpu._tensors.formulas import Formula, Number
-from ge_engine_cpu._tensors.views import View, typical
+from ge_engine_cpu._tensors.sizes import typical
+from ge_engine_cpu._tensors.views import View
 
 _FEW_CHANNELS = 8  # an image's: not worth transposing, and better read plane by plane
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from ge.graph import Dim, Dims, DType, dims
 from ge_engine_cpu._tensors.buffers import Buffer, Temporary
+from ge_engine_cpu._tensors.sizes import typical
 
 
 @dataclass(frozen=True)
@@ -159,16 +160,4 @@ def merge_axes(axes: Iterable[int], views: Sequence[View]) -> list[tuple[int, Di
     return loops
 
 
-class _TypicalSizes(dict[str, int]):
-    def __missing__(self, name: str) -> int:
-        return 1 if name == THREADS_NAME or "batch" in name.lower() else 128
-
-
 _ALL_LARGE: dict[str, int] = defaultdict(lambda: 4096)
-THREADS_NAME = "threads of the cpu engine"
-THREADS = dims.symbol(THREADS_NAME)
-
-
-def typical(dim: Dim) -> int:
-    """A value to tune for and plan with. Nothing's correctness depends on it."""
-    return dims.evaluate(dim, _TypicalSizes())

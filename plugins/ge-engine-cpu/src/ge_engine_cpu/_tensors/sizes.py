@@ -1,0 +1,26 @@
+"""The sizes that the engine tunes for and plans with. Nothing's correctness depends on them."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
+
+from ge.graph import Dim, dims
+
+THREADS_NAME = "threads of the cpu engine"
+THREADS = dims.symbol(THREADS_NAME)
+
+_typical: ContextVar[Mapping[str, int]] = ContextVar("typical sizes")
+
+
+@contextlib.contextmanager
+def tuning_for(sizes: Mapping[str, int]) -> Iterator[None]:
+    token = _typical.set(defaultdict(lambda: 128, {**sizes, THREADS_NAME: 1}))
+    try:
+        yield
+    finally:
+        _typical.reset(token)
+
+
+def typical(dim: Dim) -> int:
+    return dims.evaluate(dim, _typical.get())
