@@ -2,8 +2,9 @@
 
     python tests/benchmarks/rewriting.py [--nodes 30000] [--repeats 3]
 
-Both sides are timed from a graph in memory to the rewritten graph. Ours is the whole pass stage:
-matching, rewriting, inferring the new nodes, and the compiler's check of what the pass left.
+Both sides are timed, in CPU seconds, from a graph in memory to the rewritten graph. Ours is the
+whole pass stage: matching, rewriting, inferring the new nodes, and the compiler's check of what the
+pass left. It is timed with the replacement written in each of the two styles.
 The exit status is 1 if we are the slower, or if ten times the nodes take over twelve times as long.
 """
 
@@ -25,26 +26,39 @@ from ge.passes import PassStage, PatternFusionPass, pattern, register_fusion_pas
 SIZE = 16
 
 
-@register_fusion_pass(name="MatMulAddToGemm", stage=PassStage.BEFORE_INFER_SHAPE)
-class MatMulAddToGemm(PatternFusionPass):
+class MatMulAdd(PatternFusionPass):
     @pattern
     def matmul_add(self, inputs):
         return MatMul(inputs[0], inputs[1]) + inputs[2]
 
+
+@register_fusion_pass(name="ExpressionStyle", stage=PassStage.BEFORE_INFER_SHAPE)
+class ExpressionStyle(MatMulAdd):
     def replacement(self, inputs):
         return GEMM(*inputs[:3], 1.0, 1.0)
+
+
+@register_fusion_pass(name="GraphStyle", stage=PassStage.BEFORE_INFER_SHAPE)
+class GraphStyle(MatMulAdd):
+    def replacement(self, match_result):
+        builder = GraphBuilder("replacement")
+        a, b, c = builder.create_inputs(3)
+        return builder.build_and_reset([GEMM(a, b, c, 1.0, 1.0)])
+
+
+def chain_of(nodes):
+    builder = GraphBuilder("chain")
+    x, weight, bias = (builder.create_input(i, shape=[SIZE, SIZE]) for i in range(3))
+    for _ in range(nodes // 2):
+        x = MatMul(x, weight) + bias
+    return builder.build_and_reset([x])
 
 
 class StageDone(Exception):
     """Ends a compilation once the timed stage is over."""
 
 
-def time_ours(nodes):
-    builder = GraphBuilder("chain")
-    x, weight, bias = (builder.create_input(i, shape=[SIZE, SIZE]) for i in range(3))
-    for _ in range(nodes // 2):
-        x = MatMul(x, weight) + bias
-    graph = builder.build_and_reset([x])
+def time_stage(style, nodes):
     times = []
 
     def observe(event):
@@ -52,16 +66,23 @@ def time_ours(nodes):
             return
         if event.name == "PreRunBegin":
             gc.collect()
-        times.append(time.perf_counter())
+        times.append(time.process_time())
         if len(times) == 2:
             assert [node.type for node in event.graph.ops] == ["GEMM"] * (nodes // 2)
             raise StageDone
 
     try:
-        optimize(graph, passes=[MatMulAddToGemm], observers=[observe])
+        optimize(chain_of(nodes), passes=[style], observers=[observe])
     except StageDone:
         return times[1] - times[0]
     raise AssertionError("the stage did not run")
+
+
+def time_all_stages(nodes):
+    graph = chain_of(nodes)
+    start = time.process_time()
+    optimize(graph, passes=[GraphStyle])
+    return time.process_time() - start
 
 
 def time_onnxscript(nodes):
@@ -79,17 +100,17 @@ def time_onnxscript(nodes):
         lambda op, a, b, c: op.Add(op.MatMul(a, b), c), lambda op, a, b, c: op.Gemm(a, b, c)
     )
     gc.collect()
-    start = time.perf_counter()
+    start = time.process_time()
     rewriter.pattern.RewriteRuleSet([rule]).apply_to_model(model)
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     assert [node.op_type for node in model.graph] == ["Gemm"] * (nodes // 2)
     return seconds
 
 
-def in_fresh_process(function, nodes):
+def in_fresh_process(function, *args):
     """What one side leaves on the heap must not slow the other."""
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        return pool.submit(function, nodes).result()
+        return pool.submit(function, *args).result()
 
 
 def main():
@@ -98,17 +119,23 @@ def main():
     parser.add_argument("--repeats", type=int, default=3, help="the best of these counts")
     args = parser.parse_args()
 
-    pairs = [
-        [in_fresh_process(side, args.nodes) for side in (time_ours, time_onnxscript)]
-        for _ in range(args.repeats)
-    ]
-    ours, theirs = map(min, zip(*pairs, strict=True))
-    print(
-        f"{args.nodes:>9,} nodes: {ours:6.2f} s, {ours / theirs:.2f}x onnxscript ({theirs:.2f} s)"
-    )
-    large = min(in_fresh_process(time_ours, 10 * args.nodes) for _ in range(args.repeats))
-    print(f"{10 * args.nodes:>9,} nodes: {large:6.2f} s, {large / ours:.1f}x our time above")
-    return int(ours > theirs or large > 12 * ours)
+    def best(*sides):
+        """The sides take turns, so that a busy spell falls on all of them."""
+        rounds = [[in_fresh_process(*side) for side in sides] for _ in range(args.repeats)]
+        return [min(times) for times in zip(*rounds, strict=True)]
+
+    styles, few, many = (ExpressionStyle, GraphStyle), args.nodes, 10 * args.nodes
+    theirs, *ours = best((time_onnxscript, few), *((time_stage, style, few) for style in styles))
+    print(f"{few:>9,} nodes, onnxscript:      {theirs:6.2f} s")
+    failed = False
+    for style, small in zip(styles, ours, strict=True):
+        label = f"{style.__name__}:"
+        print(f"{few:>9,} nodes, {label:16} {small:6.2f} s, {small / theirs:.2f}x onnxscript")
+        (large,) = best((time_stage, style, many))
+        print(f"{many:>9,} nodes, {label:16} {large:6.2f} s, {large / small:.1f}x the line above")
+        failed |= small > theirs or large > 12 * small
+    print(f"{few:>9,} nodes, every stage:     {best((time_all_stages, few))[0]:6.2f} s")
+    return int(failed)
 
 
 if __name__ == "__main__":

@@ -39,6 +39,20 @@ def test_an_exception_in_a_hook(hooks):
     assert "'Relu_1' (Relu)" in message and "KeyError: 'oops' (test_blame.py, line" in message
 
 
+def test_an_exception_in_run_names_the_node_at_hand():
+    def raises_in_a_loop(graph, context):
+        for node in graph.get_all_nodes():
+            if node.type == "Relu":
+                fail()
+
+    def raises_after_an_edit(graph, context):
+        first(graph, "Tanh").set_attr("seen", True)
+        fail()
+
+    assert "in run at node 'Relu_1' (Relu): KeyError" in blame(free_form(raises_in_a_loop))
+    assert "after editing node 'Tanh_2' (Tanh)" in blame(free_form(raises_after_an_edit))
+
+
 def test_exceptions_elsewhere():
     assert "oops" in blame(free_form(fail))
     assert "oops" in blame(rule(lambda x: fail(), None))

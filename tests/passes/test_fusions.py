@@ -5,9 +5,11 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
+from onnx.reference import ReferenceEvaluator
 
-from ge.compiler import optimize
+from ge.compiler import compile, optimize
 from ge.es import all as op
 from ge.graph import Format
 from tests.passes.harness import assert_same_results, first, trace
@@ -66,6 +68,34 @@ def transposed(x, filter, groups):
 def test_batch_norm_folds_into_a_convolution(function):
     (type,) = fused(trace(function, [2, 4, 4, 4]))
     assert type.startswith("Conv2D")
+
+
+@pytest.mark.parametrize(
+    ("shape", "folds"), [([2, 4, 2, 8], True), ([2, 4, 16, 1], True), ([4, 4, 4, 2], False)]
+)
+def test_batch_norm_folds_through_a_reshape_that_keeps_the_channels(shape, folds):
+    graph = trace(lambda x: norm(op.Reshape(conv(x), shape)), [2, 4, 4, 4])
+    assert fused(graph) == ["Conv2D", "Reshape"] + ["BatchNorm"] * (not folds)
+
+
+@pytest.mark.parametrize("type", ["Conv", "ConvTranspose"])
+@pytest.mark.parametrize("sizes", ["2, 4, 9", "batch, 4, length"])
+def test_batch_norm_folds_into_a_1d_convolution_from_onnx(type, sizes):
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 9, opset_import: ["" : 17]>
+        g (float[{sizes}] x) => (float[?, 4, ?] y) {{
+            product = {type}(x, w)
+            y = BatchNormalization(product, scale, offset, mean, variance)
+        }}""")
+    arrays = [weights(4, 4, 3), *statistics(4)]
+    names = ["w", "scale", "offset", "mean", "variance"]
+    model.graph.initializer.extend(map(onnx.numpy_helper.from_array, arrays, names))
+    x = weights(2, 4, 9)
+
+    assert not any("Norm" in node.type or "BN" in node.type for node in optimize(model).ops)
+    (result,) = compile(model, {"ge.verify": "true"}).run([x])
+    (expected,) = ReferenceEvaluator(model).run(None, {"x": x})
+    np.testing.assert_allclose(result, expected, rtol=1e-4)
 
 
 @pytest.mark.parametrize(

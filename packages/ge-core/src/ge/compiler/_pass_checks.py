@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from ge import ops
 from ge.error import GeError
-from ge.graph import UNINFERRED, Graph, Node, Value
-from ge.graph.compatibility import contradicts
+from ge.graph import UNINFERRED, Graph, Node, Value, contradicts
 from ge.hooks import PassError, PassRun, PassStage
 
 

@@ -1,10 +1,8 @@
 """Choosing the passes of a compilation, and running each with a check of what it left."""
 
-import contextlib
-import gc
 import inspect
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from ge import ops
 from ge.compiler._pass_checks import PassChecker, broken
@@ -22,9 +20,6 @@ from ge.hooks import (
     Progress,
     plugins,
 )
-
-_LARGE = 2_000  # nodes
-_NEVER = 2**31 - 1  # as a threshold of the garbage collector
 
 
 class PassSchedule:
@@ -51,36 +46,14 @@ class PassSchedule:
             if spec.stage is not stage:
                 continue
             checker = PassChecker(graph)
-            with _few_collections(graph):
-                run = run_pass(spec, graph, self._compilation)
-                if run.rewrites:
-                    checker.check(run)
+            run = run_pass(spec, graph, self._compilation)
             if run.rewrites:
+                checker.check(run)
                 self._compilation.facts["fusions"][spec.name] = run.rewrites
                 suspects |= {node: run for node in checker.suspects if node not in suspects}
                 edited = True
         _blame_first_invalid(graph, suspects)
         return edited
-
-
-@contextlib.contextmanager
-def _few_collections(graph: Graph) -> Iterator[None]:
-    """Left alone, Python's collector walks the graph again and again, and finds it all alive.
-
-    It now waits until a pass has made a few times as many objects as the graph consists of.
-    """
-    before, size = gc.get_threshold(), len(graph.nodes)
-    if size < _LARGE or before[0] == 0 or before[1] == _NEVER:  # it is off, or another thread's
-        yield
-        return
-    gc.set_threshold(min(50 * size, _NEVER), _NEVER, _NEVER)
-    try:
-        yield
-    finally:
-        if not gc.get_freeze_count():  # count the new nodes as old, without a walk
-            gc.freeze()
-            gc.unfreeze()
-        gc.set_threshold(*before)
 
 
 def _blame_first_invalid(graph: Graph, suspects: dict[Node, PassRun]) -> None:

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 
 from ge import ops
 from ge.compiler._boundary import Boundary
+from ge.compiler._garbage import young_collections_only
 from ge.compiler._ordering import SORTING_MODES, order_nodes
 from ge.compiler._passes import PassSchedule
 from ge.compiler._reading import check_tensor_sizes, read_source
 from ge.compiler._simplify import simplify
+from ge.compiler._weight_files import locate_files
 from ge.error import GeError
 from ge.graph import Graph
 from ge.hooks import (
@@ -82,12 +84,18 @@ class Pipeline:
 
     def optimize(self, graph: Graph) -> Graph:
         """Turn what `read` gave into the portable graph."""
+        with young_collections_only(graph):
+            self._run_stages(graph)
+        return graph
+
+    def _run_stages(self, graph: Graph) -> None:
         compilation, schedule = self.compilation, self._schedule
 
         def stage_ended(name: str) -> None:
             compilation.emit(StageEnded(name, graph))
 
         self._boundary.apply(graph, names_must_match=compilation.facts.get("framework") != "AIR")
+        locate_files(graph, compilation.options)
         graph.sort()
         ops.infer_where_possible(graph.nodes)  # published passes read element types this early
         check_tensor_sizes(graph)
@@ -122,7 +130,6 @@ class Pipeline:
         check_tensor_sizes(graph)
         order_nodes(graph, self._sorting)
         stage_ended("PreRunAfterOptimizeGraphBeforeBuild")
-        return graph
 
     def build(self, graph: Graph) -> Model:
         compilation = self.compilation

@@ -3,6 +3,7 @@
 from ge.graph import dims, limits
 from ge.graph._attributes import attribute_kind
 from ge.graph._checks import Uncopyable, expect
+from ge.graph._copying import move_nodes
 from ge.graph._dtypes import (
     Array,
     DType,
@@ -26,6 +27,7 @@ from ge.graph._value_types import (
     SequenceType,
     TensorType,
     ValueType,
+    contradicts,
     type_from_json,
     type_to_json,
 )
@@ -71,6 +73,7 @@ __all__ = [
     "Value",
     "ValueType",
     "attribute_kind",
+    "contradicts",
     "dims",
     "dtype_name",
     "dtype_named",
@@ -78,6 +81,7 @@ __all__ = [
     "is_float",
     "is_integer",
     "limits",
+    "move_nodes",
     "public_shape",
     "to_data_type",
     "to_dtype",

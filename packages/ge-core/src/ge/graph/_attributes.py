@@ -51,10 +51,10 @@ def _list_kind(values: list[Any]) -> AttrValueType:
 
 def detached(value: Any) -> Any:
     """A checked copy of `value`, through which the original cannot be changed."""
-    if isinstance(value, Tensor):
-        return value._frozen()
     if type(value) in IMMUTABLE or (type(value) is int and -(2**63) <= value < 2**63):
         return value
+    if isinstance(value, Tensor):
+        return value._frozen()
     if isinstance(value, TensorDesc):
         return value._twin()
     if isinstance(value, np.generic):
@@ -69,7 +69,7 @@ def detached(value: Any) -> Any:
     return value
 
 
-def read_attribute(attrs: Any, key: object, owner: str) -> Any:
+def read_attribute(attrs: Any, key: object, owner: object) -> Any:
     """The published getter: a copy, and `RuntimeError` for a missing name."""
     if not isinstance(key, str):
         raise TypeError(f"an attribute's name must be str, not {type(key).__name__}")

@@ -1,5 +1,6 @@
-"""Argument checks shared by the published classes."""
+"""Checks and guards shared by the published classes."""
 
+import operator
 from typing import Any, NoReturn, TypeVar
 
 T = TypeVar("T")
@@ -7,9 +8,14 @@ T = TypeVar("T")
 
 def expect(value: object, kind: type[T], what: str) -> T:
     """`value`, if it is a `kind`. A bool is not an int."""
-    if not isinstance(value, kind) or (kind is int and isinstance(value, bool)):
-        raise TypeError(f"{what} must be {kind.__name__}, not {type(value).__name__}")
-    return value
+    if isinstance(value, kind) and (kind is not int or value.__class__ is not bool):
+        return value
+    raise TypeError(f"{what} must be {kind.__name__}, not {type(value).__name__}")
+
+
+def read_only(slot: str) -> Any:
+    """A property that gives `slot`. Python calls it faster than one that is written out."""
+    return property(operator.attrgetter(slot))
 
 
 class Uncopyable:

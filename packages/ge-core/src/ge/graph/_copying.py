@@ -1,11 +1,11 @@
-"""Copying nodes from one graph into another."""
+"""Copying nodes from one graph into another, and moving them, which costs less."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from ge.graph._enums import Format
+from ge.graph._enums import ND
 
 if TYPE_CHECKING:
     from ge.graph._value import Value
@@ -15,47 +15,48 @@ if TYPE_CHECKING:
 
 def copy_nodes(
     nodes: Iterable[Node], target: Graph, feeds: Mapping[Value, Value], prefix: str = ""
-) -> tuple[dict[Node, Node], dict[Value, Value]]:
-    """Copy `nodes`, which are in topological order, and return the twin of each node and value.
+) -> tuple[list[Node], dict[Value, Value]]:
+    """Copy `nodes`, which are in topological order. Gives their twins, and that of each value.
 
     `feeds` says what stands for each value that they read but do not produce.
     """
     twins: dict[Node, Node] = {}
-    values = dict(feeds)
+    values: dict[Value, Value] = dict(feeds)
     for node in nodes:
-        twin = twins[node] = target.add_node(
-            node.type,
-            [None if value is None else values[value] for value in node.inputs],
-            outputs=len(node.outputs),
-            name=prefix + node.name,
-            subgraphs=[subgraph.clone() for subgraph in node.subgraphs],
-        )
-        twin._attrs, twin._input_ports = node._attrs, node._input_ports
-        twin._omitted, twin.sources = node._omitted, node.sources
-        twin.requirements = node.requirements
-        for old, new in zip(node.outputs, twin.outputs, strict=True):
-            new.type, new.name, new._port, new._content = (
-                old.type,
-                old.name,
-                old._port,
-                old._content,
-            )
-            values[old] = new
-        _keep_formats_of_feeds(twin, node.inputs, feeds)
-        for earlier in node.get_in_control_nodes():
+        inputs = [value and values[value] for value in node._inputs] if node._inputs else ()
+        twin = twins[node] = target.add_copy(node, inputs, prefix + node._name)
+        for new in twin._outputs:
+            values[node._outputs[new.index]] = new
+        for earlier in node._control_inputs:
             if earlier in twins:
                 target.add_control_edge(twins[earlier], twin)
             elif earlier.outputs and earlier.outputs[0] in feeds:
                 target.add_control_edge(feeds[earlier.outputs[0]].node, twin)
-    return twins, values
+    for value in feeds:  # a port that took its format from a placeholder must not lose it
+        if (format := value.format) is not ND:
+            for user, port in value.uses:
+                if user in twins and user.input_port(port).format is None:
+                    twins[user].label_input(port, format=format)
+    return list(twins.values()), values
 
 
-def _keep_formats_of_feeds(
-    twin: Node, inputs: Sequence[Value | None], feeds: Mapping[Value, Value]
+def move_nodes(
+    nodes: Iterable[Node], target: Graph, feeds: Mapping[Value, Value], prefix: str = ""
 ) -> None:
-    """A port that took its format from a placeholder must not lose it with the placeholder."""
-    for port, value in enumerate(inputs):
-        if value is None or value not in feeds or value.format is Format.FORMAT_ND:
-            continue
-        if twin.input_port(port).format is None:
-            twin.label_input(port, format=value.format)
+    """Move operators and constants, whose only edges to nodes that stay are reads of `feeds`.
+
+    They then read the value of `target` that `feeds` gives. Only the journal of `target` is told.
+    """
+    journal = target.journal
+    for node in nodes:
+        del node._graph._nodes[node._name]
+        if (name := prefix + node._name) in target._nodes:
+            name = target._free_name(name)
+        node._graph, node._name, target._nodes[name] = target, name, node
+        for port, value in enumerate(node._inputs):
+            if value is not None and value in feeds:
+                del value._uses[node, port]
+                node._inputs[port] = feed = feeds[value]
+                feed._uses[node, port] = None
+        journal._note_added(node)
+    target._in_order = False

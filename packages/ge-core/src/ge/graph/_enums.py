@@ -162,3 +162,6 @@ class AttrValueType(_Named):
     VT_LIST_GRAPH = 1008
     VT_LIST_NAMED_ATTRS = 1009
     VT_LIST_DATA_TYPE = 1011
+
+
+ND = Format.FORMAT_ND  # for hot paths: an enum's members are slow to look up

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -60,13 +59,15 @@ class Journal:
 
     def __init__(self) -> None:
         self._edits: Edits | None = None
-        self._allowance = math.inf
+        self._allowance: int | None = None
+        self.last_edited: Node | None = None
+        """The node that was last added, changed or removed since `start`."""
 
     def start(self) -> None:
-        self._edits, self._allowance = Edits(), math.inf
+        self._edits, self._allowance, self.last_edited = Edits(), None, None
 
     def stop(self) -> None:
-        self._edits, self._allowance = None, math.inf
+        self._edits = self._allowance = None
 
     def limit(self, edits: int) -> None:
         """Allow so many more edits; each later one raises `EditLimitReached`, until `stop`."""
@@ -81,20 +82,23 @@ class Journal:
 
     def _note_added(self, node: Node) -> None:
         if self._edits is not None:
-            self._edits.added[node] = None
-        self._spend(node)
+            self._edits.added[node], self.last_edited = None, node
+        if self._allowance is not None:
+            self._spend(node, self._allowance)
 
     def _note_edit(self, node: Node) -> None:
-        self._spend(node)
-        edits = self._edits
-        if edits is not None and node not in edits.before and node not in edits.added:
-            edits.before[node] = node.state()
+        if self._allowance is not None:
+            self._spend(node, self._allowance)
+        if (edits := self._edits) is not None:
+            self.last_edited = node
+            if node not in edits.before and node not in edits.added:
+                edits.before[node] = node.state()
 
     def _note_removed(self, node: Node) -> None:
         if self._edits is not None:
             self._edits.added.pop(node, None)
 
-    def _spend(self, node: Node) -> None:
-        self._allowance -= 1
-        if self._allowance < 0:
+    def _spend(self, node: Node, allowance: int) -> None:
+        if allowance <= 0:
             raise EditLimitReached(node)
+        self._allowance = allowance - 1

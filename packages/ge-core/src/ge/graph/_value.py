@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from ge.graph._dtypes import Array, DType
-from ge.graph._enums import Format
+from ge.graph._enums import ND, Format
 from ge.graph._ports import BARE_PORT
 from ge.graph._value_types import UNINFERRED, Dims, TensorType, ValueType
 from ge.graph.dims import Unknown
@@ -57,18 +57,19 @@ class Value:
 
     @property
     def format(self) -> Format:
-        return Format.FORMAT_ND if self._port.format is None else self._port.format
+        return ND if self._port.format is None else self._port.format
 
     @property
     def is_constant(self) -> bool:
         """Whether a `Const` node produces it."""
-        return self.node.type in CONSTANT_TYPES
+        return self.node._type in CONSTANT_TYPES
 
     @property
     def content(self) -> Array | None:
         """The elements, where known. A small integer tensor may hold `Dim`s, as objects."""
-        if self.is_constant and "value" in self.node.attrs:
-            return self.node.attrs["value"].numpy()
+        node = self.node
+        if node._type in CONSTANT_TYPES and "value" in node._attrs:
+            return node._attrs["value"].numpy()
         return self._content
 
     @content.setter

@@ -61,6 +61,20 @@ UNINFERRED = TensorType(np.dtype(np.float32), None)
 """The type of an output that inference has not reached; test for it with `is`."""
 
 
+def contradicts(a: ValueType, b: ValueType) -> bool:
+    """Whether no value can have both types. What is unknown contradicts nothing."""
+    if a is b or a is UNINFERRED or b is UNINFERRED:
+        return False
+    if not isinstance(a, TensorType) or not isinstance(b, TensorType):
+        return type(a) is not type(b) or a.dtype != b.dtype
+    if a.dtype != b.dtype:
+        return True
+    if a.shape is None or b.shape is None or a.shape == b.shape:
+        return False
+    gaps = (x - y for x, y in zip(a.shape, b.shape, strict=True) if x != y)
+    return len(a.shape) != len(b.shape) or any(isinstance(gap, int) for gap in gaps)
+
+
 def type_to_json(value_type: ValueType) -> Any:
     """`[dtype, shape]`, `{"sequence": ...}`, `{"optional": ...}`, or None if not inferred."""
     if value_type is UNINFERRED:

@@ -36,6 +36,7 @@ class Graph(Uncopyable):
     def __init__(self, name: str | None = "graph") -> None:
         self._name = "graph" if name is None else expect(name, str, "name")
         self._nodes: dict[str, Node] = {}
+        self._in_order = True  # a new node follows its inputs, so only a new edge can spoil that
         self._inputs: dict[Node, None] = {}
         self._net_output: Node | None = None
         self._attrs: dict[str, Any] = {}
@@ -71,13 +72,12 @@ class Graph(Uncopyable):
     @property
     def ops(self) -> list[Node]:
         """The nodes that compute: all but inputs, constants and `NetOutput`."""
-        return [node for node in self._nodes.values() if node.type not in STRUCTURAL_TYPES]
+        return [node for node in self._nodes.values() if node._type not in STRUCTURAL_TYPES]
 
     @property
     def inputs(self) -> list[Value]:
         """The values of the `Data` nodes, by their `index`."""
-        ordered = sorted(self._inputs, key=lambda node: node.attrs.get("index", 0))
-        return [node.outputs[0] for node in ordered]
+        return [node._outputs[0] for node in sorted(self._inputs, key=_input_index)]
 
     @property
     def net_output(self) -> Node | None:
@@ -86,7 +86,9 @@ class Graph(Uncopyable):
     @property
     def outputs(self) -> list[Value]:
         node = self._net_output
-        return [] if node is None else [node._connected(i) for i in range(len(node.inputs))]
+        if node is None:
+            return []
+        return [value or node._connected(port) for port, value in enumerate(node._inputs)]
 
     @property
     def output_names(self) -> list[str]:
@@ -126,38 +128,37 @@ class Graph(Uncopyable):
 
         A name that is taken gets a numeric suffix.
         """
-        for value in inputs:
-            if value is not None and (value.node._graph is not self or value.node._removed):
-                raise RuntimeError(f"{value.node} is not in graph {self._name!r}")
         for subgraph in subgraphs:
             if subgraph._parent is not None or subgraph is self:
                 raise RuntimeError(f"graph {subgraph.name!r} already belongs to a node")
-        if type == "NetOutput" and self._net_output is not None:
-            raise RuntimeError(f"graph {self._name!r} already has a NetOutput")
         checked = dict(attrs) if attrs else {}
         for key, item in checked.items():
             if item.__class__ not in IMMUTABLE:
                 checked[key] = detached(item)
-        name = name or type
-        node = Node.__new__(Node)
-        node._setup(
-            self, type, self._free_name(name) if name in self._nodes else name, inputs, outputs
-        )
-        self._nodes[node._name] = node
-        self.journal._note_added(node)
-        if checked:
-            node._attrs = MappingProxyType(checked)
-            if type in CONSTANT_TYPES:
-                node._describe_constant()
+        node = self._new_node(type, name or type, inputs, outputs, MappingProxyType(checked))
+        if type in CONSTANT_TYPES:
+            node._describe_constant()
         if subgraphs:
-            node._subgraphs = tuple(subgraphs)
-            for subgraph in subgraphs:
-                subgraph._parent = node
-        if type in INPUT_TYPES:
-            self._inputs[node] = None
-        elif type == "NetOutput":
-            self._net_output = node
+            node._hold(subgraphs)
         return node
+
+    def add_copy(self, node: Node, inputs: Sequence[Value | None], name: str | None = None) -> Node:
+        """Add a twin of `node`, which may be of any graph, on other inputs and without its control
+        edges. It has the same attributes, labels and inferred types, and clones of the subgraphs.
+        """
+        if len(inputs) != len(node._inputs):
+            raise ValueError(f"{node} has {len(node._inputs)} inputs, not {len(inputs)}")
+        outputs = node._outputs
+        twin = self._new_node(node._type, name or node._name, inputs, len(outputs), node._attrs)
+        twin._input_ports, twin._omitted = node._input_ports, node._omitted
+        twin.sources, twin.requirements = node.sources, node.requirements
+        for new in twin._outputs:
+            old = outputs[new.index]
+            new.type, new.name = old.type, old.name
+            new._port, new._content = old._port, old._content
+        if node._subgraphs:
+            twin._hold([subgraph.clone() for subgraph in node._subgraphs])
+        return twin
 
     def add_input(self, type: ValueType, name: str | None = None) -> Value:
         """Add the next `Data` node."""
@@ -187,29 +188,28 @@ class Graph(Uncopyable):
         self, other: Graph, inputs: Sequence[Value | None], prefix: str = ""
     ) -> tuple[list[Node], list[Value]]:
         """Copy `other` in, with `inputs[i]` for its `Data` of index i. Gives nodes and outputs."""
-        feeds = {}
-        for value in other.inputs:
-            index = value.node.attrs["index"]
-            feed = inputs[index] if 0 <= index < len(inputs) else None
-            if feed is not None:
-                feeds[value] = feed
-            elif value.uses:
-                raise RuntimeError(f"nothing feeds input {index} of graph {other.name!r}")
-        body = [
-            node
-            for node in topological_order(other.nodes)
-            if node not in other._inputs and node is not other._net_output
-        ]
+        feeds, body = {}, []
+        for node in other._ordered():
+            if node in other._inputs:
+                index = node._attrs["index"]
+                if 0 <= index < len(inputs) and (feed := inputs[index]) is not None:
+                    feeds[node._outputs[0]] = feed
+                elif node._outputs[0]._uses:
+                    raise RuntimeError(
+                        f"graph {other.name!r} reads input {index}, which nothing feeds"
+                    )
+            elif node is not other._net_output:
+                body.append(node)
         results = other.outputs
         twins, values = copy_nodes(body, self, feeds, prefix)
-        return list(twins.values()), [values[value] for value in results]
+        return twins, [values[value] for value in results]
 
     def clone(self) -> Graph:
         """An independent graph that shares this one's constants."""
         twin = Graph(self._name)
         twin._attrs = dict(self._attrs)
         twin._loose_subgraphs = {k: graph.clone() for k, graph in self._loose_subgraphs.items()}
-        copy_nodes(topological_order(self.nodes), twin, {})
+        copy_nodes(self._ordered(), twin, {})
         return twin
 
     def remove_attr(self, key: str) -> None:
@@ -218,8 +218,9 @@ class Graph(Uncopyable):
 
     def sort(self, first: Iterable[Node] = ()) -> None:
         """Put the nodes in topological order, starting from `first`. A cycle raises `GeError`."""
-        ordered = topological_order([*first, *self._nodes.values()])
-        self._nodes = {node._name: node for node in ordered}
+        if first or not self._in_order:
+            ordered = topological_order([*first, *self._nodes.values()])
+            self._nodes, self._in_order = {node._name: node for node in ordered}, True
 
     def remove_unused(self, nodes: Iterable[Node]) -> None:
         """Remove those of `nodes` that nothing depends on, and constants that only they used."""
@@ -273,8 +274,7 @@ class Graph(Uncopyable):
     def add_control_edge(self, src_node: Node, dst_node: Node) -> None:
         if self._member(src_node)._graph is not self._member(dst_node)._graph:
             raise RuntimeError(f"{src_node} and {dst_node} are in different graphs")
-        dst_node._edit()
-        dst_node._control_inputs[src_node] = src_node._control_outputs[dst_node] = None
+        dst_node._wait_for(src_node)
 
     def remove_edge(
         self, src_node: Node, src_port_index: int, dst_node: Node, dst_port_index: int
@@ -361,7 +361,7 @@ class Graph(Uncopyable):
             self.remove_node(node)
         self._name, self._attrs, self._nodes = loaded._name, loaded._attrs, loaded._nodes
         self._inputs, self._net_output = loaded._inputs, loaded._net_output
-        self._loose_subgraphs = loaded._loose_subgraphs
+        self._loose_subgraphs, self._in_order = loaded._loose_subgraphs, loaded._in_order
         for node in self._nodes.values():
             node._graph = self
             self.journal._note_added(node)
@@ -386,6 +386,34 @@ class Graph(Uncopyable):
     def __repr__(self) -> str:
         return f"<Graph {self._name!r} with {len(self._nodes)} nodes>"
 
+    def _new_node(
+        self,
+        type: str,
+        name: str,
+        inputs: Sequence[Value | None],
+        outputs: int,
+        attrs: Mapping[str, Any],
+    ) -> Node:
+        for value in inputs:
+            if value is not None and (value.node._graph is not self or value.node._removed):
+                raise RuntimeError(f"{value.node} is not in graph {self._name!r}")
+        if type == "NetOutput" and self._net_output is not None:
+            raise RuntimeError(f"graph {self._name!r} already has a NetOutput")
+        if name in self._nodes:
+            name = self._free_name(name)
+        node = self._nodes[name] = Node.__new__(Node)
+        node._setup(self, type, name, inputs, outputs, attrs)
+        if type in INPUT_TYPES:
+            self._inputs[node] = None
+        elif type == "NetOutput":
+            self._net_output = node
+        self.journal._note_added(node)
+        return node
+
+    def _ordered(self) -> list[Node]:
+        nodes = self._nodes.values()
+        return list(nodes) if self._in_order else topological_order(nodes)
+
     def _member(self, node: Node) -> Node:
         """`node`, if it lives in this graph or one of its subgraphs."""
         graph = (node if isinstance(node, Node) else expect(node, Node, "node"))._graph
@@ -401,3 +429,7 @@ class Graph(Uncopyable):
             suffix = self._next_suffix[wanted] = self._next_suffix.get(wanted, 0) + 1
             name = f"{wanted}_{suffix}"
         return name
+
+
+def _input_index(node: Node) -> int:
+    return node._attrs.get("index", 0)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import repeat
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from ge.error import GeError
 from ge.graph import _ports
 from ge.graph._attributes import detached, read_attribute
-from ge.graph._checks import Uncopyable, expect
-from ge.graph._enums import Format
+from ge.graph._checks import Uncopyable, expect, read_only
+from ge.graph._enums import ND, Format
 from ge.graph._journal import NodeState
 from ge.graph._ports import BARE_PORT, Port
 from ge.graph._value import CONSTANT_TYPES, Value
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
 __all__ = ["Node"]
 
 _EMPTY: Mapping[Any, Any] = MappingProxyType({})
-_NO_FORMAT = (None, Format.FORMAT_ND)
+_NO_NODES: dict[Node, None] = {}  # shared, and so never written
+_NO_FORMAT = (None, ND)
 
 
 class Node(Uncopyable):
@@ -58,19 +60,25 @@ class Node(Uncopyable):
         raise RuntimeError("a Node cannot be constructed; build one with ge.es")
 
     def _setup(
-        self, graph: Graph, type: str, name: str, inputs: Sequence[Value | None], outputs: int
+        self,
+        graph: Graph,
+        type: str,
+        name: str,
+        inputs: Sequence[Value | None],
+        outputs: int,
+        attrs: Mapping[str, Any],
     ) -> None:
-        self._graph, self._type, self._name, self._removed = graph, type, name, False
-        self._inputs = list(inputs)
+        self._graph, self._type, self._name = graph, type, name
+        self._removed = False
+        self._inputs = [*inputs]
         self._outputs: tuple[Value, ...] = (
-            (Value(self, 0),) if outputs == 1 else tuple([Value(self, i) for i in range(outputs)])
+            (Value(self, 0),) if outputs == 1 else tuple(map(Value, repeat(self), range(outputs)))
         )
         self._subgraphs: tuple[Graph, ...] = ()
         # These two maps are replaced on each write, so the journal keeps them without copying.
-        self._attrs: Mapping[str, Any] = _EMPTY
+        self._attrs = attrs
         self._input_ports: Mapping[int, Port] = _EMPTY
-        self._control_inputs: dict[Node, None] = {}
-        self._control_outputs: dict[Node, None] = {}
+        self._control_inputs = self._control_outputs = _NO_NODES
         self.sources = self.requirements = ()
         omitted = []
         for port, value in enumerate(inputs):
@@ -82,39 +90,18 @@ class Node(Uncopyable):
 
     # Structure
 
-    @property
-    def name(self) -> str:
-        return self._name
-
-    @property
-    def type(self) -> str:
-        return self._type
-
-    @property
-    def graph(self) -> Graph:
-        return self._graph
-
-    @property
-    def is_removed(self) -> bool:
-        return self._removed
-
-    @property
-    def inputs(self) -> Sequence[Value | None]:
-        """The value on each input port; None where nothing is connected."""
-        return self._inputs
-
-    @property
-    def outputs(self) -> Sequence[Value]:
-        return self._outputs
-
-    @property
-    def attrs(self) -> Mapping[str, Any]:
-        return self._attrs
-
-    @property
-    def subgraphs(self) -> Sequence[Graph]:
-        """The node's graphs, in the order of its prototype."""
-        return self._subgraphs
+    name: Final[str] = read_only("_name")
+    type: Final[str] = read_only("_type")
+    graph: Final[Graph] = read_only("_graph")
+    is_removed: Final[bool] = read_only("_removed")
+    inputs: Final[Sequence[Value | None]] = read_only("_inputs")
+    """The value on each input port; None where nothing is connected."""
+    outputs: Final[Sequence[Value]] = read_only("_outputs")
+    attrs: Final[Mapping[str, Any]] = read_only("_attrs")
+    subgraphs: Final[Sequence[Graph]] = read_only("_subgraphs")
+    """The node's graphs, in the order of its prototype."""
+    labelled_inputs: Final[Mapping[int, Port]] = read_only("_input_ports")
+    """The input ports of which anything was ever said, by index. Most nodes have none."""
 
     @property
     def shape(self) -> Dims:
@@ -147,8 +134,8 @@ class Node(Uncopyable):
 
     def input_format(self, index: int) -> Format:
         """The port's own format, else that of the value on it."""
-        own, value = self.input_port(index).format, self._inputs[index]
-        return own if own is not None else Format.FORMAT_ND if value is None else value.format
+        own, value = self._input_ports.get(index, BARE_PORT).format, self._inputs[index]
+        return own if own is not None else ND if value is None else value.format
 
     def state(self) -> NodeState:
         ports, types = [], []
@@ -172,7 +159,7 @@ class Node(Uncopyable):
         if value is not None and (value.node._graph is not self._graph or value.node._removed):
             raise RuntimeError(f"{value.node} is not in graph {self._graph.name!r} with {self}")
         self._edit()
-        old, port = self._inputs[index], self.input_port(index)
+        old, port = self._inputs[index], self._input_ports.get(index, BARE_PORT)
         if old is not None:
             del old._uses[self, index]
             if port.format is None and old._port.format not in _NO_FORMAT:
@@ -182,6 +169,7 @@ class Node(Uncopyable):
         self._inputs[index] = value
         if value is not None:
             value._uses[self, index] = None
+            self._graph._in_order = False
             if index in self._omitted:
                 self._omitted = tuple(other for other in self._omitted if other != index)
 
@@ -203,7 +191,7 @@ class Node(Uncopyable):
         return expect(key if attr_name is None else attr_name, str, "attr_name") in self._attrs
 
     def get_attr(self, key: str) -> Any:
-        return read_attribute(self._attrs, key, str(self))
+        return read_attribute(self._attrs, key, self)
 
     def get_inputs_size(self) -> int:
         return len(self._inputs) - len(self._omitted)
@@ -274,6 +262,18 @@ class Node(Uncopyable):
         if self._removed:
             raise RuntimeError(f"{self} was removed from its graph")
         self._graph.journal._note_edit(self)
+
+    def _hold(self, subgraphs: Sequence[Graph]) -> None:
+        self._subgraphs = tuple(subgraphs)
+        for subgraph in subgraphs:
+            subgraph._parent = self
+
+    def _wait_for(self, earlier: Node) -> None:
+        self._edit()
+        self._control_inputs = self._control_inputs or {}
+        earlier._control_outputs = earlier._control_outputs or {}
+        self._control_inputs[earlier] = earlier._control_outputs[self] = None
+        self._graph._in_order = False
 
     def _adopt_attrs(self, attrs: Mapping[str, Any]) -> None:
         self._edit()

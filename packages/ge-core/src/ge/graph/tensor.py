@@ -14,12 +14,12 @@ import numpy.typing as npt
 
 from ge.graph._checks import Uncopyable, expect
 from ge.graph._dtypes import Array, DType, dtype_name, to_data_type, to_dtype
-from ge.graph._enums import DataType, Format, Placement
+from ge.graph._enums import ND, DataType, Format, Placement
 from ge.graph.tensor_desc import Shape, TensorDesc
 
 __all__ = ["Tensor"]
 
-_ND, _HOST = Format.FORMAT_ND, Placement.PLACEMENT_HOST  # an enum's members are slow to look up
+_HOST = Placement.PLACEMENT_HOST  # an enum's members are slow to look up
 
 
 class Tensor(Uncopyable):
@@ -64,7 +64,7 @@ class Tensor(Uncopyable):
         if elements.dtype.kind in "US":
             elements = elements.astype(object)
         tensor._elements, tensor._dtype, tensor._shape = elements, elements.dtype, elements.shape
-        tensor._format, tensor._placement = _ND, _HOST
+        tensor._format, tensor._placement = ND, _HOST
         return tensor
 
     @classmethod

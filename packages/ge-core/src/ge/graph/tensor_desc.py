@@ -19,8 +19,8 @@ class Shape(list[int]):
     """A list of sizes, where -1 is an unknown size and `[-2]` an unknown rank."""
 
     def __init__(self, dims: list[int] | None = None) -> None:
-        sizes = [] if dims is None else expect(dims, list, "a shape")
-        super().__init__(expect(size, int, "each size of a shape") for size in sizes)
+        for size in () if dims is None else expect(dims, list, "a shape"):
+            self.append(size if type(size) is int else expect(size, int, "each size of a shape"))
 
     def is_unknown_shape(self) -> bool:
         return UNKNOWN_DIM in self or UNKNOWN_DIM_NUM in self

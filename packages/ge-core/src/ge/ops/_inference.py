@@ -45,8 +45,8 @@ def infer_where_possible(nodes: Iterable[Node]) -> None:
 
 def infer_node(node: Node) -> None:
     """Infer one node from its inputs."""
-    for port in range(len(node.inputs)):
-        if node.input_port(port).type is not None:
+    for port, labels in node.labelled_inputs.items():
+        if labels.type is not None:
             node.label_input(port, type=None)
     if node.dangling_inputs:
         raise GeError(f"input {node.dangling_inputs[0]} of {node} is not connected")

@@ -54,6 +54,7 @@ class Operator:
 
     def __init__(self, node: Node) -> None:
         self.node = node
+        self._ports = self.prototype.input_ports(node)
         self.requirements: list[Requirement] = []
         self.variables: MutableMapping[str, Array] = {}  # state that outlives a run
 
@@ -164,13 +165,12 @@ class Operator:
 
     def partners(self, input_name: str) -> list[int]:
         """The connected ports that share an element type with the input `input_name`."""
-        leader = self.prototype.input_named[input_name].leader.name
+        inputs, ports = self.node.inputs, self._ports
         return [
             port
-            for field in self.prototype.inputs
-            if field.leader.name == leader
-            for port in self._ports[field.name]
-            if self.node.inputs[port] is not None
+            for name in self.prototype.partners[input_name]
+            for port in ports[name]
+            if inputs[port] is not None
         ]
 
     def element_type(self, input_name: str) -> DType:
@@ -226,7 +226,9 @@ class Operator:
 
     def broadcast(self, shapes: Iterable[Dims]) -> Dims:
         """The shape that `shapes` broadcast to, as in NumPy."""
-        result = []
+        shapes, result = list(shapes), []
+        if shapes and shapes.count(shapes[0]) == len(shapes):
+            return tuple(shapes[0])
         for column in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
             size: Dim = 1
             for other in column:
@@ -250,10 +252,6 @@ class Operator:
             else:  # an attribute, or an operand that only some of the family have
                 arguments.append(getattr(self, name) if isinstance(field, Field) else None)
         return method(*arguments)
-
-    @functools.cached_property
-    def _ports(self) -> dict[str, range]:
-        return self.prototype.input_ports(self.node)
 
     def _require(self, need: Requirement, refuted: bool) -> None:
         if refuted:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -60,9 +61,25 @@ class Prototype:
         """For each output that updates an input in place, that input's name."""
         return {index: field.name for index, field in enumerate(self.outputs) if field.updates}
 
-    def input_ports(self, node: Node) -> dict[str, range]:
+    @cached_property
+    def _one_port_each(self) -> dict[str, range]:
+        return {field.name: range(port, port + 1) for port, field in enumerate(self.inputs)}
+
+    @cached_property
+    def partners(self) -> dict[str, list[str]]:
+        """For each input, those that share its element type, itself included."""
+        return {
+            field.name: [
+                other.name for other in self.inputs if other.leader.name == field.leader.name
+            ]
+            for field in self.inputs
+        }
+
+    def input_ports(self, node: Node) -> Mapping[str, range]:
         """The ports of `node` that each input covers: none for a trailing one that it lacks."""
         total = len(node.inputs)
+        if total == len(self.inputs) and not self.dynamic_inputs:
+            return self._one_port_each
         spare = max(total - len(self.inputs) + len(self.dynamic_inputs), 0)
         ports, start = {}, 0
         for field in self.inputs:
@@ -82,7 +99,9 @@ class Prototype:
                 names[port] = f"{name}{separator}{position}" if dynamic else name
         return names
 
-    def output_fields(self, node: Node) -> list[Output]:
+    def output_fields(self, node: Node) -> Sequence[Output]:
         """The field behind each output port."""
+        if len(node.outputs) == len(self.outputs):
+            return self.outputs
         spare = len(node.outputs) - len(self.outputs) + 1
         return [f for f in self.outputs for _ in range(spare if f.kind == "dynamic" else 1)]

@@ -38,10 +38,13 @@ def written_variables(node: Node) -> dict[int, str]:
 
 def has_effects(node: Node) -> bool:
     """Whether `node` must run even if nothing uses its outputs."""
-    return any(
-        getattr(find(each.type), "has_effects", False) or written_variables(each)
-        for each in (node, *_inner_nodes(node))
-    )
+    for each in (node, *_inner_nodes(node)) if node.subgraphs else (node,):
+        declared = find(each.type)
+        if declared is None:
+            continue
+        if declared.has_effects or (declared.prototype.updates and written_variables(each)):
+            return True
+    return False
 
 
 def latest_writes(nodes: Sequence[Node]) -> dict[tuple[Node, int], Value]:

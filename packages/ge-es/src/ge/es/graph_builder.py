@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import numbers
 from collections.abc import Mapping, Sequence
@@ -22,7 +23,6 @@ from ge.graph import (
     Graph,
     Node,
     Shape,
-    Tensor,
     TensorDesc,
     Uncopyable,
     Value,
@@ -40,6 +40,9 @@ class InputType(Enum):
     REF_DATA = "RefData"
     AIPP_DATA = "AippData"
     ANY_DATA = "AnyData"
+
+
+_DATA, _FLOAT, _ND = InputType.DATA, DataType.DT_FLOAT, Format.FORMAT_ND
 
 
 class GraphBuilder(Uncopyable):
@@ -102,15 +105,15 @@ class GraphBuilder(Uncopyable):
     ) -> TensorHolder:
         """Graph input number `index`. In `shape`, -1 is a size that each run chooses."""
         self._require_open()
-        node_type = expect(type_str, InputType, "type_str").value
-        value_type = type_from(TensorDesc(shape, format, data_type))
         if _position(index, "index") in self._input_indexes:
             raise ValueError(f"graph {self.name!r} already has input {index}")
-        name = self._claim(f"input_{index}" if name is None else name)
-        node = self._graph.add_node(node_type, [None], {"index": index}, name=name)
-        node.outputs[0].type = value_type
-        if format is not Format.FORMAT_ND:
-            node.label_output(0, format=format)
+        if shape is None and type_str is _DATA and data_type is _FLOAT and format is _ND:
+            like = _placeholder(index)
+        else:
+            like = _input(index, type_str, TensorDesc(shape, format, data_type))
+        node = self._graph.add_copy(
+            like, like.inputs, self._claim(like.name if name is None else name)
+        )
         self._input_indexes.add(index)
         return self._made(node)
 
@@ -130,7 +133,10 @@ class GraphBuilder(Uncopyable):
 
     def create_const(self, array: npt.ArrayLike) -> TensorHolder:
         """A constant of any element type, which shares the memory of `array`."""
-        return self._add_constant(Tensor.from_numpy(array))
+        self._require_open()
+        return self._made(
+            self._graph.add_constant(np.asarray(array), self._next_name("Const")).node
+        )
 
     def create_const_int64(
         self, value: int | list[int], shape: list[int] | None = None
@@ -267,13 +273,12 @@ class GraphBuilder(Uncopyable):
 
     def _operand(self, operand: Operand) -> Value:
         if isinstance(operand, TensorHolder) and operand._builder is self:
-            return operand.value
+            return operand._node.outputs[operand._index]
         return convert_to_tensor_holder(operand, self).value
 
-    def _add_constant(self, tensor: Tensor, literal: bool = False) -> TensorHolder:
+    def _add_literal(self, like: Node) -> TensorHolder:
         self._require_open()
-        attrs = {"value": tensor, ops.LITERAL: True} if literal else {"value": tensor}
-        return self._made(self._graph.add_node("Const", (), attrs, name=self._next_name("Const")))
+        return self._made(self._graph.add_copy(like, (), self._next_name("Const")))
 
     def _made(self, node: Node) -> TensorHolder:
         apply_scopes(node)
@@ -311,6 +316,22 @@ class GraphBuilder(Uncopyable):
     def _require_open(self) -> None:
         if self._finished:
             raise RuntimeError(f"graph {self.name!r} is already built; make a new GraphBuilder")
+
+
+def _input(index: int, kind: InputType, desc: TensorDesc) -> Node:
+    """An input in a graph of its own, to be copied."""
+    type = expect(kind, InputType, "type_str").value
+    node = Graph().add_node(type, [None], {"index": index}, name=f"input_{index}")
+    node.outputs[0].type = type_from(desc)
+    if desc.format is not _ND:
+        node.label_output(0, format=desc.format)
+    return node
+
+
+@functools.lru_cache(maxsize=256)
+def _placeholder(index: int) -> Node:
+    """A pass makes the same few undescribed inputs for each of its rewrites."""
+    return _input(index, _DATA, TensorDesc())
 
 
 def _position(index: int, what: str) -> int:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from ge import ops
 from ge.es.tensor_holder import TensorHolder
-from ge.graph import Array, Tensor
+from ge.graph import Array, Graph, Node, Tensor
 
 if TYPE_CHECKING:
     from ge.es.graph_builder import GraphBuilder
@@ -41,18 +42,22 @@ def convert_to_tensor_holder(value: Operand, owner_builder: GraphBuilder) -> Ten
     if isinstance(value, TensorHolder):
         return owner_builder._own(value)
     if (type(value) is float or type(value) is int) and value:
-        return owner_builder._add_constant(_number(value), literal=True)
+        return owner_builder._add_literal(_number(value))
     if isinstance(value, np.ndarray | np.generic):
         return owner_builder.create_const(np.array(value))
-    return owner_builder._add_constant(Tensor.from_numpy(_elements(value)), literal=True)
+    return owner_builder._add_literal(_constant(value))
 
 
 @functools.lru_cache(maxsize=256, typed=True)
-def _number(value: float) -> Tensor:
+def _number(value: float) -> Node:
     """Replacements use the same few numbers over and over. Not for zero: -0.0 equals 0.0."""
-    elements = _elements(value)
-    elements.setflags(write=False)
-    return Tensor.from_numpy(elements)
+    return _constant(value)
+
+
+def _constant(literal: Any) -> Node:
+    """A `Const` in a graph of its own, to be copied."""
+    attrs = {"value": Tensor.from_numpy(_elements(literal)), ops.LITERAL: True}
+    return Graph().add_node("Const", (), attrs)
 
 
 def _elements(literal: Any) -> Array:

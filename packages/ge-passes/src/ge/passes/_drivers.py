@@ -79,9 +79,9 @@ def run_patterns(instance: PatternFusionPass, run: PassRun, context: PassContext
                 built = hooks.replacement(match, region)
             finally:
                 match._stale = True
-            for node in _rewrite(run, context, region, built):
-                inserted[node] = None
-                ranks.place(node)
+            added = _rewrite(run, context, region, built)
+            inserted.update(dict.fromkeys(added))
+            ranks.place(added)
             return
         if explaining and not matched and (miss := matcher.near_miss(root, inserted)):
             run.refuse(miss.nodes, miss.reason)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import traceback
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,7 +18,7 @@ from ge.graph.dims import Unknown
 from ge.hooks import PassError, PassRun, describe_exception
 from ge.passes._context import PassContext
 from ge.passes._match import MatchResult
-from ge.passes._region import Region
+from ge.passes._region import Region, show_nodes
 from ge.passes._splice import Fragment
 from ge.passes.pattern import PatternInputs, holders_of
 
@@ -36,8 +37,18 @@ def guarded(run: PassRun, hook: str, place: object, call: Callable[..., Any], *a
     except PassError:
         raise
     except (Exception, SystemExit) as error:
-        where = "" if place is None else f" at {place}"
+        where = _whereabouts(run, error) if place is None else f" at {place}"
         raise run.error(f"failed in {hook}{where}: {describe_exception(error)}") from error
+
+
+def _whereabouts(run: PassRun, error: BaseException) -> str:
+    """The nodes in the variables of the innermost frame that has any; else the last edited."""
+    journal = run.graph.journal
+    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+        held = [item for item in frame.f_locals.values() if type(item) is Node]
+        if nodes := dict.fromkeys(node for node in held if node.graph.journal is journal):
+            return f" at {show_nodes(nodes)}"
+    return "" if journal.last_edited is None else f" after editing {journal.last_edited}"
 
 
 class Hooks:

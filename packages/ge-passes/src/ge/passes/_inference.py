@@ -44,7 +44,7 @@ class Inference:
 
 def _all_that_inference_reads(node: Node) -> Hashable:
     """None for a node with subgraphs, stated types, layouts or much data: it is a case apart."""
-    if node.subgraphs:
+    if node.subgraphs or node.labelled_inputs:
         return None
     for output in node.outputs:
         if output.type is not UNINFERRED:
@@ -57,14 +57,12 @@ def _all_that_inference_reads(node: Node) -> Hashable:
             key += name, tuple(attr)
         else:
             return None
-    for port, value in enumerate(node.inputs):
+    for value in node.inputs:
         if value is None:
             key.append(None)
             continue
         kind, content = value.type, value.content
-        if kind is UNINFERRED or not isinstance(kind, TensorType):
-            return None
-        if node.input_format(port) is not _ND:
+        if kind is UNINFERRED or not isinstance(kind, TensorType) or value.format is not _ND:
             return None
         if content is None:
             key.append((kind.dtype, kind.shape))

@@ -93,7 +93,7 @@ class Matcher:
         """Each way in which the pattern, avoiding `barred`, has its first output at `root`."""
         self._furthest = None
         steps = self._steps
-        choices: list[_Choice] = [(0, {}, root, False)]
+        choices: list[_Choice] = [(0, {None: None}, root, False)]  # an open port binds only to one
         while choices:
             depth, binding, real, swapped = choices.pop()
             step = steps[depth]
@@ -138,7 +138,7 @@ class Matcher:
             return "has too few outputs"
         for port, mine in enumerate(step.ports):
             value = theirs[port]
-            if (value is None) != (mine is None) or binding.setdefault(mine, value) is not value:
+            if binding.setdefault(mine, value) is not value or (value is None and mine is not None):
                 return "is not wired as in the pattern"
         binding[wanted] = real
         return None

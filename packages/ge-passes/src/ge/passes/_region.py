@@ -51,17 +51,17 @@ class Region:
         """The layouts that the region's ports give to inputs that do not say so themselves."""
         formats: dict[Value, Format] = {}
         for node in self.nodes:
-            for port, value in enumerate(node.inputs):
-                format = node.input_port(port).format
+            for port, labels in node.labelled_inputs.items():
+                value, format = node.inputs[port], labels.format
                 if format is not None and value and format not in (value.format, Format.FORMAT_ND):
                     formats[value] = format
         return formats
 
     def __str__(self) -> str:
-        return _show_nodes(self.nodes or [value.node for value in self.outputs])
+        return show_nodes(self.nodes or [value.node for value in self.outputs])
 
 
-def _show_nodes(nodes: Collection[Node]) -> str:
+def show_nodes(nodes: Collection[Node]) -> str:
     shown = [f"{node.name!r} ({node.type})" for node in list(nodes)[-3:]]
     more = f" and {len(nodes) - 3} more" if len(nodes) > 3 else ""
     return f"node{'s' * (len(nodes) > 1)} {', '.join(shown)}{more}"
@@ -107,9 +107,9 @@ class Ranks:
             ranks.update(dict.fromkeys(below, top))
         return found
 
-    def place(self, node: Node) -> None:
-        """Rank a node that replaces the region last merged."""
-        self._ranks[node] = self._merged
+    def place(self, nodes: Iterable[Node]) -> None:
+        """Rank the nodes that replace the region last merged."""
+        self._ranks.update(dict.fromkeys(nodes, self._merged))
 
 
 def _search(

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ge.graph import CONSTANT_TYPES, UNINFERRED, Graph, Node, Value
-from ge.graph.compatibility import contradicts
-from ge.graph.moving import move_nodes
+from ge.graph import CONSTANT_TYPES, UNINFERRED, Graph, Node, Value, contradicts, move_nodes
 from ge.passes._inference import Inference
 from ge.passes._region import Region
 
@@ -85,14 +83,10 @@ def _insert(
         return nodes, [feeds.get(value, value) for value in results]
     if replacement.journal is region.graph.journal:
         raise SpliceError("the replacement is part of the graph itself; build a new one")
-    for value in replacement.inputs:
-        index = value.node.attrs["index"]
-        if value.uses and (index >= len(region.inputs) or region.inputs[index] is None):
-            raise SpliceError(f"the replacement reads input {index}, which nothing feeds")
     try:
-        _check_count(region, len(replacement.outputs))
+        _check_count(region, len(replacement.net_output.inputs) if replacement.net_output else 0)
         return region.graph.inline(replacement, region.inputs, prefix)
-    except RuntimeError as error:  # it has a cycle, or an output that is not connected
+    except RuntimeError as error:  # it has a cycle, or an input or output that nothing feeds
         raise SpliceError(str(error)) from error
 
 
