@@ -283,8 +283,16 @@ def test_streams(rng, flag, side_by_side):
     nodes = [node("MatMul", f"x w{n}", f"y{n}") for n in range(24)]
     weights = {f"w{n}": rng.standard_normal((64, 64), np.float32) for n in range(24)}
     save_model(nodes, {"x": [4, 64]}, [each.output[0] for each in nodes], weights)
-    compiled(flag)
+    streams = re.search(r"stream_num\[(\d+)", attempt(f"{flag} --display_model_info=1").out)
+    assert (int(streams[1]) > 1) == side_by_side
+    assert streams[0] in atc("--mode=6 --om=model.om").out
     assert ("Streams" in ge("bench model.om --profile --runs 1 --json").out) == side_by_side
+
+
+@pytest.mark.skipif(not host_target().has("avx2"), reason="needs an x86 CPU")
+def test_bfloat16_on_a_cpu_without_it_gives_a_warning(monkeypatch):
+    monkeypatch.setenv("GE_CPU_TARGET", "avx2")
+    assert attempt("--precision_mode=allow_fp32_to_bf16").out.count("has no bfloat16") == 1
 
 
 def test_the_engine_can_be_chosen():

@@ -59,7 +59,7 @@ def test_the_signature_is_the_prototype(signature):
         "(x: T, *, k: float = 1) -> T", "(x: T, *, k: int = True) -> T",
         "(x: T, *, k: DataType = 0) -> T", "(x: T, *, k: List[int] = [1.0]) -> T",
         "(x: T, *, k: Tensor = None) -> T", "(x: T) -> int", "(x: T) -> Optional[T]",
-        "(x: T) -> Tuple[T, ...]", "(x: T) -> Tuple[()]", "(x: T) -> Tuple[List[T], List[T]]",
+        "(x: T) -> Tuple[T, ...]", "(x: T) -> Tuple[()]",
     ],
 )  # fmt: skip
 def test_a_malformed_prototype_is_refused(signature):

@@ -96,6 +96,31 @@ def test_every_kind_of_attribute_survives_a_file_under_any_name():
     assert seen == [repr([[[1], []], 2.0, DataType.DT_INT32, [], ["é"], True])]
 
 
+@pytest.mark.parametrize("through_air", [False, True])
+def test_two_dynamic_outputs_keep_their_lengths(through_air, tmp_path):
+    @register_op(op_type="Mine")
+    def infer(x: TensorDesc) -> tuple[list[TensorDesc], TensorDesc, list[TensorDesc]]:
+        return [x], x, [x, x]
+
+    @register_op_impl(op_type="Mine")
+    class Kernel:
+        def execute(self, x):
+            for index in range(4):
+                give(index * x.numpy(), index)
+
+    def build(x):
+        (first,), middle, last = custom.Mine(x, y0_num=1, y2_num=2)
+        return [*last, middle, first]
+
+    model = compiled(build, [2, 3])
+    if through_air:
+        model.graph.save_to_air(str(tmp_path / "two.air"))
+        model = compile(tmp_path / "two.air")
+    np.testing.assert_array_equal(model.run([X]), [2 * X, 3 * X, X, 0 * X])
+    with pytest.raises(GeError, match="gives 1 outputs for 'y0', but the node has 2"):
+        compiled(lambda x: custom.Mine(x, 2, 1)[0], [2, 3])
+
+
 @pytest.mark.parametrize("older_form", [False, True])
 @pytest.mark.parametrize("with_bias", [False, True])
 def test_optional_and_dynamic_ports(older_form, with_bias):

@@ -2,9 +2,11 @@
 
 import functools
 import hashlib
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ge.error import GeWarning
 from ge.graph import Node
 from ge.hooks import Artifact, EngineUnavailable, LoadContext, Options, Runnable, Segment
 
@@ -36,6 +38,9 @@ class CpuEngine:
         from ge_engine_cpu._assembly import build
 
         bfloat16 = any(options.get(key) in modes for key, modes in _BFLOAT16_MODES.items())
+        if bfloat16 and not self._target().has("avx512bf16"):
+            notice = "this CPU has no bfloat16 products, so they are computed in float32"
+            warnings.warn(notice, GeWarning, stacklevel=1)
         return build(segment, self._target(), bfloat16, options)
 
     def load(self, segment: Segment, artifact: Artifact, context: LoadContext) -> Runnable:

@@ -91,6 +91,8 @@ class Segment:
     nodes: Sequence[Node]
     inputs: Sequence[Value]
     outputs: Sequence[Value]
+    typical_sizes: Mapping[str, int] = field(default_factory=dict)
+    """Values to tune for, of those named sizes that the model's inputs have."""
 
 
 @dataclass
@@ -106,6 +108,8 @@ class Artifact:
     arena_bytes: int = 0
     timeline: Sequence[tuple[Sequence[str], int]] = ()
     """For each kernel in turn, its nodes and the bytes of the arena that are live."""
+    streams: int = 1
+    """The most branches that run side by side."""
 
 
 @dataclass(frozen=True)

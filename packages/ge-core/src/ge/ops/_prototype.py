@@ -18,6 +18,11 @@ def count_attribute(input_name: str) -> str:
     return f"__dynamic_input_{input_name}_cnt"
 
 
+def output_count_attribute(output_name: str) -> str:
+    """The same for a dynamic output."""
+    return f"__dynamic_output_{output_name}_cnt"
+
+
 @dataclass(frozen=True)
 class Prototype:
     type: str
@@ -47,6 +52,10 @@ class Prototype:
     @cached_property
     def dynamic_inputs(self) -> tuple[InputField[Any], ...]:
         return tuple(field for field in self.inputs if field.kind == "dynamic")
+
+    @cached_property
+    def dynamic_outputs(self) -> tuple[Output, ...]:
+        return tuple(field for field in self.outputs if field.kind == "dynamic")
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
@@ -99,9 +108,15 @@ class Prototype:
                 names[port] = f"{name}{separator}{position}" if dynamic else name
         return names
 
+    def output_count(self, node: Node, field: Output) -> int:
+        """How many ports of `node` an output covers."""
+        if field.kind != "dynamic":
+            return 1
+        spare = len(node.outputs) - len(self.outputs) + 1
+        return min(node.attrs.get(output_count_attribute(field.name), spare), len(node.outputs))
+
     def output_fields(self, node: Node) -> Sequence[Output]:
         """The field behind each output port."""
-        if len(node.outputs) == len(self.outputs):
+        if not self.dynamic_outputs:
             return self.outputs
-        spare = len(node.outputs) - len(self.outputs) + 1
-        return [f for f in self.outputs for _ in range(spare if f.kind == "dynamic" else 1)]
+        return [field for field in self.outputs for _ in range(self.output_count(node, field))]

@@ -61,7 +61,7 @@ def print_model_info(model: Model, path: Path) -> None:
         "resource info": {
             "memory_size": f"{summary['arena_bytes']} B",
             "weight_size": f"{weights} B",
-            "stream_num": "1",
+            "stream_num": summary["streams"],
             "event_num": "0",
         },
         "om info": {

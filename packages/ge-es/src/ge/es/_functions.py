@@ -55,7 +55,7 @@ def resolve(name: str) -> Any:
 
 
 def parameters(prototype: ops.Prototype) -> list[Parameter]:
-    """Inputs, the count of a dynamic output, subgraphs, attributes: the positional order."""
+    """Inputs, the counts of dynamic outputs, subgraphs, attributes: the positional order."""
     found = []
     for port in prototype.inputs:
         default = None if port.kind == "optional" else _REQUIRED
@@ -184,7 +184,7 @@ class _Call:
                 inputs.append([builder._operand(item) for item in _listed(operand, port.name)])
             else:
                 inputs.append(builder._operand(operand))
-        attrs, subgraphs, count = {}, [], None
+        attrs, subgraphs, counts = {}, [], []
         for position in range(ports, len(given)):
             if (argument := given[position]) is None:
                 continue
@@ -192,14 +192,14 @@ class _Call:
             if isinstance(field, ops.Attr):
                 attrs[field.name] = argument
             elif isinstance(field, ops.Output):
-                count = _count(argument, key)
+                counts.append(_count(argument, key))
             else:
                 graphs = _listed(argument, key) if field.kind == "dynamic" else [argument]
                 subgraphs += [expect(graph, Graph, key) for graph in graphs]
-        first = builder._add_op(prototype.type, inputs, attrs, count or 0, subgraphs, name)
-        if count is None and len(prototype.outputs) < 2:
+        first = builder._add_op(prototype.type, inputs, attrs, counts, subgraphs, name)
+        if not counts and len(prototype.outputs) < 2:
             return first
-        return _result(prototype, first, count or 0)
+        return _result(prototype, first)
 
 
 def _listed(items: Any, name: str) -> list[Any]:
@@ -212,10 +212,12 @@ def _count(count: int, name: str) -> int:
     return count
 
 
-def _result(prototype: ops.Prototype, first: TensorHolder, count: int) -> Any:
+def _result(prototype: ops.Prototype, first: TensorHolder) -> Any:
     holders = map(first.get_owner_builder().wrap, first.node.outputs)
     fields = [
-        [next(holders) for _ in range(count)] if output.kind == "dynamic" else next(holders)
+        [next(holders) for _ in range(prototype.output_count(first.node, output))]
+        if output.kind == "dynamic"
+        else next(holders)
         for output in prototype.outputs
     ]
     return fields[0] if len(fields) == 1 else _result_class(prototype)(*fields)

@@ -251,7 +251,7 @@ class GraphBuilder(Uncopyable):
         type: str,
         inputs: Sequence[Value | Sequence[Value] | None],
         attrs: Mapping[str, Any] | None = None,
-        dynamic_outputs: int = 1,
+        dynamic_outputs: Sequence[int] = (),
         subgraphs: Sequence[Graph] = (),
         name: str | None = None,
     ) -> TensorHolder:

@@ -58,7 +58,7 @@ class Builder:
         attrs: Mapping[str, Any] | None = None,
         *,
         main: bool = False,
-        outputs: int = 1,
+        outputs: int | Sequence[int] = 1,
         subgraphs: Sequence[Graph] = (),
         formats: Mapping[int, Format] | None = None,
     ) -> Node:

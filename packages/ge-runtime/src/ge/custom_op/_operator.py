@@ -91,9 +91,15 @@ class CustomOperator(ops.Operator):
             attrs = loans.attributes(self)
             with _blamed_on("inference"):
                 returned = self.descriptor.infer(*self._by_input(descs), **attrs)
+        groups = _by_output(returned, self.descriptor)
+        for field, group in zip(self.prototype.outputs, groups, strict=True):
+            if len(group) != (count := self.prototype.output_count(self.node, field)):
+                problem = f"it gives {len(group)} outputs for {field.name!r}"
+                raise ValueError(f"{problem}, but the node has {count}")
         return [
             TensorType(to_dtype(desc.data_type), tracer.symbolic(desc.shape.origin_shape.dims))
-            for desc in _flattened(returned, self.descriptor)
+            for group in groups
+            for desc in group
         ]
 
     def _by_input(self, by_port: Sequence[Any]) -> list[Any]:
@@ -142,15 +148,16 @@ def _tensor_type(value: Value) -> TensorType:
     return value.type
 
 
-def _flattened(returned: Any, descriptor: OpProtoDescriptor) -> list[TensorDesc]:
+def _by_output(returned: Any, descriptor: OpProtoDescriptor) -> list[Sequence[TensorDesc]]:
     kinds = descriptor.outputs
     items = returned if descriptor.returns_tuple else [returned] * len(kinds)
     if isinstance(items, list | tuple) and len(items) == len(kinds):
         groups = [x if kind == "dynamic" else [x] for x, kind in zip(items, kinds, strict=True)]
-        if all(isinstance(group, list | tuple) for group in groups):
-            descs = [desc for group in groups for desc in group]
-            if all(isinstance(desc, TensorDesc) for desc in descs):
-                return descs
+        if all(
+            isinstance(group, list | tuple) and all(isinstance(desc, TensorDesc) for desc in group)
+            for group in groups
+        ):
+            return groups
     raise ValueError(f"its inference returned {returned!r:.100}, not what its annotation says")
 
 

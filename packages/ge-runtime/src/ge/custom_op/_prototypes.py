@@ -84,8 +84,6 @@ def _outputs(annotation: Any, where: str) -> tuple[Kind, ...]:
             f"{where}: annotate what it returns as None, TensorDesc, List[TensorDesc], or a Tuple "
             "of the last two"
         )
-    if kinds.count("dynamic") > 1:
-        raise TypeError(f"{where}: only one output can be a List here; join them into one")
     return tuple(kinds)
 
 

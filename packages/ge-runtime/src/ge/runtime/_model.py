@@ -110,6 +110,7 @@ class Model:
             "engines": dict(engines),
             "host_ops": dict(Counter(node.type for node in on_host).most_common()),
             "segments": len(parts),
+            "streams": max((part.artifact.streams for part in parts), default=1),
             "arena_bytes": max((part.artifact.arena_bytes for part in parts), default=0),
             "live_bytes_peak": max((live for _, live in timeline), default=0),
             "weight_bytes": sum(

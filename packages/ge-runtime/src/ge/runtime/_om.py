@@ -100,6 +100,7 @@ class CachedPlan:
             [(name, WeightLayout.from_json(layout)) for name, layout in entry["weights"]],
             entry["arena_bytes"],
             entry["timeline"],
+            entry["streams"],
         )
 
 
@@ -118,6 +119,7 @@ def _part_to_json(part: Part, blocks: BlockWriter) -> dict[str, Any]:
         "weights": [[name, layout.to_json()] for name, layout in artifact.weights],
         "arena_bytes": artifact.arena_bytes,
         "timeline": artifact.timeline,
+        "streams": artifact.streams,
     }
 
 

@@ -51,7 +51,8 @@ def assemble(
     blobs += (aligned_copy(buffer.read()).ravel().view(np.uint8) for buffer in writer.fixed)
     live = itertools.chain(memory.plan.live_bytes, itertools.repeat(0))
     timeline = list(zip((facts["nodes"] for facts in program["steps"]), live, strict=False))
-    return Artifact(program, blobs, list(writer.weights), memory.plan.arena_bytes, timeline)
+    weights, streams = list(writer.weights), max(map(len, waves), default=1)
+    return Artifact(program, blobs, weights, memory.plan.arena_bytes, timeline, streams)
 
 
 class _ProgramWriter:

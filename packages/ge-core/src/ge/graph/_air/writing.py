@@ -213,7 +213,7 @@ def _port_names(node: Node) -> dict[str, Any]:
     prototype = declared.prototype
     outputs: list[str] = []
     for field in prototype.outputs:
-        count = len(node.outputs) - len(prototype.outputs) + 1
+        count = prototype.output_count(node, field)
         dynamic = field.kind == "dynamic"
         outputs += (f"{field.name}{n}" for n in range(count)) if dynamic else [field.name]
     kinds = ("required", "optional", "dynamic")

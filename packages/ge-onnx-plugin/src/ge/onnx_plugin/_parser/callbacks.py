@@ -48,8 +48,8 @@ def convert_by_plugin(claim: Claim, origin_type: str, c: Conversion) -> Sequence
             raise ValueError(f"{draft.type} has no input {name!r}, and nothing decomposes it")
     flags = (attr.name for attr in prototype.attrs if attr.type is bool)
     attrs = draft.attrs | {name: bool(draft.attrs[name]) for name in flags if _is_bit(draft, name)}
-    count = sum(draft.outputs[f.name] for f in prototype.outputs if f.kind == "dynamic")
-    return c.node(draft.type, operands, attrs, main=True, outputs=count).outputs
+    counts = [draft.outputs[field.name] for field in prototype.dynamic_outputs]
+    return c.node(draft.type, operands, attrs, main=True, outputs=counts).outputs
 
 
 def _is_bit(draft: OperatorDraft, name: str) -> bool:
