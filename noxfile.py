@@ -33,7 +33,7 @@ def lint(session: nox.Session) -> None:
     develop(session, "lint")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
-    session.run("mypy")
+    session.run("mypy", "--exclude=plugins/ge-torch")  # `models` has PyTorch, and checks that
     session.run("lint-imports")
 
 
@@ -87,7 +87,8 @@ def _try_each_package_alone(session: nox.Session) -> None:
 @nox.session(default=False)
 def models(session: nox.Session) -> None:
     """ResNet-50 and MiniLM through atc, and the PyTorch backend. Downloads the models."""
-    develop(session, "test", "models", extra=(str(ROOT / "plugins/ge-torch"),))
+    develop(session, "test", "lint", "models", extra=(str(ROOT / "plugins/ge-torch"),))
+    session.run("mypy", "plugins/ge-torch")
     session.run("pytest", "-m", "models", *(session.posargs or ["--ignore=tests/zoo"]))
 
 

@@ -21,7 +21,12 @@ import torch
 
 from tests.torch_backend.architectures import MODELS, relative_error
 
-BACKENDS = ("eager", "inductor", "ge")
+BACKENDS = {
+    "eager": None,
+    "inductor": {"backend": "inductor"},
+    "ge": {"backend": "ge"},
+    "ge, not hashing": {"backend": "ge", "options": {"ge.torch.hashWeights": "false"}},
+}
 TURN_SECONDS = 0.5
 PAUSE_SECONDS = 0.25  # for the last contestant's threads to stop spinning
 
@@ -38,7 +43,7 @@ def prepare(name, backend, threads, cache):
     model, arguments = make(), inputs()
     expected = model(**arguments)[0]
     start = time.perf_counter()
-    call = model if backend == "eager" else torch.compile(model, backend=backend)
+    call = model if backend == "eager" else torch.compile(model, **BACKENDS[backend])
     actual = call(**arguments)[0]
     seconds = time.perf_counter() - start
     _contestant.update(call=call, arguments=arguments)
@@ -77,14 +82,14 @@ def main():
     args = parser.parse_args()
 
     print(f"PyTorch {torch.__version__}, {args.threads} threads, batch 1, 128 tokens\n")
-    print("| Model | Eager | Inductor | GE | vs eager | vs Inductor | First call: Inductor | GE |")
-    print("|---" * 8 + "|")
+    print("| Model | Eager | Inductor | GE | GE, not hashing | vs eager | vs Inductor ", end="")
+    print("| First call: Inductor | GE |\n" + "|---" * 9 + "|")
     ratios, faults = [], []
     for name in args.models:
         results = measure(name, args.threads, args.rounds).values()
-        (eager, _, _), (inductor, their_first, _), (ge, our_first, error) = results
+        (eager, _, _), (inductor, their_first, _), (ge, our_first, error), _ = results
         ratios.append(inductor / ge)
-        medians = " | ".join(f"{1000 * seconds:.1f} ms" for seconds in (eager, inductor, ge))
+        medians = " | ".join(f"{1000 * seconds:.1f} ms" for seconds, _, _ in results)
         print(
             f"| {name} | {medians} | {eager / ge:.2f}x | {inductor / ge:.2f}x "
             f"| {their_first:.1f} s | {our_first:.1f} s |",

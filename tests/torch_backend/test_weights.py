@@ -8,12 +8,11 @@ import pytest
 import torch
 from torch import nn
 
-from ge.error import GeWarning
 from tests.torch_backend.eager import assert_same, compiled
 
 pytestmark = pytest.mark.models
 
-LARGE = 512  # a square weight of this width is not compared whole
+WIDTH = 512
 
 
 def other_state(model):
@@ -28,13 +27,16 @@ CHANGES = {
     "new data": lambda m: setattr(m.weight, "data", m.weight * 2),
     "through data": lambda m: m.weight.data.mul_(2),
     "through NumPy": lambda m: m.weight.detach().numpy().fill(0.01),
-    "one element of a small weight, through data": lambda m: m.bias.data[77].add_(1),
+    "one element, through data": lambda m: m.weight.data[3, 5].add_(1),
+    "two columns swapped, through data": lambda m: m.weight.data[:, :4:2].copy_(
+        m.weight[:, [2, 0]]
+    ),
 }
 
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_is_seen_and_packed_once(change, built):
-    model, x = nn.Linear(LARGE, LARGE), torch.randn(2, LARGE)
+    model, x = nn.Linear(WIDTH, WIDTH), torch.randn(2, WIDTH)
     fast = compiled(model)
     fast(x), fast(x)
 
@@ -45,8 +47,17 @@ def test_a_change_is_seen_and_packed_once(change, built):
     assert [len(each.inputs) for each in built] == [1, 1]
 
 
+def test_recorded_changes_need_no_hash(monkeypatch):
+    monkeypatch.delattr("xxhash.xxh3_64_intdigest")
+    model, x = nn.Linear(WIDTH, WIDTH), torch.randn(2, WIDTH)
+    fast = compiled(model, options={"ge.torch.hashWeights": "false"})
+    fast(x)
+    model.weight[3, 5] += 1
+    assert_same(fast(x), model(x))
+
+
 def test_unpacked_weights_show_every_write(built):
-    model, x = nn.Linear(LARGE, LARGE), torch.randn(2, LARGE)
+    model, x = nn.Linear(WIDTH, WIDTH), torch.randn(2, WIDTH)
     fast = compiled(model, options={"ge.torch.packWeights": "false"})
     fast(x)
     model.weight.data[3, 5] += 1
@@ -55,9 +66,9 @@ def test_unpacked_weights_show_every_write(built):
 
 
 def test_weights_made_in_inference_mode():
-    with torch.inference_mode(), pytest.warns(GeWarning, match="load the model outside"):
-        model, x = nn.Linear(LARGE, LARGE), torch.randn(2, LARGE)
-        fast = compiled(model)
+    with torch.inference_mode():
+        model, x = nn.Linear(WIDTH, WIDTH), torch.randn(2, WIDTH)
+        fast = compiled(model, options={"ge.torch.hashWeights": "false"})
         for changed in torch.zeros(1), model.weight[3, 5], model.bias[7]:
             changed += 1
             assert_same(fast(x), model(x))

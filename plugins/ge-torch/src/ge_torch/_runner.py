@@ -2,7 +2,6 @@
 
 import functools
 import threading
-import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -12,11 +11,10 @@ import torch
 from torch import fx
 
 from ge import compiler
-from ge.error import GeWarning
 from ge.hooks import Model, Options
 from ge_torch._tensors import to_array, to_tensor
 from ge_torch._translation import Feed, Translation
-from ge_torch._weights import Snapshot, watchable
+from ge_torch._weights import Snapshot, stamp
 
 _STEADY_CALLS = 16  # a weight that lasts this long was worth packing
 _PATIENCE = 3  # packings in a row that were not, after which the weight becomes an input
@@ -44,12 +42,9 @@ class Runner:
         translation: Translation,
         feeds: Sequence[Feed],
     ) -> None:
-        self._name, self._options, self._translation, self._feeds = (
-            name,
-            options,
-            translation,
-            feeds,
-        )
+        self._name, self._options = name, options
+        self._translation, self._feeds = translation, feeds
+        self._trusts_versions = not options.flag("ge.torch.hashWeights", True)
         self._weights = [
             slot
             for slot, feed in enumerate(feeds)
@@ -99,8 +94,7 @@ class Runner:
             self._builds.clear()
 
     def _watch_restless(self, args: Sequence[Any]) -> None:
-        tensors = (args[slot] for slot in self._restless)
-        seen = [(t.data_ptr(), 0 if t.is_inference() else t._version) for t in tensors]
+        seen = [stamp(args[slot]) for slot in self._restless]
         self._calm_calls = self._calm_calls + 1 if seen == self._last_seen else 0
         self._last_seen = [*seen]
         if self._calm_calls >= self._calm_needed:
@@ -111,15 +105,8 @@ class Runner:
             self._builds.clear()
 
     def _compile(self, key: tuple[int, ...], args: Sequence[Any]) -> _Build:
-        weights = watchable({slot: args[slot] for slot in self._weights})
-        if len(weights) < len(self._weights):
-            warnings.warn(
-                "GE cannot pack weights that were made under torch.inference_mode(), since PyTorch "
-                "does not record changes to them. For speed, load the model outside that mode.",
-                GeWarning,
-                stacklevel=1,
-            )
-        snapshot = Snapshot(weights, functools.partial(self._discard, key))
+        weights = {slot: args[slot] for slot in self._weights}
+        snapshot = Snapshot(weights, functools.partial(self._discard, key), self._trusts_versions)
         inputs = [slot for slot in range(len(args)) if slot not in weights]
         constants = {self._feeds[slot].value: to_array(tensor) for slot, tensor in weights.items()}
         values = [self._feeds[slot].value for slot in inputs]
