@@ -1,6 +1,9 @@
+import json
 import pickle
+import struct
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -186,3 +189,13 @@ def test_weight_layouts_invert(shape, axes, extra):
     np.testing.assert_array_equal(
         WeightLayout.from_json(layout.to_json()).invert(stored, shape), weight
     )
+
+
+def test_an_untrusted_manifest_cannot_make_a_kernel_read_past_a_weight(image):
+    start = int.from_bytes(image[16:24], "little")
+    manifest = json.loads(image[start:])
+    manifest["tensors"][0]["block"][1] //= 2
+    body = image[32:start] + json.dumps(manifest).encode()
+    header = image[:12] + struct.pack("<IQQ", zlib.crc32(body), start, len(body) + 32 - start)
+    with pytest.raises(GeError, match=r"damaged.*'weight'"):
+        load(header + body, trust_native_code=False)

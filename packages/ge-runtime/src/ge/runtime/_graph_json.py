@@ -93,7 +93,9 @@ class GraphDecoder:
             for port, labels in entry.get("labels", {}).items():
                 node.label_input(int(port), **self._port(labels))
             for value, output in zip(node.outputs, entry.get("outputs", []), strict=True):
-                value.type, value.name = type_from_json(output.get("type")), output.get("name")
+                value.name = output.get("name")
+                if not value.is_constant:  # whose type is that of its elements
+                    value.type = type_from_json(output.get("type"))
                 if labels := self._port(output):
                     node.label_output(value.index, **labels)
             for earlier in entry.get("after", []):
@@ -102,6 +104,8 @@ class GraphDecoder:
         return graph
 
     def _port(self, data: dict[str, Any]) -> dict[str, Any]:
+        if data.keys() <= {"type", "name"}:
+            return {}
         labels: dict[str, Any] = {
             k: Format[data[k]] for k in ("format", "origin_format") if k in data
         }

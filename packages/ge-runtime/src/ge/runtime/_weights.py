@@ -1,5 +1,7 @@
 """A model's weights, each held once, in the layout that an engine wants."""
 
+import math
+
 from ge.graph import CONSTANT_TYPES, Array, DType, Format, Graph, Node, Tensor
 from ge.hooks import WeightLayout
 from ge.runtime._memory import aligned_copy, bytes_of
@@ -16,18 +18,22 @@ class Weights:
 
     def laid_out(self, name: str, layout: WeightLayout) -> Array:
         if (name, layout) not in self._laid_out:
-            array = self._nodes[name].attrs["value"].numpy()
-            self.adopt(name, layout, bytes_of(aligned_copy(layout.apply(array))))
+            node = self._nodes[name]
+            old, is_first = node.attrs["value"], node not in self.stored
+            data = bytes_of(aligned_copy(layout.apply(old.numpy())))
+            self.adopt(name, layout, data)
+            if is_first:
+                node.set_attr("value", tensor_in(layout, data, old.dtype, old.shape, old.format))
         return self._laid_out[name, layout]
 
     def adopt(self, name: str, layout: WeightLayout, data: Array) -> None:
         """Take `data` as the bytes of the constant `name` in `layout`."""
-        self._laid_out[name, layout] = data
         node = self._nodes[name]
-        if node not in self.stored:
-            self.stored[node] = layout, data
-            old = node.attrs["value"]
-            node.set_attr("value", tensor_in(layout, data, old.dtype, old.shape, old.format))
+        tensor = node.attrs["value"]
+        if data.nbytes != math.prod(layout.shapes(tensor.shape)[-1]) * tensor.dtype.itemsize:
+            raise ValueError(f"{node} has {data.nbytes} bytes")  # a kernel would read past them
+        self._laid_out[name, layout] = data
+        self.stored.setdefault(node, (layout, data))
 
 
 def tensor_in(
