@@ -36,7 +36,7 @@ def test_matrix_products(target, m, k, n, batches, flags):
     "shapes",
     [[(7,), (7,)], [(7,), (2, 7, 5)], [(2, 3, 7), (7,)], [(3, 0), (0, 4)], [(0, 3), (3, 4)]],
 )
-@pytest.mark.parametrize("dtype", ["float32", "float16", "float64", "int32"])
+@pytest.mark.parametrize("dtype", ["float32", "float16", "int64", "int32"])
 def test_vectors_empty_matrices_and_other_types(shapes, dtype):
     a, b = (sample(shape, dtype) for shape in shapes)
     check(es.BatchMatMul, a, b, tolerance=1e-3)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from ge.graph import Dim, dims, is_float
@@ -80,18 +81,16 @@ class _ProductKernel:
         depth[-1] = (depth[-1][0] // self.group, depth[-1][1] * self.group)
         (self.outer, self.outer_stride), self.inner = depth[0], depth[1:]
         self.inner_steps = dims.product(size for size, _ in self.inner)
-        self.piece = _even_block(
-            self.outer, max(_DEPTH_BLOCK // max(typical(self.inner_steps), 1), 1)
-        )
+        about = max(_DEPTH_BLOCK // max(typical(self.inner_steps), 1), 1)
+        self.piece = _even_block(self.outer, about)
         self.in_pieces = not isinstance(self.outer, int) or self.outer > self.piece
 
-        weight_bytes = typical(step.depth * self.columns) * step.b.dtype.itemsize
-        tiles = 8 if step.packed and weight_bytes <= _CACHED_WEIGHTS else 256 // self.tile.rows
-        tiles = _even_block(dims.ceil_div(self.rows, self.tile.rows), tiles)
+        cached = typical(step.depth * self.columns) * step.b.dtype.itemsize <= _CACHED_WEIGHTS
+        # Few rows at a time write whole lines of the output; many make the most of a fetched panel.
+        about = 8 if step.packed and cached else 256 // self.tile.rows
+        tiles = _even_block(dims.ceil_div(self.rows, self.tile.rows), about)
         self.block_rows = tiles * self.tile.rows
-        self.prefetches = step.packed and (
-            weight_bytes > _CACHED_WEIGHTS or typical(self.rows) <= self.block_rows
-        )
+        self.prefetches = step.packed and (not cached or typical(self.rows) <= self.block_rows)
 
         self.sum_type = F32 if is_float(a.dtype) else I32
         kept_rows = self.block_rows if self.in_pieces else self.tile.rows
@@ -107,28 +106,39 @@ class _ProductKernel:
             (BLOCK, dims.ceil_div(self.rows, self.block_rows)),
             (_PANEL, dims.ceil_div(self.columns, tile.width)),
         ]
+        pieces = k.size(dims.maximum(dims.ceil_div(self.outer, self.piece), 1))
         for batch in k.tasks(loops):
-            first_row, rows = block_of(k, batch.pop(BLOCK), self.rows, self.block_rows)
+            rows = block_of(k, batch.pop(BLOCK), self.rows, self.block_rows)
             number = batch.pop(_PANEL)
-            first_column, columns = block_of(k, number, self.columns, tile.width)
-            pieces = k.size(dims.maximum(dims.ceil_div(self.outer, self.piece), 1))
             for piece in k.range(0, pieces):
-                first, length = block_of(k, piece, self.outer, self.piece)
-                panel = self._panel(batch, number, columns, first, length)
-                ahead = self._lookahead(panel, length, rows)
-                for row in k.range(0, rows, tile.rows):
-                    sums = self.sums + (row * tile.width if self.in_pieces else 0)
-                    for numbers in tile.row_numbers(k, rows - row, self.rows):
-                        left = [self._left(batch, first_row + row + n, first) for n in numbers]
-                        totals = Accumulators(k, tile, len(left), self.sum_type)
-                        with k.when(piece > 0):
-                            totals.load(sums, tile.width)
-                        self._multiply(totals, left, panel, length, ahead)
-                        totals.store(sums, tile.width)
-                    with k.when(piece >= pieces - 1):
-                        for n in k.range(0, least(rows - row, tile.rows)):
-                            place = {**batch, **k.unravel(first_row + row + n, self.out_rows)}
-                            self._finish_row(place, sums + n * tile.width, first_column, columns)
+                self._take_piece(batch, rows, number, piece, is_last=piece >= pieces - 1)
+
+    def _take_piece(
+        self,
+        batch: Indexes,
+        block: tuple[Index, Index],
+        number: Index,
+        piece: Index,
+        is_last: Val | bool,
+    ) -> None:
+        k, tile, (first_row, rows) = self.k, self.tile, block
+        first_column, columns = block_of(k, number, self.columns, tile.width)
+        first, length = block_of(k, piece, self.outer, self.piece)
+        panel = self._panel(batch, number, columns, first, length)
+        ahead = self._lookahead(panel, length, rows)
+        for row in k.range(0, rows, tile.rows):
+            sums = self.sums + (row * tile.width if self.in_pieces else 0)
+            for numbers in tile.row_numbers(k, rows - row, self.rows):
+                left = [self._left(batch, first_row + row + n, first) for n in numbers]
+                totals = Accumulators(k, tile, len(left), self.sum_type)
+                with k.when(piece > 0):
+                    totals.load(sums, tile.width)
+                self._multiply(totals, left, panel, length, ahead)
+                totals.store(sums, tile.width)
+            with k.when(is_last):
+                for n in k.range(0, least(rows - row, tile.rows)):
+                    place = {**batch, **k.unravel(first_row + row + n, self.out_rows)}
+                    self._finish_row(place, sums + n * tile.width, first_column, columns)
 
     def _left(self, batch: Indexes, row: Index, first: Index) -> Pointer:
         k = self.k
@@ -167,7 +177,8 @@ class _ProductKernel:
     ) -> None:
         k, tile = self.k, self.tile
         inner = list(enumerate(size for size, _ in self.inner))
-        lines = -(-tile.width * 4 // 64 // max(-(-typical(self.rows) // tile.rows), 1))
+        tiles = max(math.ceil(typical(self.rows) / tile.rows), 1)
+        lines = math.ceil(tile.width * 4 / 64 / tiles)  # of the next piece, for each step of this
         for outer in k.range(0, length):
             for indexes in k.nest(inner, unroll=7):
                 offset, steps = outer * k.size(self.outer_stride), outer
@@ -176,7 +187,7 @@ class _ProductKernel:
                     steps = steps * k.size(size) + indexes[axis]
                 if ahead:
                     cursor, pace = ahead
-                    for line in range(max(lines, 1)):
+                    for line in range(lines):
                         (k.pointer(cursor.value, U8) + 64 * line).prefetch(cache_level=2)
                     cursor.value += pace
                 right = panel + steps * (tile.width * self.group)

@@ -18,6 +18,11 @@ from ge_engine_cpu._kernels.kernel import Kernel
 from ge_engine_cpu._target import Target
 from ge_engine_cpu._tensors.sizes import typical
 
+_DOT_PRODUCTS = {
+    BF16: ("llvm.x86.avx512bf16.dpbf16ps.512", "<32 x bfloat>"),
+    U8: ("llvm.x86.avx512.vpdpbusd.512", "<64 x i8>"),
+}
+
 
 @dataclass(frozen=True)
 class Tile:
@@ -108,12 +113,7 @@ def _add_product(total: Val, a: Val, b: Val, dtype: DType) -> Val:
     f = total.f
     if dtype in (F32, I32):
         return multiply_add(a, b, total)
-    name, items = (
-        ("llvm.x86.avx512bf16.dpbf16ps.512", "<32 x bfloat>")
-        if dtype == BF16
-        else ("llvm.x86.avx512.vpdpbusd.512", "<64 x i8>")
-    )
-    assert dtype in (BF16, U8)
+    name, items = _DOT_PRODUCTS[dtype]
     operands = [f"{items} {f.value(f'bitcast {x} to {items}', I32).text}" for x in (a, b)]
     return f.call(name, [total, *operands], total.dtype, total.lanes)
 

@@ -29,6 +29,8 @@ def product(lowering: Lowering, a: View, b: View, out: View, batch_rank: int) ->
     for axis in range(batch_rank):
         if b.strides[axis] == 0:
             b = b.sliced(axis, 0, 1)
+    if out.dtype == np.float64 and b.shape[-1] != 1:
+        raise Unsupported  # there are no tiles for it, and the host has BLAS
     one_column = b.shape[-1] == 1 and a.dtype == out.dtype and a.is_contiguous_along(-1)
     if one_column or out.dtype not in (F32, I32):
         return _without_tiles(lowering, a, b, out, batch_rank)

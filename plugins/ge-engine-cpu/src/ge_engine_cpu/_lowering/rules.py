@@ -66,7 +66,8 @@ def lower_segment(lowering: Lowering, segment: Segment) -> list[Step]:
         View.over(Boundary(value.dtype, dims.product(value.shape), number), value.shape)
         for number, value in enumerate([*segment.inputs, *segment.outputs])
     ]
-    lowering.views.update(zip(segment.inputs, boundary, strict=False))
+    given = zip(segment.inputs, boundary, strict=False)
+    lowering.views.update((value, view) for value, view in given if value.content is None)
     results = dict(zip(segment.outputs, boundary[len(segment.inputs) :], strict=True))
     for node in segment.nodes:
         lowering.names = [node.name]
