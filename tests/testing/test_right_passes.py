@@ -10,6 +10,7 @@ from ge.compiler import compile
 from ge.es import GraphBuilder
 from ge.es import all as op
 from ge.graph import DataType, Tensor, TensorDesc
+from ge.passes import FusionBasePass, can_fuse, report_fuse
 from ge.testing import VerificationError, apply_passes, trace
 from tests.testing.building import bypass, constant, decomposition, edit, named, rule, weights
 
@@ -92,6 +93,27 @@ def test_edits_far_apart_may_make_up_for_each_other():
         return op.Muls(op.Neg(op.TransposeD(x, perm=[1, 0])), value=3.0)
 
     assert "Verified 1 of 1" in notes(trace(model, (4, 4)), edit("Muls", move_scale))
+
+
+@pytest.mark.parametrize("steps", [1, 2])
+def test_a_later_step_of_a_pass_may_mend_an_earlier_one(steps):
+    class DropTransposes(FusionBasePass):
+        def run(self, graph, context):
+            for node in [node for node in graph.ops if node.type == "TransposeD"][:steps]:
+                assert can_fuse([node]).ok
+                node.outputs[0].replace_uses(node.inputs[0])
+                report_fuse([node], [], context)
+                graph.remove_node(node)
+
+    def model(x):
+        inner = op.Sin(op.Relu(op.TransposeD(op.Cos(x), perm=[1, 2, 0])))
+        return op.Tanh(op.TransposeD(inner, perm=[2, 0, 1]))
+
+    if steps == 2:
+        assert "Verified 2 of 2" in notes(trace(model, (2, 3, 4)), DropTransposes)
+    else:
+        with pytest.raises(VerificationError, match="TransposeD"):
+            notes(trace(model, (2, 3, 4)), DropTransposes)
 
 
 def test_a_declared_tolerance_is_honoured_and_no_more():

@@ -20,6 +20,7 @@ from ge.testing._running import randomness, run_all, without_kernel
 from ge.testing._seeding import SMALL, Trial, size_of, variations
 from ge.testing._verdicts import Verdict
 
+_MOST_PARTNERS = 8
 _Reached = Sequence[tuple[Sample, list[Any]]]
 
 
@@ -44,17 +45,32 @@ class RewriteChecker:
         """An outcome for each place that was edited, as far as the first failure."""
         outcomes: list[Outcome] = []
         covered: set[Node] = set()
-        for region in self._rewrite.regions():
+        regions = self._rewrite.regions()
+        for position, region in enumerate(regions):
             if region.nodes and covered.issuperset([*region.nodes, *region.frontier]):
                 continue
             if region.level.parent and self._rewrite.changes_interface(region.level):
                 outcomes.append(_unchecked(region, "it changes the inputs of a subgraph"))
                 continue
-            outcomes.append(outcome := self._check(region))
+            outcome = self._check(region)
+            if outcome.mismatch is not None:
+                outcome = self._mended(region, regions[position + 1 :]) or outcome
+            outcomes.append(outcome)
             if outcome.mismatch is not None:
                 break
             covered.update(outcome.region.nodes, outcome.region.frontier)
         return outcomes
+
+    def _mended(self, region: Region, others: Sequence[Region]) -> Outcome | None:
+        """Edits that differ one by one may be right together, as two dropped transposes are."""
+        same_level = (other for other in others if other.level is region.level)
+        failing = (other for other in same_level if self._evaluate(other).mismatch)
+        group = [region]
+        for other in itertools.islice(failing, _MOST_PARTNERS):
+            group.append(other)
+            if (whole := self._evaluate(self._rewrite.spanning(group))).verdict.status == "passed":
+                return whole
+        return None
 
     def _check(self, region: Region) -> Outcome:
         """A pass may rely on what is around a region: a producer that is never negative, say.

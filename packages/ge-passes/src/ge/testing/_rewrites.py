@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ge.graph import CONSTANT_TYPES, INPUT_TYPES, Edits, Format, Graph, Node, NodeState, Value
@@ -115,6 +115,15 @@ class Rewrite:
                 return
             steps *= 2
 
+    def spanning(self, regions: Sequence[Region]) -> Region:
+        """The regions as one, with every node on a path from one of them to another."""
+        nodes = {node: None for region in regions for node in region.nodes}
+        frontier = {node: None for region in regions for node in region.frontier}
+        later = _reachable([*nodes, *frontier], Node.successors)
+        read = (value.node for region in regions for value in self.reads(region, old=True))
+        between = [node for node in _reachable(read, Node.predecessors) if node in later]
+        return self._including(Region(regions[0].level, nodes, frontier), between)
+
     def _still_reads(self, user: Node, port: int, region: Region) -> bool:
         if user in region.frontier:
             return self.inputs(user, old=True)[port : port + 1] == (user.inputs[port],)
@@ -199,6 +208,10 @@ class Rewrite:
             found = [*region.frontier, *(user for value in values for user, _ in value.uses)]
         else:
             found = [v.node for old in (True, False) for v in self.reads(region, old=old)]
+        return self._including(region, found)
+
+    def _including(self, region: Region, found: Iterable[Node]) -> Region:
+        """An edited node brings its whole region along."""
         nodes, frontier = dict(region.nodes), dict(region.frontier)
         for node in found:
             if node.type not in INPUT_TYPES and node.type != "NetOutput":
@@ -214,6 +227,16 @@ def merged(earlier: Edits, later: Edits) -> Edits:
     added = {node: None for node in (*earlier.added, *later.added) if not node.is_removed}
     before = {node: state for node, state in later.before.items() if node not in earlier.added}
     return Edits(added, before | earlier.before)
+
+
+def _reachable(starts: Iterable[Node], step: Callable[[Node], list[Node]]) -> dict[Node, None]:
+    found: dict[Node, None] = {}
+    pending = list(starts)
+    while pending:
+        if (node := pending.pop()) not in found:
+            found[node] = None
+            pending += step(node)
+    return found
 
 
 def _ports(state: NodeState) -> list[Format | None]:

@@ -48,6 +48,16 @@ class Check:
     verdict: Verdict
 
 
+@dataclass
+class _Suspicion:
+    """A step of a hand-written pass that changed the results, which its later steps may mend."""
+
+    outcome: Outcome
+    first_check: int
+    graph: Graph
+    edits: Edits
+
+
 class Verifier:
     """Checks each rewrite as it is made, and raises `VerificationError` at the first wrong one.
 
@@ -61,14 +71,18 @@ class Verifier:
         self._activations: Activations | None = None
         self._unfinished: Edits | None = None
         self._new_baseline = ""
-        self._failure: VerificationError | None = None
+        self._suspicion: _Suspicion | None = None
         self.checks: list[Check] = []
         self.ending: Comparison | None = None
 
     def __call__(self, event: Event) -> None:
-        if self._failure is not None:
-            if isinstance(event, PassEnded):
-                raise self._failure
+        if (suspicion := self._suspicion) is not None:
+            if isinstance(event, RewriteApplied):
+                suspicion.edits = merged(suspicion.edits, event.edits)
+                self.checks.append(Check(event.spec, "", Verdict("unchecked", "after a failure")))
+            elif isinstance(event, PassEnded):
+                self._suspicion = None
+                self._settle(event.spec, suspicion)
         elif isinstance(event, RewriteApplied):
             self._check(event)
         elif isinstance(event, StageEnded) and event.name == FIRST_STAGE:
@@ -91,25 +105,43 @@ class Verifier:
         if any(node.dangling_inputs for node in (*edits.added, *edits.changed)):
             self._unfinished = edits  # a hand-made rewrite is still under way
             return
-        spec, rewrite = event.spec, Rewrite(edits)
-        if rewrite.changes_interface(event.graph):
+        check, failure = self._examine(event.spec, event.graph, edits)
+        self.checks.append(check)
+        if failure is not None and is_spliced(event.spec):
+            raise self._blame(event.spec, failure)
+        if failure is not None:  # to raise now would also let the pass swallow the error
+            self._suspicion = _Suspicion(failure, len(self.checks) - 1, event.graph, edits)
+
+    def _settle(self, spec: PassSpec, suspicion: _Suspicion) -> None:
+        """Check the failed step and all that the pass did after it, as one rewrite."""
+        steps, first = len(self.checks) - suspicion.first_check, suspicion.outcome
+        if steps > 1:
+            check, failure = self._examine(spec, suspicion.graph, suspicion.edits)
+            if check.verdict.status == "passed" or self._activations is None:
+                self.checks[suspicion.first_check :] = [check] * steps
+                return
+            if failure is not None and failure.region.nodes.keys().isdisjoint(first.region.nodes):
+                self.checks[suspicion.first_check], first = check, failure
+        raise self._blame(spec, first)
+
+    def _examine(self, spec: PassSpec, graph: Graph, edits: Edits) -> tuple[Check, Outcome | None]:
+        """The verdict, and the outcome that failed, if one did."""
+        rewrite = Rewrite(edits)
+        if rewrite.changes_interface(graph):
             self._activations, self._new_baseline = None, f"{spec} changed the model's inputs"
         if (activations := self._activations) is None:
             verdict = Verdict("unchecked", self._new_baseline)
-            self.checks.append(Check(spec, show_nodes(edits.before), verdict))
-            return
-        checker = RewriteChecker(spec, self._options, rewrite, activations)
-        outcomes = checker.check_all()
+            return Check(spec, show_nodes(edits.before), verdict), None
+        outcomes = RewriteChecker(spec, self._options, rewrite, activations).check_all()
         verdict = max((each.verdict for each in outcomes), key=_severity, default=Verdict("passed"))
         regions = [each.region for each in outcomes if each.verdict.status == verdict.status]
         old = [node for region in regions for node in region.nodes if node not in rewrite.added]
         place = old or [node for region in regions for node in region.frontier]
-        self.checks.append(Check(spec, show_nodes(place), verdict))
+        check = Check(spec, show_nodes(place), verdict)
         if verdict.status == "failed":
-            self._failure = self._blame(spec, outcomes[-1])
-            if is_spliced(spec):  # any other pass is still running, and might swallow the error
-                raise self._failure
+            return check, outcomes[-1]
         activations.update(rewrite, [fresh for each in outcomes for fresh in each.activations])
+        return check, None
 
     def compare_graph(self, graph: Graph) -> None:
         """Compare the optimised graph with the source, both on the host engine."""

@@ -89,7 +89,7 @@ class Report:
         checks = self._verifier.checks if self._verifier else []
         ending = self._verifier.ending if self._verifier else None
         for rewrite, position in zip(self._rewrites, self._checks, strict=True):
-            unasked = Verdict("unchecked", "it follows a failure" if checks else "add --verify")
+            unasked = Verdict("unchecked", "it left loose ends" if checks else "add --verify")
             rewrite["verdict"] = _verdict(
                 checks[position].verdict if position < len(checks) else unasked
             )
