@@ -10,6 +10,8 @@ from ge import ops
 from ge.graph import CONSTANT_TYPES, INPUT_TYPES, Node, Tensor
 from ge.hooks import PassRun
 
+_SAMPLED = 64  # elements of a tensor that its hash reads
+
 
 def merge_equal_nodes(run: PassRun) -> None:
     for graph in run.graph.walk():
@@ -44,7 +46,10 @@ def _signature(node: Node) -> Hashable:
 
 def _hashable(value: Any) -> Hashable:
     if isinstance(value, Tensor):
-        return _Elements(value)
+        array = value.numpy()
+        if array.size > _SAMPLED or array.dtype == object:
+            return _Elements(value)
+        return array.dtype, array.shape, array.tobytes()
     if isinstance(value, list):
         return tuple(map(_hashable, value))
     if not isinstance(value, Hashable):
@@ -57,7 +62,7 @@ class _Elements:
 
     def __init__(self, tensor: Tensor) -> None:
         self._array = tensor.numpy()
-        sample = self._array.flat[:: max(self._array.size // 64, 1)]
+        sample = self._array.flat[:: max(self._array.size // _SAMPLED, 1)]
         self._key = (tensor.dtype, self._array.shape, zlib.crc32(sample.tobytes()))
 
     def __hash__(self) -> int:

@@ -80,13 +80,15 @@ class Node(Uncopyable):
         self._input_ports: Mapping[int, Port] = _EMPTY
         self._control_inputs = self._control_outputs = _NO_NODES
         self.sources = self.requirements = ()
-        omitted = []
-        for port, value in enumerate(inputs):
-            if value is None:
-                omitted.append(port)
-            else:
-                value._uses[self, port] = None
-        self._omitted = tuple(omitted)
+        self._omitted: tuple[int, ...] = ()
+        if inputs:
+            omitted = []
+            for port, value in enumerate(inputs):
+                if value is None:
+                    omitted.append(port)
+                else:
+                    value._uses[self, port] = None
+            self._omitted = tuple(omitted)
 
     # Structure
 
@@ -121,7 +123,7 @@ class Node(Uncopyable):
 
     def predecessors(self) -> list[Node]:
         """The nodes that must run first, by data or by control."""
-        return [v.node for v in self._inputs if v is not None] + list(self._control_inputs)
+        return [v.node for v in self._inputs if v is not None] + [*self._control_inputs]
 
     def successors(self) -> list[Node]:
         return [n for v in self._outputs for n, _ in v._uses] + list(self._control_outputs)

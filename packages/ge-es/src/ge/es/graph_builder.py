@@ -335,7 +335,7 @@ def _placeholder(index: int) -> Node:
 
 
 def _position(index: int, what: str) -> int:
-    if expect(index, int, what) < 0:
+    if (index if type(index) is int else expect(index, int, what)) < 0:
         raise ValueError(f"{what} must not be negative; got {index}")
     return index
 
