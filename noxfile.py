@@ -23,7 +23,9 @@ ENVIRONMENT = {"ORT_DISABLE_TELEMETRY": "1", "CI": "true"}
 def develop(session: nox.Session, *groups: str, extra: tuple[str, ...] = ()) -> None:
     """Install the members in place, with these dependency groups."""
     editable = (f"--editable={member}" for member in (*MEMBERS, *extra))
-    session.install(*editable, *nox.project.dependency_groups(PROJECT, *groups))
+    tools = nox.project.dependency_groups(PROJECT, *groups)
+    session.install("--no-compile", "hatchling", "editables", *tools)
+    session.install("--no-compile", "--no-build-isolation", *editable)
     session.env.update(ENVIRONMENT)
 
 

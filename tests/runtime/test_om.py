@@ -1,8 +1,10 @@
+import gc
 import json
 import pickle
 import struct
 import subprocess
 import sys
+import weakref
 import zlib
 from pathlib import Path
 
@@ -199,3 +201,16 @@ def test_an_untrusted_manifest_cannot_make_a_kernel_read_past_a_weight(image):
     header = image[:12] + struct.pack("<IQQ", zlib.crc32(body), start, len(body) + 32 - start)
     with pytest.raises(GeError, match=r"damaged.*'weight'"):
         load(header + body, trust_native_code=False)
+
+
+def test_loading_frees_the_weights_of_dropped_models():
+    graph = Graph()
+    graph.set_outputs([graph.add_constant(np.ones(5 << 20, F32))])
+    large = ge.compiler.compile(graph).to_bytes()
+    gc.disable()
+    try:
+        dropped = weakref.ref(load(large).graph)
+        load(large)
+        assert dropped() is None
+    finally:
+        gc.enable()

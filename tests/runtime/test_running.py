@@ -6,6 +6,7 @@ import pytest
 import ge.compiler
 from ge.error import GeError, GeWarning, InputError
 from ge.graph import Graph, Tensor, TensorType, dims
+from ge_engine_cpu._execution.library import shared_library
 from tests.runtime.models import F32, assert_computes_layer, layer, layer_inputs, op
 
 
@@ -135,6 +136,7 @@ def test_native_code_that_cannot_load_gives_one_warning(monkeypatch):
         raise RuntimeError("executable memory is denied")
 
     monkeypatch.setattr("llvmlite.binding.JITLibraryBuilder.link", refuse)
+    shared_library.cache_clear()
     for make in (layer, lambda: ge.runtime.load(image)):
         with pytest.warns(GeWarning, match="executable memory is denied") as caught:
             assert_computes_layer(make())

@@ -1,6 +1,8 @@
 """The two ways to a `Model`: from a compilation, and from a file."""
 
+import gc
 import os
+import weakref
 from pathlib import Path
 
 from ge import ops
@@ -18,6 +20,9 @@ from ge.runtime._plan import (
 )
 from ge.runtime._threads import checked_threads, default_threads
 from ge.runtime._weights import Weights
+
+_WORTH_COLLECTING = 16 << 20  # bytes
+_dropped: list[int] = []  # the sizes of loaded models that are no longer used
 
 
 def build(graph: Graph, compilation: Compilation) -> Model:
@@ -54,7 +59,9 @@ def load(
 
 
 def _load(source: Path | bytes, threads: int, trust_native_code: bool) -> Model:
+    _collect_dropped_models()
     contents, cache = read_om(source)
+    weakref.finalize(contents, _dropped.append, cache.image.nbytes).atexit = False
     engines = installed_engines(contents.options)
     for missing in sorted(cache.engine_names - {engine.name for engine in engines}):
         warn_of_fallback(missing, "it is not installed, or is disabled")
@@ -66,6 +73,14 @@ def _load(source: Path | bytes, threads: int, trust_native_code: bool) -> Model:
         engines = [engine for engine in engines if engine.name != error.engine]
     ops.infer_graph(contents.graph)
     return _planned_afresh(contents, engines, threads)
+
+
+def _collect_dropped_models() -> None:
+    """A graph's nodes refer to each other, so its weights wait for a full collection. Python, which
+    counts objects and not bytes, would let a server that swaps models hold many."""
+    if sum(_dropped) >= _WORTH_COLLECTING:
+        _dropped.clear()
+        gc.collect()
 
 
 def _planned_afresh(contents: Contents, engines: list[Engine], threads: int) -> Model:

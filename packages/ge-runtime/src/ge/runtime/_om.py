@@ -19,7 +19,7 @@ from ge.runtime._plan import Part, Plan
 from ge.runtime._tensor_table import TableReader, TableWriter, block_of
 from ge.runtime._weights import Weights
 
-_CACHE_VERSION = 1  # raise it when plans change form or meaning; older files then plan afresh
+_CACHE_VERSION = 2  # raise it when plans change form or meaning; older files then plan afresh
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,12 @@ class Library:
         return self._tracker[name]
 
 
+@functools.lru_cache(maxsize=8)
+def shared_library(code: bytes, names: tuple[str, ...]) -> Library:
+    """ORC keeps some kilobytes for each library ever linked, so a reloaded model reuses its own."""
+    return Library(code, names)
+
+
 @functools.cache
 def _linker() -> llvm.LLJIT:
     llvm.initialize_native_target()

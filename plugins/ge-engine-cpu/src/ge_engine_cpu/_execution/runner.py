@@ -15,7 +15,7 @@ from ge.error import InputError
 from ge.graph import Array, DType, dims, dtype_named
 from ge.hooks import Artifact, KernelTiming, LoadContext
 from ge.runtime import ArenaPlan, aligned_bytes
-from ge_engine_cpu._execution.library import Library
+from ge_engine_cpu._execution.library import shared_library
 from ge_engine_cpu._execution.pool import driver
 from ge_engine_cpu._execution.tables import FAULT_SLOT, FIRST_ARRAY_SLOT, Program, kernel_name
 from ge_engine_cpu._tensors.sizes import THREADS_NAME
@@ -62,7 +62,7 @@ class Runner:
         names = [*map(kernel_name, range(program["kernels"]))]
         self._program, self._threads = program, context.threads
         self._driver = driver(driver_code.tobytes())
-        self._library = Library(kernel_code.tobytes(), names) if names else None
+        self._library = shared_library(kernel_code.tobytes(), tuple(names)) if names else None
         self._constants = {"weights": context.weights, "blobs": blobs}
         self._addresses = np.zeros(len(program["words"]), np.int64)
         if self._library:
