@@ -4,6 +4,7 @@ import json
 import os
 import struct
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,7 +18,7 @@ FORMAT_VERSION = 1
 
 _MAGIC = b"\x89GEOM\r\n\x1a"  # like PNG's, it shows a transfer in text mode
 _HEADER = struct.Struct("<8sIIQQ")  # magic, version, CRC-32 of what follows, manifest start, length
-_CHUNK = 1 << 19  # summed while it is still in the cache
+_CHUNK = 2 << 20
 
 _VENDOR = (
     "it is a vendor's .om, compiled for an Ascend chip. Compile the .onnx or .air that it was "
@@ -81,13 +82,23 @@ def read(source: Path | bytes) -> tuple[Any, Array]:
 
 
 def read_summed(file: Any, into: Array) -> int:
-    """Fill `into` from `file`, and give the CRC-32 of it."""
+    """Fill `into` from `file`, and give the CRC-32 of it. Summing goes on beside reading."""
     crc, rest = 0, into.data
-    while rest.nbytes:
-        count = file.readinto(rest[:_CHUNK])
-        if not count:
-            raise damaged("it is cut short")
-        crc, rest = zlib.crc32(rest[:count], crc), rest[count:]
+
+    def add(chunk: memoryview) -> None:
+        nonlocal crc
+        crc = zlib.crc32(chunk, crc)
+
+    with ThreadPoolExecutor(1) as summing:  # its thread starts only if there is a second chunk
+        while rest.nbytes:
+            count = file.readinto(rest[:_CHUNK])
+            if not count:
+                raise damaged("it is cut short")
+            if count == into.nbytes:
+                add(rest)
+            else:
+                summing.submit(add, rest[:count])
+            rest = rest[count:]
     return crc
 
 
