@@ -36,7 +36,7 @@ def lint(session: nox.Session) -> None:
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy", "--exclude=plugins/ge-torch")  # `models` has PyTorch, and checks that
-    session.run("lint-imports")
+    session.run("lint-imports", env={"PYTHONPATH": "plugins/ge-torch/src"})  # read, never imported
 
 
 @nox.session
