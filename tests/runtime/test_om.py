@@ -1,5 +1,8 @@
+import contextlib
 import gc
+import itertools
 import json
+import os
 import pickle
 import struct
 import subprocess
@@ -161,6 +164,39 @@ def test_external_weights(mode, pattern):
     weights.unlink()
     with pytest.raises(GeError, match="Keep the folder 'weight'"):
         load("out/m.om")
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("mode", ["1", "2"])
+@pytest.mark.parametrize("stops", [*itertools.product(range(3), repeat=2)], ids=str)
+def test_a_save_that_dies_at_any_rename_leaves_a_whole_model(mode, stops, monkeypatch):
+    def save(value, renames):
+        graph, left, replace = Graph(), iter(range(renames)), os.replace
+        x = graph.add_input(TensorType(F32, (300,)), "x")
+        graph.set_outputs(
+            [op(graph, "Add", x, graph.add_constant(np.arange(300, dtype=F32) * value))]
+        )
+
+        def rename(source, target):
+            if next(left, None) is None:
+                raise Killed
+            replace(source, target)
+
+        model = ge.compiler.compile(graph, {"ge.externalWeight": mode, "ge.engine": "host"})
+        with monkeypatch.context() as patch, contextlib.suppress(Killed):
+            patch.setattr(os, "replace", rename)
+            model.save("m.om")
+        return load("m.om").run([np.zeros(300, F32)])[0][1]
+
+    current = save(1, renames=9)
+    for value, renames in enumerate(stops, 2):
+        current = value if renames >= 2 else current  # the weights' rename, then the model's
+        assert save(value, renames) == current
+    assert save(7, renames=9) == 7
+    assert mode == "1" or [path.name for path in Path("weight").iterdir()] == ["m_weight_combined"]
 
 
 def test_loading_and_running_import_neither_onnx_nor_a_pass(image):

@@ -14,10 +14,9 @@ from ge.graph import CONSTANT_TYPES, Array, Graph, Value, dtype_name, public_sha
 from ge.hooks import KernelTiming, LoadContext, Options, Runnable, TensorInfo
 from ge.runtime._container import FORMAT_VERSION
 from ge.runtime._executor import Executor
-from ge.runtime._om import Contents, write_om
+from ge.runtime._om import Contents, save_om, write_om
 from ge.runtime._plan import Part, Plan
 from ge.runtime._threads import checked_threads
-from ge.utils import write_atomically
 
 
 class Model:
@@ -80,8 +79,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an `.om` file. An older file stays whole until the new one is."""
-        with write_atomically(path) as file:
-            write_om(file, self._contents, self._plan, Path(path))
+        save_om(Path(path), self._contents, self._plan)
 
     def to_bytes(self) -> bytes:
         """The `.om` file, with every weight inside it."""

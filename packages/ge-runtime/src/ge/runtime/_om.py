@@ -17,6 +17,7 @@ from ge.runtime._memory import bytes_of
 from ge.runtime._partition import cut
 from ge.runtime._plan import Part, Plan
 from ge.runtime._tensor_table import TableReader, TableWriter, block_of
+from ge.runtime._weight_folder import WeightStore, model_files
 from ge.runtime._weights import Weights
 
 _CACHE_VERSION = 2  # raise it when plans change form or meaning; older files then plan afresh
@@ -32,24 +33,28 @@ class Contents:
     facts: dict[str, Any]
 
 
-def write_om(file: BinaryIO, contents: Contents, plan: Plan, path: Path | None) -> None:
-    """Weights go beside `path`, if there is one and the options ask for it."""
+def save_om(path: Path, contents: Contents, plan: Plan) -> None:
     external = contents.options.choice("ge.externalWeight", ["0", "1", "2"], "0")
+    with model_files(path, external) as (file, store):
+        write_om(file, contents, plan, store)
+
+
+def write_om(file: BinaryIO, contents: Contents, plan: Plan, store: WeightStore | None) -> None:
+    """Large weights go to `store`, if there is one."""
     blocks = _container.begin(file)
-    with TableWriter(blocks, contents.weights, external, path) as table:
-        manifest = {
-            "graph": GraphEncoder(table.add).graph(contents.graph),
-            "tensors": table.entries,
-            "options": dict(contents.options),
-            "facts": contents.facts,
-            "cache": {
-                "version": _CACHE_VERSION,
-                "offered": plan.offered,
-                "parts": [_part_to_json(part, blocks) for part in plan.parts],
-            },
-        }
-        _container.finish(file, blocks, manifest)
-        file.flush()  # a full disk must show before the weights replace the old ones
+    table = TableWriter(blocks, contents.weights, store)
+    manifest = {
+        "graph": GraphEncoder(table.add).graph(contents.graph),
+        "tensors": table.entries,
+        "options": dict(contents.options),
+        "facts": contents.facts,
+        "cache": {
+            "version": _CACHE_VERSION,
+            "offered": plan.offered,
+            "parts": [_part_to_json(part, blocks) for part in plan.parts],
+        },
+    }
+    _container.finish(file, blocks, manifest)
 
 
 def read_om(source: Path | bytes) -> tuple[Contents, CachedPlan]:
