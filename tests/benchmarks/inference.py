@@ -1,12 +1,16 @@
 """Latency beside ONNX Runtime and OpenVINO, with outputs checked first. Prints Markdown."""
 
 import argparse
+import math
 import statistics
 
 import numpy as np
 
 import ge.compiler
 import ge.runtime
+from ge import ops
+from ge.ops.families import GEMM, Convolutions, MatrixProducts
+from ge_engine_cpu._target import host_target
 from tests.benchmarks import contenders, costs, small, workloads
 from tests.benchmarks.contenders import best_times, print_table, seconds
 
@@ -27,13 +31,27 @@ def check(name, got, expected):
 
 
 def plain_flops(path, inputs):
-    """As the model states them, whatever a cleverer algorithm saves."""
-    options = contenders.shape_option(inputs) | contenders.BFLOAT16  # which never uses Winograd
-    return sum(kernel.flops for kernel in ge.compiler.compile(path, options).profile(inputs))
+    """Of the products as the model states them, whatever a cleverer algorithm saves."""
+    total = 0
+    for node in ge.compiler.optimize(path, contenders.shape_option(inputs)).ops:
+        match op := ops.bind(node):
+            case Convolutions():
+                depth = math.prod(op.filter.shape) // op.filter.shape[op.filter_axes[0]]
+            case MatrixProducts():
+                depth = op.left.shape[-2 if op.transposes[0] else -1]
+            case GEMM():
+                depth = op.a.shape[-2 if op.transpose_a else -1]
+            case _:
+                continue
+        total += 2 * depth * math.prod(node.shape)
+    return total
 
 
 def headline(names, threads):
     peak, rows, ratios, times = small.peak_flops() * threads, [], [], {}
+    rivals = {"vs ORT": ("ONNX Runtime", "GE"), "vs OV": ("OpenVINO", "GE")}
+    if bfloat16 := host_target().has("avx512bf16"):  # without it, OpenVINO would emulate
+        rivals["bf16 vs OV"] = ("OpenVINO bf16", "GE bf16")
     for name in names:
         path, inputs = (make() for make in workloads.HEADLINE[name])
         case = path, inputs, threads, True
@@ -41,28 +59,24 @@ def headline(names, threads):
             "GE": contenders.graph_engine(*case),
             "ONNX Runtime": contenders.onnx_runtime(*case),
             "OpenVINO": contenders.open_vino(*case),
-            "GE bf16": contenders.graph_engine(*case, contenders.BFLOAT16),
-            "OpenVINO bf16": contenders.open_vino(*case, "bf16"),
         }
+        if bfloat16:
+            calls["GE bf16"] = contenders.graph_engine(*case, contenders.BFLOAT16)
+            calls["OpenVINO bf16"] = contenders.open_vino(*case, "bf16")
         outputs = {engine: np.array(call()[0]) for engine, call in calls.items()}
         for engine in ("GE", "OpenVINO"):
             check(name, outputs[engine], outputs["ONNX Runtime"])
-        times[name] = best_times(calls)
-        ours, ort, vino, ours16, vino16 = times[name].values()
-        ratios.append([ort / ours, vino / ours, vino16 / ours16])
-        rows.append(
-            [
-                name,
-                *(f"{time * 1e3:.1f}" for time in times[name].values()),
-                *(f"{ratio:.2f}" for ratio in ratios[-1]),
-                f"{plain_flops(path, inputs) / ours / peak:.0%}",
-                f"{cosine(outputs['GE bf16'], outputs['GE']):.5f}",
-            ]
-        )
+        best = times[name] = best_times(calls)
+        ratios.append([best[theirs] / best[ours] for theirs, ours in rivals.values()])
+        facts = {"Of peak": f"{plain_flops(path, inputs) / best['GE'] / peak:.0%}"}
+        if bfloat16:
+            facts["bf16 cosine"] = f"{cosine(outputs['GE bf16'], outputs['GE']):.5f}"
+        milliseconds = (f"{time * 1e3:.1f}" for time in best.values())
+        rows.append([name, *milliseconds, *(f"{r:.2f}" for r in ratios[-1]), *facts.values()])
     means = (f"**{statistics.geometric_mean(column):.2f}**" for column in zip(*ratios, strict=True))
-    rows.append(["Geometric mean", *[""] * 5, *means, "", ""])
+    rows.append(["Geometric mean", *[""] * len(calls), *means, *[""] * len(facts)])
     print(f"{threads} thread(s), with a measured peak of {peak / 1e9:.0f} GFLOP/s:\n")
-    print_table(["ms", *calls, "vs ORT", "vs OV", "bf16 vs OV", "Of peak", "bf16 cosine"], rows)
+    print_table(["ms", *calls, *rivals, *facts], rows)
     return times
 
 
