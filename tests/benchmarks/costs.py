@@ -1,5 +1,6 @@
 """What a model costs apart from running: each figure comes from a new process, imports aside."""
 
+import functools
 import json
 import subprocess
 import sys
@@ -8,6 +9,8 @@ import time
 from pathlib import Path
 
 from tests.benchmarks import contenders, workloads
+
+TEXTS = 32  # each brings other rows of a mapped embedding table into memory
 
 
 def resident(field):
@@ -39,15 +42,24 @@ def measure(task, name, om):
         return {"seconds": time.perf_counter() - start}
     model = create() if task == "onnxruntime" else ge.runtime.load(om, threads=1)
     facts = {"seconds": time.perf_counter() - start}
-    for _ in range(3):
-        model.run(None, inputs) if task == "onnxruntime" else model.run(inputs)
+    run = functools.partial(model.run, None) if task == "onnxruntime" else model.run
+    run(inputs)
+    facts["first_mib"] = resident("VmHWM") - before
+    for seed in range(1, TEXTS) if "input_ids" in inputs else ():
+        run(inputs | workloads.text(types=False, seed=seed))
+    run(inputs)
     return facts | {"mib": resident("VmHWM") - before} | (model.summary() if task == "load" else {})
 
 
-def in_new_process(task, name, om, repeats=3):
-    command = [sys.executable, "-m", __spec__.name, task, name, om]
-    runs = (json.loads(subprocess.check_output(command)) for _ in range(repeats))
-    return min(runs, key=lambda facts: facts["seconds"])
+def in_new_processes(tasks, name, om, repeats):
+    """The quickest of each task, taking turns."""
+
+    def attempt(task):
+        command = [sys.executable, "-m", __spec__.name, task, name, om]
+        return json.loads(subprocess.check_output(command))
+
+    rounds = [[*map(attempt, tasks)] for _ in range(repeats)]
+    return [min(runs, key=lambda facts: facts["seconds"]) for runs in zip(*rounds, strict=True)]
 
 
 def report(names):
@@ -55,9 +67,8 @@ def report(names):
     for name in names:
         with tempfile.TemporaryDirectory() as folder:
             om = Path(folder, "m.om")
-            built, loaded, peer = (
-                in_new_process(task, name, om) for task in ("compile", "load", "onnxruntime")
-            )
+            (built,) = in_new_processes(["compile"], name, om, repeats=2)
+            loaded, peer = in_new_processes(["load", "onnxruntime"], name, om, repeats=7)
             lasting = om.stat().st_size - loaded["native_bytes"]
         source = sum(file.stat().st_size for file in workloads.HEADLINE[name][0]().parent.iterdir())
         rows.append(
@@ -66,12 +77,13 @@ def report(names):
                 f"{built['seconds']:.1f}",
                 *(f"{facts['seconds'] * 1e3:.0f}" for facts in (loaded, peer)),
                 *(f"{facts['mib']:.0f}" for facts in (loaded, peer)),
+                f"{peer['first_mib']:.0f}",
                 f"{loaded['arena_bytes'] / loaded['live_bytes_peak']:.2f}",
                 f"{lasting / source:.2f}",
             ]
         )
     header = ["", "Compile, s", "Load, ms", "ORT session, ms", "Peak MiB", "ORT peak MiB"]
-    contenders.print_table([*header, "Arena / live", ".om / source"], rows)
+    contenders.print_table([*header, "ORT, first run", "Arena / live", ".om / source"], rows)
 
 
 if __name__ == "__main__":

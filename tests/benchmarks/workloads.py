@@ -6,8 +6,8 @@ from tests.models import sources
 from tests.zoo import exports
 
 
-def _random():
-    return np.random.default_rng(0)
+def _random(seed=0):
+    return np.random.default_rng(seed)
 
 
 def noise(name, *shape):
@@ -18,9 +18,9 @@ def image(batch=1):
     return noise("pixel_values", batch, 3, 224, 224)
 
 
-def text(batch=1, length=128, types=True):
+def text(batch=1, length=128, types=True, seed=0):
     ones = np.ones((batch, length), np.int64)
-    inputs = {"input_ids": _random().integers(1000, 30000, ones.shape), "attention_mask": ones}
+    inputs = {"input_ids": _random(seed).integers(1000, 30000, ones.shape), "attention_mask": ones}
     return inputs | ({"token_type_ids": 0 * ones} if types else {})
 
 

@@ -141,6 +141,14 @@ def test_a_loaded_model_no_longer_needs_its_file(image):
     assert_computes_layer(model)
 
 
+@pytest.mark.parametrize("readers", [1, 2] if hasattr(os, "preadv") else [1])
+def test_a_file_of_many_chunks_is_read_whole(image, readers, monkeypatch):
+    monkeypatch.setattr("ge.runtime._container._CHUNK", 1000)
+    monkeypatch.setattr("ge.runtime._container._READERS", readers)
+    Path("m.om").write_bytes(image)
+    assert_computes_layer(load("m.om"))
+
+
 def test_a_failed_save_leaves_the_old_file(image, monkeypatch):
     def full(descriptor):
         raise OSError(28, "No space left on device")

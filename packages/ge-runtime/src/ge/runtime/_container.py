@@ -18,7 +18,8 @@ FORMAT_VERSION = 1
 
 _MAGIC = b"\x89GEOM\r\n\x1a"  # like PNG's, it shows a transfer in text mode
 _HEADER = struct.Struct("<8sIIQQ")  # magic, version, CRC-32 of what follows, manifest start, length
-_CHUNK = 2 << 20
+_CHUNK = 8 << 20
+_READERS = 2 if hasattr(os, "preadv") else 1  # Windows has only the one position in a file
 
 _VENDOR = (
     "it is a vendor's .om, compiled for an Ascend chip. Compile the .onnx or .air that it was "
@@ -72,34 +73,40 @@ def read(source: Path | bytes) -> tuple[Any, Array]:
         with source.open("rb", buffering=0) as file:
             size = os.fstat(file.fileno()).st_size
             crc, start = _parse_header(file.read(64), size)
-            file.seek(_HEADER.size)
             image = aligned_bytes(size)
-            found = read_summed(file, image[_HEADER.size :])
+            found = read_summed(file, _HEADER.size, image[_HEADER.size :])
             image.flags.writeable = False
     if found != crc:
         raise damaged("its checksum does not match")
     return json.loads(image[start:].tobytes()), image
 
 
-def read_summed(file: Any, into: Array) -> int:
-    """Fill `into` from `file`, and give the CRC-32 of it. Summing goes on beside reading."""
-    crc, rest = 0, into.data
+def read_summed(file: Any, start: int, into: Array) -> int:
+    """Fill `into` from byte `start` of an unbuffered `file`, and give its CRC-32.
 
-    def add(chunk: memoryview) -> None:
-        nonlocal crc
-        crc = zlib.crc32(chunk, crc)
+    Most of the time goes on the first touch of fresh memory, so threads read chunks side by side.
+    """
 
-    with ThreadPoolExecutor(1) as summing:  # its thread starts only if there is a second chunk
-        while rest.nbytes:
-            count = file.readinto(rest[:_CHUNK])
-            if not count:
+    def read_chunk(offset: int) -> memoryview:
+        chunk, filled = into.data[offset : offset + _CHUNK], 0
+        while filled < chunk.nbytes:
+            if not (count := _read_at(file, start + offset + filled, chunk[filled:])):
                 raise damaged("it is cut short")
-            if count == into.nbytes:
-                add(rest)
-            else:
-                summing.submit(add, rest[:count])
-            rest = rest[count:]
+            filled += count
+        return chunk
+
+    crc, offsets = 0, range(0, into.nbytes, _CHUNK)
+    with ThreadPoolExecutor(_READERS) as readers:
+        for chunk in (readers.map if len(offsets) > 1 else map)(read_chunk, offsets):
+            crc = zlib.crc32(chunk, crc)
     return crc
+
+
+def _read_at(file: Any, position: int, into: memoryview) -> int:
+    if _READERS > 1:
+        return os.preadv(file.fileno(), [into], position)
+    file.seek(position)
+    return file.readinto(into)
 
 
 def damaged(how: str) -> GeError:

@@ -86,9 +86,8 @@ def _read_checked(path: Path, entry: dict[str, Any]) -> Array:
     start, length = entry["block"]
     try:
         with path.open("rb", buffering=0) as file:
-            file.seek(start)
             data = aligned_bytes(length)
-            if read_summed(file, data) != entry["crc"]:
+            if read_summed(file, start, data) != entry["crc"]:
                 raise damaged(f"{path} is not the weight file that was written with it")
     except OSError as error:
         raise GeError(
