@@ -8,11 +8,11 @@ import struct
 import subprocess
 import sys
 import weakref
-import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
+import xxhash
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,7 +20,7 @@ import ge.compiler
 from ge.error import GeError, GeWarning
 from ge.graph import DataType, Format, Graph, Tensor, TensorDesc, TensorType
 from ge.hooks import WeightLayout
-from ge.runtime import load
+from ge.runtime import _checksum, load
 from ge_engine_cpu._engine import CpuEngine
 from tests.runtime.models import F32, WEIGHT, assert_computes_layer, layer, layer_inputs, op
 
@@ -141,12 +141,25 @@ def test_a_loaded_model_no_longer_needs_its_file(image):
     assert_computes_layer(model)
 
 
+def documented_checksum(data):
+    pieces = (data[start : start + 2**19] for start in range(0, len(data), 2**19))
+    return xxhash.xxh32_intdigest(b"".join(map(xxhash.xxh3_64_digest, pieces)))
+
+
 @pytest.mark.parametrize("readers", [1, 2] if hasattr(os, "preadv") else [1])
-def test_a_file_of_many_chunks_is_read_whole(image, readers, monkeypatch):
-    monkeypatch.setattr("ge.runtime._container._CHUNK", 1000)
-    monkeypatch.setattr("ge.runtime._container._READERS", readers)
-    Path("m.om").write_bytes(image)
-    assert_computes_layer(load("m.om"))
+@pytest.mark.parametrize("size", [0, 5, 2**19, 2**19 + 1, 17 * 2**19 - 1])
+def test_the_checksum_is_the_documented_one(size, readers, monkeypatch):
+    monkeypatch.setattr(_checksum, "_READERS", readers)
+    data, read = np.random.default_rng(0).bytes(size), np.empty(size, np.uint8)
+    in_portions = _checksum.Checksum()
+    for start in range(0, size, 700_001):
+        in_portions.add(memoryview(data)[start : start + 700_001])
+    Path("file").write_bytes(b"abc" + data)
+    with Path("file").open("rb", buffering=0) as file:
+        assert _checksum.read_summed(file, 3, read) == documented_checksum(data)
+        assert (read.tobytes(), in_portions.value) == (data, documented_checksum(data))
+        with pytest.raises(EOFError):
+            _checksum.read_summed(file, 3, np.empty(size + 1, np.uint8))
 
 
 def test_a_failed_save_leaves_the_old_file(image, monkeypatch):
@@ -242,7 +255,9 @@ def test_an_untrusted_manifest_cannot_make_a_kernel_read_past_a_weight(image):
     manifest = json.loads(image[start:])
     manifest["tensors"][0]["block"][1] //= 2
     body = image[32:start] + json.dumps(manifest).encode()
-    header = image[:12] + struct.pack("<IQQ", zlib.crc32(body), start, len(body) + 32 - start)
+    header = image[:12] + struct.pack(
+        "<IQQ", documented_checksum(body), start, len(body) + 32 - start
+    )
     with pytest.raises(GeError, match=r"damaged.*'weight'"):
         load(header + body, trust_native_code=False)
 

@@ -3,8 +3,6 @@
 import json
 import os
 import struct
-import zlib
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,14 +10,13 @@ import numpy as np
 
 from ge.error import GeError
 from ge.graph import Array
+from ge.runtime._checksum import Checksum, checksum, read_summed
 from ge.runtime._memory import ALIGNMENT, aligned_bytes, aligned_copy
 
 FORMAT_VERSION = 1
 
 _MAGIC = b"\x89GEOM\r\n\x1a"  # like PNG's, it shows a transfer in text mode
-_HEADER = struct.Struct("<8sIIQQ")  # magic, version, CRC-32 of what follows, manifest start, length
-_CHUNK = 8 << 20
-_READERS = 2 if hasattr(os, "preadv") else 1  # Windows has only the one position in a file
+_HEADER = struct.Struct("<8sIIQQ")  # magic, version, checksum of the rest, manifest start, length
 
 _VENDOR = (
     "it is a vendor's .om, compiled for an Ascend chip. Compile the .onnx or .air that it was "
@@ -40,13 +37,14 @@ class BlockWriter:
 
     def __init__(self, file: BinaryIO, start: int = 0, alignment: int = ALIGNMENT) -> None:
         self._file, self._alignment = file, alignment
-        self.position, self.crc = start, 0
+        self.position, self.checksum = start, Checksum()
 
     def add(self, data: Array) -> list[int]:
         """Write bytes; give their offset and length."""
         for piece in (memoryview(bytes(-self.position % self._alignment)), data.data):
             self._file.write(piece)
-            self.position, self.crc = self.position + piece.nbytes, zlib.crc32(piece, self.crc)
+            self.checksum.add(piece)
+            self.position += piece.nbytes
         return [self.position - data.nbytes, data.nbytes]
 
 
@@ -59,54 +57,26 @@ def finish(file: BinaryIO, blocks: BlockWriter, manifest: Any) -> None:
     text = json.dumps(manifest, separators=(",", ":")).encode("ascii")
     start, length = blocks.add(np.frombuffer(text, np.uint8))
     file.seek(0)
-    file.write(_HEADER.pack(_MAGIC, FORMAT_VERSION, blocks.crc, start, length))
+    file.write(_HEADER.pack(_MAGIC, FORMAT_VERSION, blocks.checksum.value, start, length))
     file.seek(0, os.SEEK_END)
 
 
 def read(source: Path | bytes) -> tuple[Any, Array]:
     """The manifest, and the checked bytes of the whole file in memory of our own."""
     if not isinstance(source, Path):
-        crc, start = _parse_header(source[:64], len(source))
+        expected, start = _parse_header(source[:64], len(source))
         image = aligned_copy(np.frombuffer(source, np.uint8))
-        found = zlib.crc32(image[_HEADER.size :].data)
+        found = checksum(image[_HEADER.size :])
     else:
         with source.open("rb", buffering=0) as file:
             size = os.fstat(file.fileno()).st_size
-            crc, start = _parse_header(file.read(64), size)
+            expected, start = _parse_header(file.read(64), size)
             image = aligned_bytes(size)
             found = read_summed(file, _HEADER.size, image[_HEADER.size :])
             image.flags.writeable = False
-    if found != crc:
+    if found != expected:
         raise damaged("its checksum does not match")
     return json.loads(image[start:].tobytes()), image
-
-
-def read_summed(file: Any, start: int, into: Array) -> int:
-    """Fill `into` from byte `start` of an unbuffered `file`, and give its CRC-32.
-
-    Most of the time goes on the first touch of fresh memory, so threads read chunks side by side.
-    """
-
-    def read_chunk(offset: int) -> memoryview:
-        chunk, filled = into.data[offset : offset + _CHUNK], 0
-        while filled < chunk.nbytes:
-            if not (count := _read_at(file, start + offset + filled, chunk[filled:])):
-                raise damaged("it is cut short")
-            filled += count
-        return chunk
-
-    crc, offsets = 0, range(0, into.nbytes, _CHUNK)
-    with ThreadPoolExecutor(_READERS) as readers:
-        for chunk in (readers.map if len(offsets) > 1 else map)(read_chunk, offsets):
-            crc = zlib.crc32(chunk, crc)
-    return crc
-
-
-def _read_at(file: Any, position: int, into: memoryview) -> int:
-    if _READERS > 1:
-        return os.preadv(file.fileno(), [into], position)
-    file.seek(position)
-    return file.readinto(into)
 
 
 def damaged(how: str) -> GeError:
@@ -119,7 +89,7 @@ def _parse_header(head: bytes, size: int) -> tuple[int, int]:
         raise GeError(next(known, "it is not an .om file. Make one with atc"), code="E10041")
     if len(head) < _HEADER.size:
         raise damaged("it is cut short")
-    _, version, crc, start, length = _HEADER.unpack_from(head)
+    _, version, expected, start, length = _HEADER.unpack_from(head)
     if not 1 <= version <= FORMAT_VERSION:
         raise GeError(
             f"it has format version {version}, and this release reads up to {FORMAT_VERSION}. "
@@ -128,4 +98,4 @@ def _parse_header(head: bytes, size: int) -> tuple[int, int]:
         )
     if start + length != size:
         raise damaged(f"it has {size} bytes, not {start + length}")
-    return crc, start
+    return expected, start

@@ -51,6 +51,8 @@ def load(
             return _load(source, threads, trust_native_code)
         except OSError as error:
             raise GeError(error.strerror or str(error), code="E10410") from error
+        except EOFError:
+            raise damaged("it was cut short while it was read") from None
         except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
             raise damaged(f"its manifest makes no sense ({error!r})") from error
     except GeError as error:

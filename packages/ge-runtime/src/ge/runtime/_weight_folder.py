@@ -3,14 +3,14 @@
 import contextlib
 import hashlib
 import secrets
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
 from ge.error import GeError
 from ge.graph import Array
-from ge.runtime._container import BlockWriter, damaged, read_summed
+from ge.runtime._checksum import checksum, read_summed
+from ge.runtime._container import BlockWriter, damaged
 from ge.runtime._memory import aligned_bytes
 from ge.utils import write_atomically
 
@@ -75,7 +75,7 @@ def _write_alone(folder: Path, data: Array) -> dict[str, Any]:
 
 
 def _entry(name: str, block: list[int], data: Array) -> dict[str, Any]:
-    return {"file": name, "block": block, "crc": zlib.crc32(data.data)}
+    return {"file": name, "block": block, "checksum": checksum(data)}
 
 
 def _staged_versions(path: Path) -> list[Path]:
@@ -87,8 +87,10 @@ def _read_checked(path: Path, entry: dict[str, Any]) -> Array:
     try:
         with path.open("rb", buffering=0) as file:
             data = aligned_bytes(length)
-            if read_summed(file, start, data) != entry["crc"]:
+            if read_summed(file, start, data) != entry["checksum"]:
                 raise damaged(f"{path} is not the weight file that was written with it")
+    except EOFError:
+        raise damaged(f"{path} is cut short") from None
     except OSError as error:
         raise GeError(
             f"cannot read its weight file {path}: {error.strerror}. Keep the folder "
