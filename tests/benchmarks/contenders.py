@@ -1,7 +1,9 @@
 """The engines under comparison, each at its best settings, and a fair way to time them."""
 
 import os
+import tempfile
 import time
+from pathlib import Path
 
 os.environ.update(ORT_DISABLE_TELEMETRY="1", CI="true")
 
@@ -18,7 +20,9 @@ def shape_option(inputs):
 
 def graph_engine(path, inputs, threads, static, options=()):
     options = dict(options) | (shape_option(inputs) if static else {})
-    model = ge.runtime.load(ge.compiler.compile(path, options).to_bytes(), threads=threads)
+    with tempfile.TemporaryDirectory() as folder:
+        ge.compiler.compile(path, options).save(om := Path(folder, "model.om"))
+        model = ge.runtime.load(om, threads=threads)
     return lambda: model.run(inputs)
 
 

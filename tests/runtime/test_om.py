@@ -134,7 +134,9 @@ def test_other_files_are_explained(content, message):
         load("m.om")
 
 
-def test_a_loaded_model_no_longer_needs_its_file(image):
+@pytest.mark.parametrize("large_from", [0, 2**30])
+def test_a_loaded_model_no_longer_needs_its_file(image, large_from, monkeypatch):
+    monkeypatch.setattr("ge.runtime._memory._STREAMED", large_from)
     Path("m.om").write_bytes(image)
     model = load("m.om")
     Path("m.om").write_bytes(bytes(len(image)))

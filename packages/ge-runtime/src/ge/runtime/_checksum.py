@@ -11,6 +11,7 @@ from typing import Any
 from xxhash import xxh3_64, xxh3_64_digest, xxh32_intdigest
 
 from ge.graph import Array
+from ge.runtime._memory import prefault
 
 _PIECE = 512 << 10  # bytes; part of the format
 _PIECES_PER_TASK = 16
@@ -53,7 +54,8 @@ def read_summed(file: Any, start: int, into: Array) -> int:
         return b"".join(xxh3_64_digest(read_piece(offset)) for offset in offsets)
 
     def read_piece(offset: int) -> memoryview:
-        piece, filled = into.data[offset : offset + _PIECE], 0
+        prefault(memory := into[offset : offset + _PIECE])
+        piece, filled = memory.data, 0
         while filled < piece.nbytes:
             if not (count := _read_at(file, start + offset + filled, piece[filled:])):
                 raise EOFError

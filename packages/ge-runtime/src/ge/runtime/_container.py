@@ -11,7 +11,7 @@ import numpy as np
 from ge.error import GeError
 from ge.graph import Array
 from ge.runtime._checksum import Checksum, checksum, read_summed
-from ge.runtime._memory import ALIGNMENT, aligned_bytes, aligned_copy
+from ge.runtime._memory import ALIGNMENT, aligned_copy, room_for_weights
 
 FORMAT_VERSION = 1
 
@@ -71,7 +71,7 @@ def read(source: Path | bytes) -> tuple[Any, Array]:
         with source.open("rb", buffering=0) as file:
             size = os.fstat(file.fileno()).st_size
             expected, start = _parse_header(file.read(64), size)
-            image = aligned_bytes(size)
+            image = room_for_weights(size)
             found = read_summed(file, _HEADER.size, image[_HEADER.size :])
             image.flags.writeable = False
     if found != expected:

@@ -11,7 +11,7 @@ from ge.error import GeError
 from ge.graph import Array
 from ge.runtime._checksum import checksum, read_summed
 from ge.runtime._container import BlockWriter, damaged
-from ge.runtime._memory import aligned_bytes
+from ge.runtime._memory import room_for_weights
 from ge.utils import write_atomically
 
 _FOLDER = "weight"
@@ -86,7 +86,7 @@ def _read_checked(path: Path, entry: dict[str, Any]) -> Array:
     start, length = entry["block"]
     try:
         with path.open("rb", buffering=0) as file:
-            data = aligned_bytes(length)
+            data = room_for_weights(length)
             if read_summed(file, start, data) != entry["checksum"]:
                 raise damaged(f"{path} is not the weight file that was written with it")
     except EOFError:
