@@ -5,7 +5,8 @@
 Both sides are timed, in CPU seconds, from a graph in memory to the rewritten graph. Ours is the
 whole pass stage: matching, rewriting, inferring the new nodes, and the compiler's check of what the
 pass left. It is timed with the replacement written in each of the two styles.
-The exit status is 1 if we are the slower, or if ten times the nodes take over twelve times as long.
+The exit status is 1 if the expression style, which is also onnxscript's, is the slower, or if in
+either style ten times the nodes take over twelve times as long.
 """
 
 import argparse
@@ -133,7 +134,7 @@ def main():
         print(f"{few:>9,} nodes, {label:16} {small:6.2f} s, {small / theirs:.2f}x onnxscript")
         (large,) = best((time_stage, style, many))
         print(f"{many:>9,} nodes, {label:16} {large:6.2f} s, {large / small:.1f}x the line above")
-        failed |= small > theirs or large > 12 * small
+        failed |= (style is ExpressionStyle and small > theirs) or large > 12 * small
     print(f"{few:>9,} nodes, every stage:     {best((time_all_stages, few))[0]:6.2f} s")
     return int(failed)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import TYPE_CHECKING
 
 from ge.error import GeError
@@ -23,7 +23,7 @@ def topological_order(roots: Iterable[Node]) -> list[Node]:
         node = stack[-1]
         if node in path:
             del path[node]
-        elif node not in done and (node._inputs or node._control_inputs):
+        elif node not in done and not _is_ready(node, done):
             path[node] = None
             for other in reversed(node.predecessors()):
                 if other in path:
@@ -34,3 +34,10 @@ def topological_order(roots: Iterable[Node]) -> list[Node]:
             continue
         done[stack.pop()] = None
     return list(done)
+
+
+def _is_ready(node: Node, done: Container[Node]) -> bool:
+    for value in node._inputs:
+        if value is not None and value.node not in done:
+            return False
+    return not node._control_inputs

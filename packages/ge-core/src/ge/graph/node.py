@@ -71,9 +71,9 @@ class Node(Uncopyable):
         self._graph, self._type, self._name = graph, type, name
         self._removed = False
         self._inputs = [*inputs]
-        self._outputs: tuple[Value, ...] = (
-            (Value(self, 0),) if outputs == 1 else tuple(map(Value, repeat(self), range(outputs)))
-        )
+        self._outputs: tuple[Value, ...] = (Value(self, 0),) if outputs else ()
+        if outputs > 1:
+            self._outputs += tuple(map(Value, repeat(self), range(1, outputs)))
         self._subgraphs: tuple[Graph, ...] = ()
         # These two maps are replaced on each write, so the journal keeps them without copying.
         self._attrs = attrs
@@ -81,14 +81,11 @@ class Node(Uncopyable):
         self._control_inputs = self._control_outputs = _NO_NODES
         self.sources = self.requirements = ()
         self._omitted: tuple[int, ...] = ()
-        if inputs:
-            omitted = []
-            for port, value in enumerate(inputs):
-                if value is None:
-                    omitted.append(port)
-                else:
-                    value._uses[self, port] = None
-            self._omitted = tuple(omitted)
+        for port, value in enumerate(inputs) if inputs else ():
+            if value is None:
+                self._omitted += (port,)
+            else:
+                value._uses[self, port] = None
 
     # Structure
 

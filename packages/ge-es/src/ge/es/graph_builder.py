@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import Enum
 from typing import Any, Self
 
@@ -105,29 +105,28 @@ class GraphBuilder(Uncopyable):
     ) -> TensorHolder:
         """Graph input number `index`. In `shape`, -1 is a size that each run chooses."""
         self._require_open()
-        if _position(index, "index") in self._input_indexes:
-            raise ValueError(f"graph {self.name!r} already has input {index}")
+        _position(index, "index")
         if shape is None and type_str is _DATA and data_type is _FLOAT and format is _ND:
             like = _placeholder(index)
         else:
             like = _input(index, type_str, TensorDesc(shape, format, data_type))
-        node = self._graph.add_copy(
-            like, like.inputs, self._claim(like.name if name is None else name)
+        return self._add_input(
+            index, like, like.name if name is None else expect(name, str, "name")
         )
-        self._input_indexes.add(index)
-        return self._made(node)
 
     def create_inputs(self, num: int, start_index: int = 0) -> list[TensorHolder]:
         if expect(num, int, "num") <= 0:
             raise ValueError(f"num must be positive, not {num}")
-        first = _position(start_index, "start_index")
-        return [self.create_input(index) for index in range(first, first + num)]
+        indexes = range(_position(start_index, "start_index"), start_index + num)
+        self._require_open()
+        return [self._add_input(i, like := _placeholder(i), like.name) for i in indexes]
 
     def create_variable(self, index: int, name: str) -> TensorHolder:
         """State that lasts from run to run. Describe it with `set_shape` and `set_data_type`."""
         self._require_open()
         attrs = {"index": _position(index, "index")}
-        return self._made(ops.add_op(self._graph, "Variable", (), attrs, name=self._claim(name)))
+        self._claim(expect(name, str, "name"))
+        return self._made(ops.add_op(self._graph, "Variable", (), attrs, name=name))
 
     # Constants
 
@@ -228,18 +227,14 @@ class GraphBuilder(Uncopyable):
     def build_and_reset(self, outputs: list[TensorHolder] | None = None) -> Graph:
         """Finish the graph, and with it this builder. Holders still name their node and port."""
         self._require_open()
-        chosen = self._outputs
-        if outputs is not None:
-            chosen = {i: self._own(t).value for i, t in enumerate(expect(outputs, list, "outputs"))}
-        indexes = [value.node.attrs["index"] for value in self._graph.inputs]
-        for what, found in ("input", indexes), ("output", sorted(chosen)):
-            if found != list(range(len(found))):
-                raise RuntimeError(
-                    f"the {what}s of graph {self.name!r} are numbered {found}; "
-                    f"they must be 0 to {len(found) - 1}"
-                )
-        if chosen:
-            self._graph.set_outputs([chosen[index] for index in range(len(chosen))])
+        self._require_numbered("input", self._input_indexes)
+        if outputs is None:
+            self._require_numbered("output", self._outputs)
+            values = [self._outputs[index] for index in sorted(self._outputs)]
+        else:
+            values = [self._own(tensor).value for tensor in expect(outputs, list, "outputs")]
+        if values:
+            self._graph.set_outputs(values)
         self._finished = True
         return self._graph
 
@@ -267,6 +262,13 @@ class GraphBuilder(Uncopyable):
         )
         return self._made(node)
 
+    def _add_input(self, index: int, like: Node, name: str) -> TensorHolder:
+        if index in self._input_indexes:
+            raise ValueError(f"graph {self.name!r} already has input {index}")
+        self._claim(name)
+        self._input_indexes.add(index)
+        return self._made(self._graph.add_copy(like, (None,), name))
+
     def _binary(self, type: str, left: Operand, right: Operand) -> TensorHolder:
         self._require_open()
         return self._add_op(type, [self._operand(left), self._operand(right)])
@@ -289,12 +291,11 @@ class GraphBuilder(Uncopyable):
         self._count += 1
         return f"{self._prefix}{type}_{self._count - 1}"
 
-    def _claim(self, name: str) -> str:
+    def _claim(self, name: str) -> None:
         """Runs find inputs and variables by name, so theirs must not get a suffix unnoticed."""
-        if expect(name, str, "name") in self._given_names:
+        if name in self._given_names:
             raise ValueError(f"graph {self.name!r} already has an input or variable {name!r}")
         self._given_names.add(name)
-        return name
 
     def _set_graph_attr(self, name: str, value: object) -> None:
         self._require_open()
@@ -312,6 +313,13 @@ class GraphBuilder(Uncopyable):
                 f"{self.name!r}; a graph sees outer values only through its inputs"
             )
         return tensor
+
+    def _require_numbered(self, what: str, indexes: Collection[int]) -> None:
+        if indexes and max(indexes) >= len(indexes):
+            raise RuntimeError(
+                f"the {what}s of graph {self.name!r} are numbered {sorted(indexes)}; "
+                f"they must be 0 to {len(indexes) - 1}"
+            )
 
     def _require_open(self) -> None:
         if self._finished:
