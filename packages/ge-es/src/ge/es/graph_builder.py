@@ -227,7 +227,7 @@ class GraphBuilder(Uncopyable):
     def build_and_reset(self, outputs: list[TensorHolder] | None = None) -> Graph:
         """Finish the graph, and with it this builder. Holders still name their node and port."""
         self._require_open()
-        self._require_numbered("input", self._input_indexes)
+        self._require_numbered("input", [v.node.attrs["index"] for v in self._graph.inputs])
         if outputs is None:
             self._require_numbered("output", self._outputs)
             values = [self._outputs[index] for index in sorted(self._outputs)]
@@ -315,7 +315,7 @@ class GraphBuilder(Uncopyable):
         return tensor
 
     def _require_numbered(self, what: str, indexes: Collection[int]) -> None:
-        if indexes and max(indexes) >= len(indexes):
+        if sorted(indexes) != [*range(len(indexes))]:
             raise RuntimeError(
                 f"the {what}s of graph {self.name!r} are numbered {sorted(indexes)}; "
                 f"they must be 0 to {len(indexes) - 1}"
