@@ -221,7 +221,7 @@ def test_scores_that_are_also_an_output_are_kept():
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int8"])
-@pytest.mark.parametrize("weight_range", [(-128, 128), (-255, 256)])
+@pytest.mark.parametrize("weight_range", [(-128, 128), (-255, 256), (-40_000, 40_000)])
 def test_quantised_products_are_exact(target, rng, dtype, weight_range):
     x = rng.integers(256, size=(2, 7, 9, 20)).astype(dtype)
     w, filter = (

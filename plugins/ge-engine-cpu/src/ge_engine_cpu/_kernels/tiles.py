@@ -13,7 +13,18 @@ from ge.graph import Dim, DType, dims
 from ge_engine_cpu._codegen.function import Variable
 from ge_engine_cpu._codegen.narrow_floats import BF16
 from ge_engine_cpu._codegen.pointers import Pointer
-from ge_engine_cpu._codegen.values import F32, I32, U8, Index, Val, least, multiply_add, transposed
+from ge_engine_cpu._codegen.values import (
+    F32,
+    I16,
+    I32,
+    U8,
+    Index,
+    Val,
+    least,
+    llvm_type,
+    multiply_add,
+    transposed,
+)
 from ge_engine_cpu._kernels.kernel import Kernel
 from ge_engine_cpu._target import Target
 from ge_engine_cpu._tensors.sizes import typical
@@ -21,6 +32,11 @@ from ge_engine_cpu._tensors.sizes import typical
 _DOT_PRODUCTS = {
     BF16: ("llvm.x86.avx512bf16.dpbf16ps.512", "<32 x bfloat>"),
     U8: ("llvm.x86.avx512.vpdpbusd.512", "<64 x i8>"),
+}
+_PAIR_PRODUCTS = {  # of int16, by the lanes of the result
+    4: "llvm.x86.sse2.pmadd.wd",
+    8: "llvm.x86.avx2.pmadd.wd",
+    16: "llvm.x86.avx512.pmaddw.d.512",
 }
 
 
@@ -113,9 +129,15 @@ def _add_product(total: Val, a: Val, b: Val, dtype: DType) -> Val:
     f = total.f
     if dtype in (F32, I32):
         return multiply_add(a, b, total)
+
+    def operands(items: str) -> list[str]:
+        return [f"{items} {f.value(f'bitcast {x} to {items}', I32).text}" for x in (a, b)]
+
+    if dtype == I16:
+        pairs = operands(llvm_type(I16, 2 * total.lanes))
+        return total + f.call(_PAIR_PRODUCTS[total.lanes], pairs, I32, total.lanes)
     name, items = _DOT_PRODUCTS[dtype]
-    operands = [f"{items} {f.value(f'bitcast {x} to {items}', I32).text}" for x in (a, b)]
-    return f.call(name, [total, *operands], total.dtype, total.lanes)
+    return f.call(name, [total, *operands(items)], total.dtype, total.lanes)
 
 
 def pack_panel(

@@ -1,6 +1,6 @@
-"""The form in which a product takes its operands: as they are, in bfloat16, or in eight bits."""
+"""How a product takes its operands: as they are, in bfloat16, or as short integers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from ge import ops
 from ge.graph import Array, Dim, DType, Value, dims
 from ge.ops.families import Casts
 from ge_engine_cpu._codegen.narrow_floats import BF16, in_registers
-from ge_engine_cpu._codegen.values import F32, I32, U8
+from ge_engine_cpu._codegen.values import F32, I16, I32, U8
 from ge_engine_cpu._kernels.tiles import group_of
 from ge_engine_cpu._lowering.context import Lowering, elements, is_fixed
 from ge_engine_cpu._tensors.buffers import Fixed
@@ -56,10 +56,13 @@ def activations(lowering: Lowering, value: Value, weights: View, run: Dim) -> Ac
 
     if dtype == F32 and lowering.bfloat16 and suits(BF16):
         return Activations(view, BF16)
-    if dtype == I32 and lowering.target.has("avx512vnni") and suits(U8):
-        found = _eight_bits(lowering, value)
-        if found and np.array_equal(whole := elements(weights), whole.astype(np.int8)):
-            return found
+    is_quantised = dtype == I32 and lowering.target.is_x86 and suits(I16)
+    if is_quantised and (found := _eight_bits(lowering, value)):
+        whole = elements(weights)
+        if lowering.target.has("avx512vnni") and suits(U8) and _fits(whole, np.dtype(np.int8)):
+            return _unsigned(lowering, found)
+        if _fits(whole, I16):  # AVX2's product of bytes saturates, and that of pairs is exact
+            return replace(found, dtype=I16)
     return Activations(view, dtype)
 
 
@@ -71,7 +74,6 @@ def _eight_bits(lowering: Lowering, value: Value) -> Activations | None:
     narrow = _before_widening(value)
     if narrow is None or narrow not in lowering.views:
         return None
-    offset: Formula = Number(0, I32)
     if zero is not None:
         if dims.product(zero.shape) != 1 or zero.rank > value.rank:
             return None
@@ -79,13 +81,19 @@ def _eight_bits(lowering: Lowering, value: Value) -> Activations | None:
             zero.content is None and zero not in lowering.views
         ):
             return None
-        offset = lowering.scalar(zero)
-    x = lowering.view(narrow)
+    return Activations(lowering.view(narrow), narrow.dtype, zero and lowering.scalar(zero))
+
+
+def _unsigned(lowering: Lowering, x: Activations) -> Activations:
+    """VNNI wants one side unsigned."""
     if x.dtype == U8:
-        return Activations(x, U8, zero and offset)
-    # The instruction wants one side unsigned.
-    shifted = lowering.compute(apply(lambda x: x ^ -128, Load(x)), U8, x.shape)
-    return Activations(shifted, U8, apply(lambda zero: zero + 128, offset))
+        return x
+    shifted = lowering.compute(apply(lambda x: x ^ -128, Load(x.view)), U8, x.view.shape)
+    return Activations(shifted, U8, apply(lambda zero: zero + 128, x.zero or Number(0, I32)))
+
+
+def _fits(array: Array, dtype: DType) -> bool:
+    return np.array_equal(array.astype(dtype), array)
 
 
 def _before_widening(value: Value) -> Value | None:
@@ -96,6 +104,6 @@ def _before_widening(value: Value) -> Value | None:
 def _has_type(zero: Value, dtype: DType) -> bool:
     """Whether `zero` is a value of `dtype`, as it must be to stand in the padding."""
     if zero.constant is not None:
-        return np.array_equal(zero.constant.astype(dtype), zero.constant)
+        return _fits(zero.constant, dtype)
     narrow = _before_widening(zero)
     return narrow is not None and narrow.dtype == dtype

@@ -7,7 +7,7 @@ import numpy as np
 from ge.graph import DType, Value, dims
 from ge.hooks import WeightLayout
 from ge.ops.families import GEMM, MatrixProducts
-from ge_engine_cpu._codegen.narrow_floats import BF16, in_registers
+from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.values import F32, I32, U8, Val
 from ge_engine_cpu._kernels.fold import Fold
 from ge_engine_cpu._kernels.product import Product
@@ -86,7 +86,7 @@ def _matmul(
     depth, columns = b.shape[-2:]
     operand = activations(lowering, left, b, depth)
     a = _matrix(operand.view, transposes[0])
-    if a.dtype != operand.dtype or (a.dtype in (BF16, U8) and not a.is_contiguous_along(-1)):
+    if a.dtype != operand.dtype or (group_of(a.dtype) > 1 and not a.is_contiguous_along(-1)):
         a = lowering.copy(a, dtype=operand.dtype)
     rows, batch = a.shape[-2] if a.rank > 1 else 1, op.broadcast([a.shape[:-2], b.shape[:-2]])
     a = a.resized((*a.shape[:-1], depth)).broadcast((*batch, rows, depth))
