@@ -6,6 +6,8 @@ import hypothesis
 import numpy as np
 import pytest
 
+from tests.hooks.distributions import install  # noqa: F401
+
 hypothesis.settings.register_profile(
     "quick",
     derandomize=True,

@@ -2,9 +2,6 @@
 
 import inspect
 import itertools
-import re
-import subprocess
-import sys
 from pathlib import Path
 
 from ge import ops
@@ -48,14 +45,6 @@ def listing():
 
 def test_the_listing_is_current():
     assert PAGE.read_text("utf-8").partition(MARK)[2] == listing(), __doc__
-
-
-def test_the_example_runs():
-    example = "".join(re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.S))
-    shown = subprocess.run(
-        [sys.executable, "-c", example], capture_output=True, text=True, check=True
-    )
-    assert shown.stdout.splitlines() == ["float32[2*n]", "[1. 1. 2. 2.]"]
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 import pytest
 
 from ge.passes import clear_registered_passes
-from tests.hooks.distributions import install  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

@@ -1,27 +1,99 @@
-"""The Python blocks of a page run in order, as one program."""
+"""The Python blocks of each page run in order, as one program, and assert their own results."""
 
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 
+import onnx.parser
 import pytest
 
+import acl
+from ge.compiler import compile, optimize
+from ge.es.all import Relu
+from tests.hooks.distributions import write
+from tests.passes.harness import rule, trace
+
 ROOT = Path(__file__).parents[2]
+HEADER = '<ir_version: 8, opset_import: ["" : 17, "acme.audio" : 1]> m (float[2] x) => (float[2] y)'
 
 
-@pytest.mark.parametrize("page", ["running", "engines", "commands", "graph", "operators"])
+def text_of(page):
+    return (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
+
+
+def code_of(page):
+    return re.findall(r"^```python\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE)
+
+
+def run(*blocks):
+    script = write(Path("page.py"), "\n".join(blocks))
+    return subprocess.check_output([sys.executable, script], text=True)
+
+
+def save_onnx(body):
+    onnx.save(onnx.parser.parse_model(HEADER + body), "model.onnx")
+
+
+TESTED_APART = {"tutorial", "hooks", "operators", "onnx"}
+PAGES = [
+    pytest.param(path.stem, marks=[pytest.mark.models] * (path.stem == "pytorch"))
+    for path in sorted(ROOT.glob("docs/*.md"))
+    if code_of(path.stem) and path.stem not in TESTED_APART
+]
+
+
+@pytest.mark.parametrize("page", PAGES)
 def test_the_code_on_a_page_runs(page):
-    text = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
-    code = "\n".join(re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
-    Path("page.py").write_text(code, encoding="utf-8")
+    if page == "acl":
+        save_onnx("{ y = Neg(x) }")
+        compile("model.onnx").save("model.om")
     if page == "engines":  # what installing the page's package would do
-        metadata = Path("page-1.dist-info")
-        metadata.mkdir()
-        (metadata / "METADATA").write_text("Name: page\nVersion: 1\n")
-        (metadata / "entry_points.txt").write_text("[ge.plugins]\npage = __main__\n")
-    assert code
-    subprocess.run([sys.executable, "page.py"], check=True)
+        write(Path("page-1.dist-info/METADATA"), "Name: page\nVersion: 1\n")
+        write(Path("page-1.dist-info/entry_points.txt"), "[ge.plugins]\npage = __main__\n")
+    run(*code_of(page))
+
+
+def test_the_declared_operator():
+    assert run(*code_of("operators")).splitlines() == ["float32[2*n]", "[1. 1. 2. 2.]"]
+
+
+@pytest.mark.parametrize("way", ["parser plugin", "converter"])
+def test_both_ways_to_import_an_operator(way, install):
+    compiling, plugin, converter = code_of("onnx")
+    save_onnx("{ y = acme.audio.Gain <k = 3.0> (x) }")
+    if way == "converter":
+        install("gain", "ge.plugins", converter)
+        result = compile("model.onnx").run([[1.0, 2.0]])[0].tolist()
+    else:
+        result = run(plugin, compiling, "print(model.run([[1.0, 2.0]])[0].tolist())")
+    assert str(result).strip() == "[3.0, 6.0]"
+
+
+def test_the_tutorial(tmp_path, monkeypatch):
+    module, test, model = code_of("tutorial")
+    write(tmp_path / "my_passes.py", module)
+    monkeypatch.syspath_prepend(tmp_path)
+    try:
+        runpy.run_path(str(write(tmp_path / "test.py", test)))["test_silu_becomes_swish"]()
+    finally:
+        sys.modules.pop("my_passes", None)
+    exec(model, {})
+    assert [node.type for node in optimize("model.onnx").ops] == ["Swish", "Sigmoid", "Mul"]
+
+
+def test_the_observer_of_the_hook_reference(install, capsys):
+    install("printer", "ge.plugins", *code_of("hooks"))
+    optimize(trace(lambda x: Relu(x)), passes=[rule(lambda x: Relu(x), lambda x: x * x)])
+    assert "Mine ['Mul']" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("module", [acl, acl.rt, acl.mdl, acl.util])
+def test_every_function_of_acl_is_listed(module):
+    words = set(re.findall(r"`(?:acl\.)?(\w+)`", text_of("acl")))
+    words |= {a + b for a in words for b in words if a.endswith("_") or b.startswith("_")}
+    assert set(module.__all__) - words == set()
 
 
 def test_the_quickstart_takes_a_users_model():

@@ -18,7 +18,7 @@ from ge.graph.dims import Unknown
 from ge.hooks import PassError, PassRun, describe_exception
 from ge.passes._context import PassContext
 from ge.passes._match import MatchResult
-from ge.passes._region import Region, show_nodes
+from ge.passes._region import Region, show_place
 from ge.passes._splice import Fragment
 from ge.passes.pattern import PatternInputs, holders_of
 
@@ -47,7 +47,7 @@ def _whereabouts(run: PassRun, error: BaseException) -> str:
     for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
         held = [item for item in frame.f_locals.values() if type(item) is Node]
         if nodes := dict.fromkeys(node for node in held if node.graph.journal is journal):
-            return f" at {show_nodes(nodes)}"
+            return f" at {show_place(nodes)}"
     return "" if journal.last_edited is None else f" after editing {journal.last_edited}"
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from ge.graph import Format, Graph, Node, Value
 
+_SHOWN = 12  # nodes in a message
 _has_control_edges = operator.attrgetter("has_control_edges")
 
 
@@ -58,13 +59,16 @@ class Region:
         return formats
 
     def __str__(self) -> str:
-        return show_nodes(self.nodes or [value.node for value in self.outputs])
+        return show_place(self.nodes or [value.node for value in self.outputs])
 
 
-def show_nodes(nodes: Collection[Node]) -> str:
-    shown = [f"{node.name!r} ({node.type})" for node in list(nodes)[-3:]]
-    more = f" and {len(nodes) - 3} more" if len(nodes) > 3 else ""
-    return f"node{'s' * (len(nodes) > 1)} {', '.join(shown)}{more}"
+def show_nodes(nodes: Iterable[Node]) -> str:
+    shown = [f"{node.name!r} ({node.type})" for node in nodes]
+    return ", ".join(shown[:_SHOWN]) + f" and {len(shown) - _SHOWN} more" * (len(shown) > _SHOWN)
+
+
+def show_place(nodes: Collection[Node]) -> str:
+    return f"node{'s' * (len(nodes) > 1)} {show_nodes(nodes)}"
 
 
 def detour(nodes: Collection[Node]) -> Node | None:

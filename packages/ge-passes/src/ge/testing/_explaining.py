@@ -13,9 +13,10 @@ from ge.error import GeError
 from ge.graph import STRUCTURAL_TYPES, Graph, Node
 from ge.hooks import Event, MatchRefused, PassEnded, PassSpec, RewriteApplied, StageEnded
 from ge.passes import DecomposePass, PatternFusionPass
+from ge.passes._region import show_nodes
 from ge.passes._twins import are_twins
 from ge.testing._rewrites import Rewrite
-from ge.testing._verifier import LAST_STAGE, show_nodes
+from ge.testing._verifier import LAST_STAGE
 
 
 class NearMisses:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ge import ops
-from ge.graph import Edits, Graph, Node
+from ge.graph import Edits, Graph
 from ge.hooks import (
     Event,
     Model,
@@ -21,6 +21,7 @@ from ge.hooks import (
     RewriteApplied,
     StageEnded,
 )
+from ge.passes._region import show_nodes
 from ge.testing._activations import Activations
 from ge.testing._checking import Outcome, RewriteChecker, declared_tolerance, is_spliced
 from ge.testing._end_to_end import (
@@ -237,9 +238,3 @@ class Verifier:
 
 def _severity(verdict: Verdict) -> tuple[int, float]:
     return ["passed", "unchecked", "failed"].index(verdict.status), verdict.error
-
-
-def show_nodes(nodes: Iterable[Node]) -> str:
-    shown = [f"{node.name!r} ({node.type})" for node in nodes]
-    more = f" and {len(shown) - 12} more" * (len(shown) > 12)
-    return ", ".join(shown[:12]) + more

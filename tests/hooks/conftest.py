@@ -1,1 +1,0 @@
-from tests.hooks.distributions import install  # noqa: F401
