@@ -1,5 +1,6 @@
 """The files that a run writes."""
 
+import contextlib
 import errno
 import json
 import os
@@ -22,6 +23,8 @@ def output_path(request: Request, flag: str, suffix: str = "") -> Path:
         raise GeError(f"--{flag}={text} has no file name; write it like {example}", code="E10022")
     path = Path(text + suffix).expanduser()  # shells leave a ~ after = alone
     try:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            path.stat()  # from Python 3.14 on, `is_dir` hides every error
         if path.is_dir():
             raise GeError(f"--{flag}: {path} is a folder", code="E13000")
         for source in filter(None, map(request.flags.get, ("model", "om"))):
