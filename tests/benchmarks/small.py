@@ -1,6 +1,7 @@
 """Figures that need no real model: the CPU's peak, a call's overhead, streams and denormals."""
 
 import ctypes
+import functools
 import tempfile
 from pathlib import Path
 
@@ -59,8 +60,13 @@ def towers(x):
     return es.ConcatD(ends, concat_dim=1)
 
 
+def depthwise(taps, x):
+    attrs = {"strides": [1] * 4, "pads": [1] * 4, "groups": len(taps), "data_format": "NCHW"}
+    return es.Conv2D(x, const(x, taps), **attrs)
+
+
 def report():
-    x, weight = sample((128, 512)), sample((512, 512))
+    x, weight, taps = sample((128, 512)), sample((512, 512)), sample((64, 1, 3, 3))
     comparisons = {
         "A one-node model: ours, and ONNX Runtime's": one_node(),
         "32 small branches on two threads: streams, and a single stream": [
@@ -69,6 +75,10 @@ def report():
         ],
         "A product with denormal weights, and with normal ones": [
             runner(lambda x, w=w: es.MatMul(x, const(x, w)), x, 1) for w in (weight * 1e-40, weight)
+        ],
+        "The same for a depthwise convolution": [
+            runner(functools.partial(depthwise, taps * scale), sample((1, 64, 56, 56)), 1)
+            for scale in (1e-40, 1)
         ],
     }
     rows = []

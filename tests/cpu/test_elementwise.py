@@ -21,6 +21,8 @@ POLYNOMIAL = [
     "Log",
     "Log1p",
     "Erf",
+    "Sin",
+    "Cos",
     "Tanh",
     "Sigmoid",
     "LogSigmoid",
@@ -56,7 +58,7 @@ POLYNOMIAL = [
     "IsInf",
     "IsFinite",
 ]
-FROM_LIBM = ["Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh"]
+FROM_LIBM = ["Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh"]
 BINARY = [
     "Add",
     "Sub",
@@ -178,3 +180,12 @@ def test_a_long_chain_needs_no_recursion():
         return x
 
     check(chain, sample((5,)))
+
+
+def test_sine_and_cosine_are_accurate_near_their_zeros_and_far_out(target):
+    zeros = np.arange(1, 600_000, 301) * (np.pi / 2)
+    x = np.concatenate([zeros, -zeros, np.linspace(-7, 7, 999), np.geomspace(1e-30, 1e30, 300)])
+    x = x.astype(np.float32)
+    model = ge.compiler.compile(build(lambda x: [es.Sin(x), es.Cos(x)], [x]))
+    for got, function in zip(model.run([x]), (np.sin, np.cos), strict=True):
+        np.testing.assert_allclose(got, function(x.astype(np.float64)), rtol=3e-7)

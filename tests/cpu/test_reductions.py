@@ -134,6 +134,19 @@ def test_the_pools_that_pytorch_gives():
     check(function, sample((2, 17, 6, 8)))
 
 
+@pytest.mark.parametrize("dynamic", [(), (2, 3)])
+def test_a_window_far_larger_than_the_image_costs_no_more_than_the_image(dynamic):
+    x = sample((2, 20, 7, 5))
+    attrs = {"ksize": [1, 1, 10**5, 10**5], "strides": [1, 1, 10**5, 10**5], "ceil_mode": True}
+
+    def pools(x):
+        return [es.MaxPoolV3(x, **attrs), es.AvgPoolV2(x, **attrs)]
+
+    highest, mean = check(pools, x, dynamic=[dynamic]).run([x])
+    np.testing.assert_array_equal(highest, x.max((2, 3), keepdims=True))
+    np.testing.assert_allclose(mean, x.mean((2, 3), keepdims=True), atol=1e-6)
+
+
 def test_log_softmax_keeps_tiny_log_probabilities():
     x = np.array([[30, 0, 1], [2, 2, -np.inf]], np.float32)
     (y,) = check(es.LogSoftmaxV2, x).run([x])

@@ -5,15 +5,20 @@ Each is a polynomial fitted to the function itself. float64 goes to the C librar
 
 import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from ge_engine_cpu._codegen.function import Variable
 from ge_engine_cpu._codegen.values import (
     F32,
+    F64,
     I32,
+    I64,
     U16,
     Val,
+    across_lanes,
     intrinsic,
     maximum,
     minimum,
@@ -23,6 +28,8 @@ from ge_engine_cpu._codegen.values import (
 )
 
 _LN2_HIGH = 0.693359375  # few enough bits that its multiples are exact
+_PI_HIGH = round(math.pi * 2**30) / 2**30  # likewise
+_PI_LOW = math.pi - _PI_HIGH + math.sin(math.pi)  # the sine is what float64 lacks of pi
 _FAR = 6.0  # standard deviations, beyond which float32 sees no tail
 _ROUNDER = 1.5 * 2**23  # adding it leaves a float32 no bits for a fraction
 
@@ -101,6 +108,14 @@ def gelu_by_tanh(x: Val) -> Val:
     return x / (1.0 + exp(x * multiply_add(x * x, -0.044715 * scale, -scale)))
 
 
+def sin(x: Val) -> Val:
+    return _wave("sin", x, phase=0.0)
+
+
+def cos(x: Val) -> Val:
+    return _wave("cos", x, phase=0.5)
+
+
 def library(name: str, x: Val) -> Val:
     """A function of the C library, lane by lane."""
     symbol = name + "f" * (x.dtype == F32)
@@ -111,6 +126,23 @@ def library(name: str, x: Val) -> Val:
         item = x.f.call(symbol, [shuffle(x, x, [lane])], x.dtype)
         result = x.f.value(f"insertelement {result}, {item}, i64 {lane}", x.dtype, x.lanes)
     return result
+
+
+def _wave(name: str, x: Val, phase: float) -> Val:
+    """sin(x + phase * pi), from the distance to its nearest zero, which takes float64."""
+    if x.dtype != F32:
+        return library(name, x)
+    wide, rounder = x.to(F64), 1.5 * 2**52
+    shifted = wide * (1 / math.pi) + phase + rounder  # its lowest bit tells odd half-turns
+    turns = shifted - rounder - phase
+    r = (wide - turns * _PI_HIGH - turns * _PI_LOW).to(F32)
+    y = multiply_add(r, r * r * _polynomial(r * r, _fit(_sin_rest, 0, 2.47, 4)), r)
+    sign = shifted.bits_as(I64).to(I32) << 31
+    y = (y.bits_as(I32) ^ sign).bits_as(F32)
+    result = Variable(y if phase else select(x.equals(0.0), x, y))  # the sine of -0 is -0
+    with x.f.when(across_lanes(operator.or_, abs(x) > 2.0**20)):
+        result.value = select(abs(x) > 2.0**20, library(name, x), result.value)
+    return result.value
 
 
 def _tail(x: Val) -> Val:
@@ -162,6 +194,10 @@ def _exp_rest(r: float) -> float:
 
 def _log_rest(m: float) -> float:
     return (math.log1p(m) - m) / (m * m)
+
+
+def _sin_rest(square: float) -> float:
+    return sum((-square) ** n / -math.factorial(2 * n + 3) for n in range(12))
 
 
 def _tanh_over_x(square: float) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import operator
@@ -80,10 +81,11 @@ class Fold(Step):
         inner = merge_axes([axis for axis in order if axis >= rank], [self._main, *self.sources])
         views = [self.out, *self.epilogue.views, *self.sources]
         outer = [axis for axis in order if axis < rank and axis != self.lane_axis]
-        if self.lane_axis is None:
-            self._emit_along_lanes(k, merge_axes(outer, views), inner)
-        else:
-            self._emit_across_lanes(k, merge_axes([*outer, self.lane_axis], views), inner)
+        with k.flushing_denormals() if self.weight else contextlib.nullcontext():
+            if self.lane_axis is None:
+                self._emit_along_lanes(k, merge_axes(outer, views), inner)
+            else:
+                self._emit_across_lanes(k, merge_axes([*outer, self.lane_axis], views), inner)
 
     @property
     def _main(self) -> View:

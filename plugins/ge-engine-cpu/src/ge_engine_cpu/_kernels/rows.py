@@ -54,9 +54,10 @@ class RowStep(Step):
 class Softmax(RowStep):
     def emit(self, k: Kernel) -> None:
         powers = k.scratch(F32, self.x.shape[-1])
-        for task, row, length in self._rows(k):
-            scale = 1.0 / exponentiate(k, functools.partial(_load, k, row), powers, length)
-            self._finish_row(k, task, powers, scale.__mul__)
+        with k.flushing_denormals():  # masked scores underflow
+            for task, row, length in self._rows(k):
+                scale = 1.0 / exponentiate(k, functools.partial(_load, k, row), powers, length)
+                self._finish_row(k, task, powers, scale.__mul__)
 
 
 @dataclass(eq=False, kw_only=True)

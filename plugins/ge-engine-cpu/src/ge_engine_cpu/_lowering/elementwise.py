@@ -132,7 +132,9 @@ _ON_FLOATS: _Table = {
     "Log1p": lambda op, x: math.log1p(x),
     "Erf": lambda op, x: math.erf(x),
     "Tanh": lambda op, x: math.tanh(x),
-    "Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh": lambda op, x: math.library(
+    "Sin": lambda op, x: math.sin(x),
+    "Cos": lambda op, x: math.cos(x),
+    "Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh": lambda op, x: math.library(
         op.node.type.lower(), x
     ),
     "IsNan": lambda op, x: x.differs(x),

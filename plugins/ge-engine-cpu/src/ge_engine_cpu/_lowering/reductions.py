@@ -14,7 +14,10 @@ from ge_engine_cpu._lowering.context import Lowering, Unsupported
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._lowering.windows import channels_last, image, windows
 from ge_engine_cpu._tensors.formulas import RESULT, Formula, Load, Number, Size, apply, position
+from ge_engine_cpu._tensors.sizes import typical
 from ge_engine_cpu._tensors.views import View, fullest
+
+_SMALL_WINDOW = 49  # taps; these are worth having as a plain number where the image varies
 
 
 def reduce(lowering: Lowering, kind: str, term: Formula, dtype: DType, axes: Sequence[int]) -> View:
@@ -122,7 +125,10 @@ def _adaptive_pool(lowering: Lowering, op: Any) -> View:
 def _pool(lowering: Lowering, op: MaxPools | AveragePools, kind: str) -> View:
     x = image(lowering, lowering.view(op.x), op.data_axes)
     counts = tuple(op.y.shape[axis] for axis in op.data_axes[2:])
-    taps = windows(lowering, x, op.window, counts, Number(identity(kind, x.dtype), x.dtype))
+    window = op.window
+    if typical(dims.product(window.kernel)) > _SMALL_WINDOW:
+        window = window.within(x.shape[1:-1])  # with `ceil_mode`, a huge one means a global pool
+    taps = windows(lowering, x, window, counts, Number(identity(kind, x.dtype), x.dtype))
     kernel_axes = range(len(counts) + 1, taps.rank - 1)
     y = reduce(lowering, kind, Load(taps), x.dtype, kernel_axes)
     return y.permuted([*range(len(counts) + 1), -1])

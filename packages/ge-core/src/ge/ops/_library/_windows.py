@@ -69,6 +69,14 @@ class Window:
                 counts.append((size + before + slack) // stride)
         return tuple(counts)
 
+    def within(self, sizes: Dims) -> "Window":
+        """Without the last taps, where those lie past the data in every position."""
+        reaches = (
+            dims.maximum(dims.ceil_div(size + before, step), 1)
+            for size, (before, _), step in zip(sizes, self.pads, self.dilations, strict=True)
+        )
+        return replace(self, kernel=tuple(map(dims.minimum, self.kernel, reaches)))
+
     def slide(self, x: Array, counts: tuple[int, ...], fill: Any) -> Array:
         """A view [batch, channel, *counts, *kernel] of channel-first `x`, padded with `fill`."""
         extents: Any = self.extents

@@ -74,21 +74,22 @@ class Pools(Operator):
 
 
 def maxima(x: Array, window: Window, counts: tuple[int, ...]) -> Array:
-    return window.slide(x, counts, extremes(x.dtype)[0]).max(tuple(range(-len(counts), 0)))
+    taps = tuple(range(-len(counts), 0))
+    return window.within(x.shape[2:]).slide(x, counts, extremes(x.dtype)[0]).max(taps)
 
 
 def averages(
     x: Array, window: Window, counts: tuple[int, ...], counts_padding: bool, divisor: int = 0
 ) -> Array:
     taps = tuple(range(-len(counts), 0))
-    totals = window.slide(x, counts, 0).sum(taps, np.float64)
+    totals = window.within(x.shape[2:]).slide(x, counts, 0).sum(taps, np.float64)
     if divisor:
         return totals / divisor
     sizes: Any = x.shape[2:]
     if counts_padding:
         sizes = [size + sum(pads) for size, pads in zip(sizes, window.pads, strict=True)]
         window = replace(window, pads=((0, 0),) * len(sizes))
-    return totals / window.slide(np.ones((1, 1, *sizes)), counts, 0).sum(taps)
+    return totals / window.within(sizes).slide(np.ones((1, 1, *sizes)), counts, 0).sum(taps)
 
 
 class MaxPools(Pools):
