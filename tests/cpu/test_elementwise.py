@@ -117,7 +117,8 @@ def test_integer_arithmetic_wraps_and_never_traps(target, dtype):
     limits = np.iinfo(dtype)
     edges = np.array([limits.min, limits.max, 0, 1, 2, 7], dtype)
     edges = np.concatenate([edges, np.array([-1, -2, -7]).astype(dtype)])
-    assert_each_element_is_close(BINARY, edges[:, None], edges[None], rtol=0, atol=0)
+    names = [*BINARY, "LeftShift", "RightShift"]
+    assert_each_element_is_close(names, edges[:, None], edges[None], rtol=0, atol=0)
 
 
 def test_binary_floats(target):

@@ -182,3 +182,21 @@ def test_advanced_indexing(mask):
         rows,
         columns,
     )
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "nearest"])
+@pytest.mark.parametrize(("channels", "dynamic"), [(3, ()), (20, ()), (17, (0, 2, 3))])
+def test_grid_sampling(target, mode, channels, dynamic):
+    x, grid = sample((2, channels, 5, 7)), sample((2, 4, 9, 2))
+    x[0, 0, 0, 0], grid[1, 0, :3, 0] = np.inf, [np.nan, np.inf, -1e30]
+
+    def samples(x, grid):
+        return [
+            es.GridSampler2D(
+                x, grid, interpolation_mode=mode, padding_mode=pad, align_corners=align
+            )
+            for pad in ("zeros", "border")
+            for align in (False, True)
+        ]
+
+    check(samples, x, grid, dynamic=[dynamic, dynamic[:1]])

@@ -239,6 +239,30 @@ def test_quantised_products_are_exact(target, rng, dtype, weight_range):
     check(layers, x, np.array(201).astype(dtype))
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+@pytest.mark.parametrize("scaled_axis", [None, 0, 1])
+def test_products_of_dequantised_operands(target, rng, dtype, scaled_axis):
+    x = rng.integers(256, size=(2, 7, 9, 96)).astype(dtype)
+
+    def weights(x, *shape):
+        sizes = [size if axis == scaled_axis else 1 for axis, size in enumerate(shape)]
+        steps = es.Cast(const(x, rng.integers(-128, 128, shape, np.int8)), dst_type=0)
+        return steps * const(x, rng.uniform(0.01, 0.1, sizes).astype(np.float32))
+
+    def layers(x):
+        real = (es.Cast(x, dst_type=0) - 101.0) * 0.25
+        bias = const(x, sample((40,)))
+        return [
+            es.BatchMatMul(real, weights(x, 96, 300)),
+            es.BatchMatMul(real, weights(x, 300, 96), adj_x2=True),
+            convolution(real, weights(x, 40, 96, 3, 3), "NHWC", pads=[1] * 4) + bias,
+        ]
+
+    model = check(layers, x)
+    if target != "neon" and scaled_axis is None:  # the weights are kept as short integers
+        assert model.summary()["native_bytes"] < 3 * model.summary()["weight_bytes"]
+
+
 def test_dequantised_weights_are_packed_at_compile_time(rng):
     x, w = sample((3, 300)), rng.integers(-128, 128, (300, 200), np.int8)
     model = check(lambda x: es.MatMul(x, es.Cast(const(x, w), dst_type=0) * 0.01), x)
@@ -253,17 +277,19 @@ def test_dequantised_weights_are_packed_at_compile_time(rng):
     direction=st.sampled_from(["forward", "reverse", "bidirectional"]),
     flags=st.tuples(st.booleans(), st.booleans()),
 )
-def test_lstm(target, sizes, direction, flags):
+@pytest.mark.parametrize("gates", [4, 3], ids=["lstm", "gru"])
+def test_recurrences(target, gates, sizes, direction, flags):
     (steps, batch, width, hidden), (full, dynamic) = sizes, flags
     count = 1 + (direction == "bidirectional")
-    shapes = [(count, 4 * hidden, width), (count, 4 * hidden, hidden), (count, 8 * hidden)]
+    shapes = [(count, gates * hidden, n) for n in (width, hidden)] + [(count, 2 * gates * hidden)]
 
     def layer(x, lengths, state):
         w, r, b = (const(x, sample(shape, seed=2) * 0.3) for shape in shapes)
         rest = (b, lengths, state, state * 0.5) if full else ()
-        return list(
-            es.CommonLSTM(x, w, r, *rest, hidden_size=hidden, direction=direction, clip=2.0 * full)
-        )
+        attrs = {"hidden_size": hidden, "direction": direction, "clip": 2.0 * full}
+        if gates == 3:
+            return list(es.CommonGRU(x, w, r, *rest[:3], linear_before_reset=1, **attrs))
+        return list(es.CommonLSTM(x, w, r, *rest, **attrs))
 
     arrays = (
         sample((steps, batch, width)),

@@ -1,6 +1,7 @@
 """Steps in which each element depends on the one before."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ge.graph import Dim, dims
 from ge_engine_cpu._codegen.function import Variable
@@ -44,33 +45,37 @@ class RunningSum(Step):
 
 
 @dataclass(eq=False, kw_only=True)
-class Lstm(Step):
-    """`out` is [time + 2, direction, batch, hidden]: each step's h, then the last h and c.
+class Recurrence(Step):
+    """`out` is [time + states, direction, batch, hidden]: each step's h, then the last states.
 
-    `inputs` is [direction, time, batch, 4 * hidden], for the gates i, o, f and the candidate. The
-    three formulas are over [direction, batch, hidden]. A task is one direction of a few sequences.
+    `inputs` is [direction, time, batch, gates * hidden], and `bias` [direction, gates * hidden]
+    goes with the recurrent product. The formulas are over [direction, batch, hidden]. A task is one
+    direction of a few sequences.
     """
 
     inputs: View
     weights: View  # panels of the recurrent weights
+    bias: View
     tile: Tile
-    first_h: Formula
-    first_c: Formula
+    first_states: list[Formula]
     ends: Formula
     first_is_backward: bool
     clip: float
 
     takes_epilogue = False
+    gates: ClassVar[int]
+
+    def cell(self, given: list[Val], recalled: list[Val], states: list[Val]) -> list[Val]:
+        """The next states, from each gate's share of the input and of the recurrent product."""
+        raise NotImplementedError
+
+    def clipped(self, x: Val) -> Val:
+        return minimum(maximum(x, -self.clip), self.clip) if self.clip > 0 else x
 
     @property
     def sources(self) -> list[View]:
-        return [
-            self.inputs,
-            self.weights,
-            *self.first_h.views,
-            *self.first_c.views,
-            *self.ends.views,
-        ]
+        read = (view for formula in (*self.first_states, self.ends) for view in formula.views)
+        return [self.inputs, self.weights, self.bias, *read]
 
     @property
     def flops(self) -> Dim:
@@ -99,7 +104,7 @@ class Lstm(Step):
                         )
 
     def _state(self, k: Kernel, which: int, direction: Index, sequence: Index) -> Pointer:
-        """The running h (0) or c (1), which ends as the last."""
+        """A running state, which ends as the last."""
         return k.element(
             self.out, {0: k.size(self.inputs.shape[1] + which), 1: direction, 2: sequence}
         )
@@ -107,7 +112,7 @@ class Lstm(Step):
     def _begin(self, k: Kernel, direction: Index, sequence: Index) -> None:
         for start, mask in k.vectors(k.size(self.out.shape[3]), k.lanes):
             site = Site(k, {0: direction, 1: sequence, 2: start}, 2, mask)
-            for which, first in enumerate((self.first_h, self.first_c)):
+            for which, first in enumerate(self.first_states):
                 value = site.evaluate(first).splat(k.lanes)
                 (self._state(k, which, direction, sequence) + start).store(value, mask)
 
@@ -129,19 +134,37 @@ class Lstm(Step):
         hidden = k.size(self.out.shape[3])
         given = k.element(self.inputs, {0: direction, 1: time, 2: sequence})
         y = k.element(self.out, {0: time, 1: direction, 2: sequence})
-        h, c = (self._state(k, which, direction, sequence) for which in range(2))
+        bias = k.element(self.bias, {0: direction})
+        states = [self._state(k, n, direction, sequence) for n in range(len(self.first_states))]
         running = time < Site(k, {0: direction, 1: sequence}).evaluate(self.ends)
         for start, mask in k.vectors(hidden, k.lanes):
-            places = [start + gate * hidden for gate in range(4)]
-            sums = [
-                (given + p).load(k.lanes, mask) + (gates + p).load(k.lanes, mask) for p in places
-            ]
-            i, o, f, candidate = (
-                minimum(maximum(x, -self.clip), self.clip) if self.clip > 0 else x for x in sums
+            inputs, products, biases = (
+                [(row + start + gate * hidden).load(k.lanes, mask) for gate in range(self.gates)]
+                for row in (given, gates, bias)
             )
-            new_c = sigmoid(f) * (c + start).load(k.lanes, mask) + sigmoid(i) * tanh(candidate)
-            new_h = sigmoid(o) * tanh(new_c)
-            (y + start).store(select(running, new_h, 0.0), mask)
+            old = [(state + start).load(k.lanes, mask) for state in states]
+            new = self.cell(inputs, [*map(Val.__add__, products, biases)], old)
+            (y + start).store(select(running, new[0], 0.0), mask)
             with k.when(running):
-                (h + start).store(new_h, mask)
-                (c + start).store(new_c, mask)
+                for state, value in zip(states, new, strict=True):
+                    (state + start).store(value, mask)
+
+
+class Lstm(Recurrence):
+    gates = 4
+
+    def cell(self, given: list[Val], recalled: list[Val], states: list[Val]) -> list[Val]:
+        i, o, f, candidate = map(self.clipped, map(Val.__add__, given, recalled))
+        c = sigmoid(f) * states[1] + sigmoid(i) * tanh(candidate)
+        return [sigmoid(o) * tanh(c), c]
+
+
+class Gru(Recurrence):
+    """PyTorch's form, which resets after the recurrent product."""
+
+    gates = 3
+
+    def cell(self, given: list[Val], recalled: list[Val], states: list[Val]) -> list[Val]:
+        update, reset = (sigmoid(self.clipped(given[n] + recalled[n])) for n in range(2))
+        candidate = tanh(self.clipped(given[2] + reset * recalled[2]))
+        return [(1.0 - update) * candidate + update * states[0]]

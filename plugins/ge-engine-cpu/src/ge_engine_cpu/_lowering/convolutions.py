@@ -3,13 +3,13 @@
 import itertools
 from typing import Any
 
-from ge.graph import Dim, dims
+from ge.graph import Dim, DType, dims
 from ge.ops.families import Convolutions, TransposedConvolutions, Window
 from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.values import F32, Val
 from ge_engine_cpu._kernels.fold import Fold
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
-from ge_engine_cpu._lowering.operands import activations
+from ge_engine_cpu._lowering.operands import operands
 from ge_engine_cpu._lowering.products import product
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._lowering.windows import channels_last, image, windows
@@ -20,22 +20,22 @@ from ge_engine_cpu._tensors.views import View
 
 @lowers(Convolutions)
 def _convolution(lowering: Lowering, op: Convolutions) -> View:
-    filter = lowering.view(op.filter).permuted(op.filter_axes)  # [out, in / groups, *kernel]
-    operand, y = activations(lowering, op.x, filter, filter.shape[1]), _result(op)
-    x = image(lowering, operand.view, op.data_axes, operand.dtype)
+    depth_axes = tuple(range(1, op.filter.rank))
+    given = operands(lowering, op.x, op.filter, lambda w: w.permuted(op.filter_axes), depth_axes)
+    filter, y = given.weights, _result(op, given.sum_type)  # [out, in / groups, *kernel]
+    x = image(lowering, given.left, op.data_axes, given.dtype)
     if x.dtype == F32 and (tile := winograd_tile(op.window, filter, op.groups, y)):
         convolve_by_winograd(lowering, x, filter, op.groups, op.window, y, tile)
     else:
-        taps = windows(lowering, x, op.window, y.shape[1:-1], operand.padding)
+        taps = windows(lowering, x, op.window, y.shape[1:-1], given.padding)
         _convolve(lowering, taps, filter.split(0, op.groups, filter.shape[0] // op.groups), y)
-    total = operand.corrected(y, filter, tuple(range(1, filter.rank)), [y.rank - 1])
-    return _with_bias(lowering, op, total, y)
+    return _with_bias(lowering, op, given.result(y, [y.rank - 1]), y)
 
 
 @lowers(TransposedConvolutions)
 def _transposed_convolution(lowering: Lowering, op: TransposedConvolutions) -> View:
     """Outputs a stride apart use the same taps, so each such phase is a plain convolution."""
-    window, y = op.window, _result(op)
+    window, y = op.window, _result(op, in_registers(op.x.dtype))
     filter = lowering.view(op.filter).permuted(op.filter_axes)  # [in, out / groups, *kernel]
     filter = filter.split(0, op.groups, filter.shape[0] // op.groups)
     filter = filter.permuted([0, 2, 1, *range(3, filter.rank)])
@@ -100,16 +100,17 @@ def _convolve(lowering: Lowering, taps: View, filter: View, y: View) -> None:
     )
 
 
-def _result(op: Convolutions | TransposedConvolutions) -> View:
+def _result(op: Convolutions | TransposedConvolutions, dtype: DType) -> View:
     if op.x.dtype != op.node.outputs[0].dtype:
         raise Unsupported
     shape = [op.node.shape[axis] for axis in channels_last(op.data_axes)]
-    return View.temporary(in_registers(op.x.dtype), shape)
+    return View.temporary(dtype, shape)
 
 
 def _with_bias(
     lowering: Lowering, op: Convolutions | TransposedConvolutions, total: Formula, y: View
 ) -> View:
     if op.bias is not None:
-        total = apply(Val.__add__, total, cast(lowering.formula(op.bias, y.shape), y.dtype))
+        bias = cast(lowering.formula(op.bias, y.shape), in_registers(op.x.dtype))
+        total = apply(Val.__add__, total, bias)
     return lowering.compute(total, op.x.dtype, y.shape).unpermuted(channels_last(op.data_axes))

@@ -1,6 +1,7 @@
 """Element-wise operators. Each is a function of its operator and its operands' values."""
 
 import functools
+import operator
 from collections.abc import Callable
 from math import inf
 from math import log as natural_log
@@ -51,6 +52,14 @@ def _floor_quotient(a: Val, b: Val) -> Val:
     return _quotient(a, b) - _rounded_the_wrong_way(a, b).to(a.dtype)
 
 
+def _shifted(x: Val, count: Val, shift: Callable[[Val, Operand], Val]) -> Val:
+    """A count outside the width shifts every bit out, where LLVM's result would be undefined."""
+    most = x.dtype.itemsize * 8 - 1
+    inside = (count >= 0) & (count <= most)
+    moved = shift(x, select(inside, count, most))
+    return select(inside, moved, shift(moved, 1))
+
+
 def _rounding(name: str) -> Callable[..., Val]:
     return lambda op, x: intrinsic(name, x) if x.dtype.kind == "f" else x
 
@@ -84,6 +93,8 @@ _ON_ANY: _Table = {
     "LogicalAnd BitwiseAnd": lambda op, a, b: a & b,
     "LogicalOr BitwiseOr": lambda op, a, b: a | b,
     "BitwiseXor": lambda op, a, b: a ^ b,
+    "LeftShift": lambda op, x, count: _shifted(x, count, operator.lshift),
+    "RightShift": lambda op, x, count: _shifted(x, count, operator.rshift),
     "LogicalNot Invert": lambda op, x: ~x,
     "SelectV2": lambda op, condition, a, b: select(condition, a, b),
     "MaskedFill": lambda op, x, mask, value: select(mask, value, x),

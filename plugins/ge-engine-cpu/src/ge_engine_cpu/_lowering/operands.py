@@ -1,5 +1,6 @@
 """How a product takes its operands: as they are, in bfloat16, or as short integers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,64 +10,121 @@ from ge import ops
 from ge.graph import Array, Dim, DType, Value, dims
 from ge.ops.families import Casts
 from ge_engine_cpu._codegen.narrow_floats import BF16, in_registers
-from ge_engine_cpu._codegen.values import F32, I16, I32, U8
+from ge_engine_cpu._codegen.values import F32, I16, I32, U8, Val
 from ge_engine_cpu._kernels.tiles import group_of
 from ge_engine_cpu._lowering.context import Lowering, elements, is_fixed
 from ge_engine_cpu._tensors.buffers import Fixed
 from ge_engine_cpu._tensors.formulas import Formula, Load, Number, apply, cast, stretched
 from ge_engine_cpu._tensors.views import View
 
+_I8 = np.dtype(np.int8)
+
 
 @dataclass(frozen=True)
-class Activations:
-    """A product's left operand is `view`, converted to `dtype`, less `zero`."""
+class Operands:
+    """The product is `scale * ((left - zero) @ weights)`, with `left` converted to `dtype`."""
 
-    view: View
+    left: View
     dtype: DType
+    weights: View
+    depth_axes: tuple[int, ...]  # of the weights
     zero: Formula | None = None
+    scale: View | None = None  # over the weights' other axes
+
+    @property
+    def sum_type(self) -> DType:
+        return in_registers(self.weights.dtype) if self.scale is None else I32
 
     @property
     def padding(self) -> Formula | None:
         return self.zero and cast(self.zero, self.dtype)
 
-    def corrected(
-        self, y: View, weights: View, depth_axes: tuple[int, ...], axes: list[int]
-    ) -> Formula:
-        """The product `y`, less what `zero` added. The weights' other axes are `axes` of `y`."""
-        if self.zero is None:
-            return Load(y)
-        kept = [size for axis, size in enumerate(weights.shape) if axis not in depth_axes]
+    def result(self, sums: View, axes: list[int]) -> Formula:
+        """From the `sums` of `left @ weights`. The weights' other axes are `axes` of those."""
+        total: Formula = Load(sums)
+        if self.zero is not None:
+            kept = _without_depth(self.weights, self.depth_axes).shape
 
-        def read() -> Array:
-            return elements(weights).sum(depth_axes, np.int32)
+            def read() -> Array:
+                return elements(self.weights).sum(self.depth_axes, np.int32)
 
-        sums = View.over(Fixed(I32, dims.product(kept), read), kept).placed(axes, y.shape)
-        zero = stretched(self.zero, y.shape)
-        return apply(lambda y, zero, sums: y - zero * sums, Load(y), zero, Load(sums))
-
-
-def activations(lowering: Lowering, value: Value, weights: View, run: Dim) -> Activations:
-    """`run` is the length of the depth's innermost axis, which narrow types take in groups."""
-    view, dtype = lowering.view(value), in_registers(weights.dtype)
-
-    def suits(narrow: DType) -> bool:
-        return (
-            is_fixed(weights) and isinstance(run, int) and run % group_of(narrow) == 0 and run >= 8
-        )
-
-    if dtype == F32 and lowering.bfloat16 and suits(BF16):
-        return Activations(view, BF16)
-    is_quantised = dtype == I32 and lowering.target.is_x86 and suits(I16)
-    if is_quantised and (found := _eight_bits(lowering, value)):
-        whole = elements(weights)
-        if lowering.target.has("avx512vnni") and suits(U8) and _fits(whole, np.dtype(np.int8)):
-            return _unsigned(lowering, found)
-        if _fits(whole, I16):  # AVX2's product of bytes saturates, and that of pairs is exact
-            return replace(found, dtype=I16)
-    return Activations(view, dtype)
+            columns = View.over(Fixed(I32, dims.product(kept), read), kept).placed(axes, sums.shape)
+            zero = stretched(self.zero, sums.shape)
+            total = apply(lambda y, zero, column: y - zero * column, total, zero, Load(columns))
+        if self.scale is not None:
+            total = apply(Val.__mul__, cast(total, F32), Load(self.scale.placed(axes, sums.shape)))
+        return total
 
 
-def _eight_bits(lowering: Lowering, value: Value) -> Activations | None:
+def operands(
+    lowering: Lowering,
+    left: Value,
+    right: Value,
+    arrange: Callable[[View], View],
+    depth_axes: tuple[int, ...],
+) -> Operands:
+    """`arrange` makes the weights of a view of `right`. Narrow types group the first depth axis."""
+    weights = arrange(lowering.view(right))
+    plain = Operands(lowering.view(left), in_registers(weights.dtype), weights, depth_axes)
+    run = weights.shape[depth_axes[0]]
+    if not is_fixed(weights) or not _groups(run, I16):
+        return plain
+    if plain.dtype == I32 and (found := _as_integers(lowering, left, weights, depth_axes)):
+        return found
+    if weights.dtype == F32 and (found := _dequantised(lowering, left, right, arrange, depth_axes)):
+        return found
+    return replace(plain, dtype=BF16) if plain.dtype == F32 and lowering.bfloat16 else plain
+
+
+def _dequantised(
+    lowering: Lowering,
+    left: Value,
+    right: Value,
+    arrange: Callable[[View], View],
+    depth_axes: tuple[int, ...],
+) -> Operands | None:
+    """A QDQ model multiplies floats that are integers times scales. Those can wait for the sum."""
+    (steps, step), (weight_steps, weight_step) = _factors(left), _factors(right)
+    if step is None or weight_step is None or step.size != 1 or weight_steps not in lowering.views:
+        return None
+    weights = arrange(lowering.view(weight_steps))
+    scales = weight_step * step.item()
+    scale = View.over(Fixed(F32, scales.size, lambda: scales), scales.shape)
+    scale = arrange(scale.broadcast(right.shape))
+    if not is_fixed(weights) or any(scale.strides[axis] for axis in depth_axes):
+        return None
+    found = _as_integers(lowering, steps, weights, depth_axes)
+    if found is None or np.abs(elements(weights)).sum(depth_axes).max(initial=0) * 256 >= 2**31:
+        return None
+    return replace(found, scale=_without_depth(scale, depth_axes))
+
+
+def _factors(value: Value) -> tuple[Value, Array | None]:
+    """As a tensor of its shape times a finite constant, if it is one."""
+    if value.node.type == "Mul":
+        steps, step = value.node.inputs
+        if steps and step and steps.type == value.type and step.constant is not None:
+            return steps, step.constant.astype(F32) if np.isfinite(step.constant).all() else None
+    return value, None
+
+
+def _as_integers(
+    lowering: Lowering, left: Value, weights: View, depth_axes: tuple[int, ...]
+) -> Operands | None:
+    found = _eight_bits(lowering, left) if lowering.target.is_x86 else None
+    if found is None:
+        return None
+    (x, zero), whole, run = found, elements(weights), weights.shape[depth_axes[0]]
+    if lowering.target.has("avx512vnni") and _groups(run, U8) and _fits(whole, _I8):
+        if x.dtype != U8:  # the instruction wants one side unsigned
+            x = lowering.compute(apply(lambda x: x ^ -128, Load(x)), U8, x.shape)
+            zero = apply(lambda zero: zero + 128, zero or Number(0, I32))
+        return Operands(x, U8, weights, depth_axes, zero)
+    # AVX2's product of bytes saturates, and that of pairs of int16 is exact.
+    return Operands(x, I16, weights, depth_axes, zero) if _fits(whole, I16) else None
+
+
+def _eight_bits(lowering: Lowering, value: Value) -> tuple[View, Formula | None] | None:
     """See through `Cast(x) - Cast(zero)`, which is how the graph spells a quantised operand."""
     zero: Any = None
     if value.node.type == "Sub":
@@ -81,24 +139,12 @@ def _eight_bits(lowering: Lowering, value: Value) -> Activations | None:
             zero.content is None and zero not in lowering.views
         ):
             return None
-    return Activations(lowering.view(narrow), narrow.dtype, zero and lowering.scalar(zero))
-
-
-def _unsigned(lowering: Lowering, x: Activations) -> Activations:
-    """VNNI wants one side unsigned."""
-    if x.dtype == U8:
-        return x
-    shifted = lowering.compute(apply(lambda x: x ^ -128, Load(x.view)), U8, x.view.shape)
-    return Activations(shifted, U8, apply(lambda zero: zero + 128, x.zero or Number(0, I32)))
-
-
-def _fits(array: Array, dtype: DType) -> bool:
-    return np.array_equal(array.astype(dtype), array)
+    return lowering.view(narrow), zero and cast(lowering.scalar(zero), I32)
 
 
 def _before_widening(value: Value) -> Value | None:
     op = ops.bind(value.node)
-    return op.x if isinstance(op, Casts) and op.x.dtype in (np.int8, np.uint8) else None
+    return op.x if isinstance(op, Casts) and op.x.dtype in (_I8, U8) else None
 
 
 def _has_type(zero: Value, dtype: DType) -> bool:
@@ -107,3 +153,16 @@ def _has_type(zero: Value, dtype: DType) -> bool:
         return _fits(zero.constant, dtype)
     narrow = _before_widening(zero)
     return narrow is not None and narrow.dtype == dtype
+
+
+def _fits(array: Array, dtype: DType) -> bool:
+    with np.errstate(invalid="ignore"):
+        return np.array_equal(array.astype(dtype), array)
+
+
+def _groups(run: Dim, narrow: DType) -> bool:
+    return isinstance(run, int) and run % group_of(narrow) == 0 and run >= 8
+
+
+def _without_depth(weights: View, depth_axes: tuple[int, ...]) -> View:
+    return weights.permuted(axis for axis in range(weights.rank) if axis not in depth_axes)

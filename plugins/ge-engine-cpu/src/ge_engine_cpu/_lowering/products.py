@@ -13,7 +13,7 @@ from ge_engine_cpu._kernels.fold import Fold
 from ge_engine_cpu._kernels.product import Product
 from ge_engine_cpu._kernels.tiles import Tile, group_of
 from ge_engine_cpu._lowering.context import Lowering, Unsupported, is_fixed, rearranged
-from ge_engine_cpu._lowering.operands import activations
+from ge_engine_cpu._lowering.operands import operands
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._tensors.formulas import Formula, Load, apply, cast
 from ge_engine_cpu._tensors.views import View
@@ -81,23 +81,25 @@ def _matmul(
     """As `np.matmul` shapes it, in the precision of registers."""
     if left.dtype != op.y.dtype:
         raise Unsupported
-    b = _matrix(lowering.view(right), transposes[1])
-    b = b if b.rank > 1 else b.placed([0], (*b.shape, 1))
+
+    def arrange(b: View) -> View:
+        return _matrix(b, transposes[1]) if b.rank > 1 else b.placed([0], (*b.shape, 1))
+
+    given = operands(lowering, left, right, arrange, (max(right.rank - 2, 0),))
+    a, b = _matrix(given.left, transposes[0]), given.weights
     depth, columns = b.shape[-2:]
-    operand = activations(lowering, left, b, depth)
-    a = _matrix(operand.view, transposes[0])
-    if a.dtype != operand.dtype or (group_of(a.dtype) > 1 and not a.is_contiguous_along(-1)):
-        a = lowering.copy(a, dtype=operand.dtype)
+    if a.dtype != given.dtype or (group_of(a.dtype) > 1 and not a.is_contiguous_along(-1)):
+        a = lowering.copy(a, dtype=given.dtype)
     rows, batch = a.shape[-2] if a.rank > 1 else 1, op.broadcast([a.shape[:-2], b.shape[:-2]])
     a = a.resized((*a.shape[:-1], depth)).broadcast((*batch, rows, depth))
     stacked = b.broadcast((*batch, depth, columns))
     # Batch axes along which `b` is the same are just more rows.
     batch_rank = max((n + 1 for n in range(len(batch)) if stacked.strides[n] != 0), default=0)
-    y = View.temporary(in_registers(left.dtype), (*batch, rows, columns))
+    y = View.temporary(given.sum_type, (*batch, rows, columns))
     product(lowering, a, stacked.permuted([*range(batch_rank), -2, -1]), y, batch_rank)
-    if operand.zero is not None:
+    if given.zero is not None or given.scale is not None:
         axes = [*range(y.rank - b.rank, len(batch)), y.rank - 1]
-        y = lowering.compute(operand.corrected(y, b, (b.rank - 2,), axes), I32, y.shape)
+        y = lowering.compute(given.result(y, axes), in_registers(left.dtype), y.shape)
     kept = [axis for axis, value in ((-2, left), (-1, right)) if value.rank > 1]
     return y.permuted([*range(len(batch)), *kept])
 

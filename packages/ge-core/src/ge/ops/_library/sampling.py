@@ -71,9 +71,12 @@ class _GridSamplers(Operator):
     align_corners: Attr[bool]
     y = Output(like=x)
 
+    @property
+    def data_axes(self) -> tuple[int, ...]:
+        return image_axes(self, self.spatial_rank + 2)
+
     def infer(self) -> Dims:
-        rank = self.spatial_rank + 2
-        axes = image_axes(self, rank)
+        rank, axes = self.spatial_rank + 2, self.data_axes
         batch, channels, *_ = picked(self.shape_at_rank(self.x, rank), axes)
         grids, *places, depth = self.shape_at_rank(self.grid, rank)
         self.same(depth, self.spatial_rank, "the last axis of grid must hold one coordinate")
