@@ -119,6 +119,8 @@ class LoadContext:
     weights: Sequence[Array]  # those that the artifact asked for, laid out and aligned
     threads: int
     variables: MutableMapping[str, Array]
+    subgraphs: Mapping[Graph, Callable[[Sequence[Any]], list[Any]]] = field(default_factory=dict)
+    """Those subgraphs of its nodes that engines have built, each as a function of its inputs."""
 
 
 Runnable = Callable[[Sequence[Any], Mapping[str, int]], Sequence[Any]]

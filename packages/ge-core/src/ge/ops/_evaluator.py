@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ from ge.ops._state import latest_writes, written_variables
 from ge.ops._validation import misfits
 
 Variables = MutableMapping[str, Array]
+Built = Mapping[Graph, Callable[[Sequence[Any]], list[Any]]]
 
 OPERAND_FAULTS = (ValueError, IndexError, TypeError, ArithmeticError)
 """What a declaration, or NumPy under it, raises when the operands are wrong."""
@@ -38,12 +39,16 @@ OPERAND_FAULTS = (ValueError, IndexError, TypeError, ArithmeticError)
 class NodeEvaluator:
     """One inferred node as a function from its inputs' data to its outputs'."""
 
-    def __init__(self, node: Node, variables: Variables | None = None) -> None:
+    def __init__(
+        self, node: Node, variables: Variables | None = None, built: Built | None = None
+    ) -> None:
         self._op = op = bind(node)
         if (reason := op.refusal()) is not None:
             raise GeError(f"{node} cannot run on a CPU: {reason}", code="EZ3003")
         if variables is not None:
             op.variables = variables
+        if built:
+            op.built_subgraphs = built
         self._casts = [(port, dtype) for port, _, dtype in misfits(op)]
         self._written = written_variables(node)
 
@@ -75,8 +80,10 @@ class Evaluator:
         variables: Variables | None = None,
         *,
         reads: Mapping[tuple[Node, int], Value] | None = None,
+        built: Built | None = None,
     ) -> None:
-        """`reads` gives the ports that read another value than the one connected to them."""
+        """`reads` gives the ports that read another value than the one connected to them, and
+        `built` the subgraphs that something quicker computes."""
         variables, reads = {} if variables is None else variables, reads or {}
         self._inputs, self._outputs = inputs, outputs
         self._steps: list[
@@ -86,7 +93,8 @@ class Evaluator:
         for node in nodes:
             finished: list[Value] = []
             sources = [reads.get((node, port), value) for port, value in enumerate(node.inputs)]
-            self._steps.append((NodeEvaluator(node, variables), sources, node.outputs, finished))
+            compute = NodeEvaluator(node, variables, built)
+            self._steps.append((compute, sources, node.outputs, finished))
             last_use.update((v, finished) for v in (*sources, *node.outputs) if v is not None)
         kept = set(outputs)
         for value, finished in last_use.items():

@@ -6,12 +6,24 @@ import contextlib
 import functools
 import inspect
 import itertools
-from collections.abc import Callable, Iterable, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ge.graph import Array, Dim, Dims, DType, Node, TensorType, Value, ValueType, dims, is_float
+from ge.graph import (
+    Array,
+    Dim,
+    Dims,
+    DType,
+    Graph,
+    Node,
+    TensorType,
+    Value,
+    ValueType,
+    dims,
+    is_float,
+)
 from ge.graph.dims import Requirement, Unknown
 from ge.ops._fields import Field, InputField
 from ge.ops._prototype import Prototype
@@ -57,6 +69,7 @@ class Operator:
         self._ports = self.prototype.input_ports(node)
         self.requirements: list[Requirement] = []
         self.variables: MutableMapping[str, Array] = {}  # state that outlives a run
+        self.built_subgraphs: Mapping[Graph, Callable[[Sequence[Any]], list[Any]]] = {}
 
     # What a declaration overrides
 

@@ -63,6 +63,15 @@ class Executor:
     ) -> list[Any]:
         """`kept` holds arrays that outlive the run, which no result may be."""
         arrays = self._signature.arrays(inputs)
+        results = self._results_of(arrays, timings)
+        taken = {*map(id, arrays), *map(id, kept.values())}
+        return [_owned(result, taken) for result in results]
+
+    def call(self, arguments: Sequence[Any]) -> list[Any]:
+        """As a subgraph, whose results may be its arguments or its constants."""
+        return self._results_of(self._signature.arrays(arguments), None)
+
+    def _results_of(self, arrays: list[Any], timings: list[KernelTiming] | None) -> list[Any]:
         data = self._blank.copy()
         data[: len(arrays)] = arrays
         shapes = _shapes(arrays)
@@ -83,8 +92,7 @@ class Executor:
                 data[slot] = result
             for slot in finished:
                 data[slot] = None
-        taken = {*map(id, arrays), *map(id, kept.values())}
-        return [_owned(data[slot], taken) for slot in self._results]
+        return [data[slot] for slot in self._results]
 
     def _remember(
         self, before: _Checked, shapes: tuple[Any, ...], sizes: dict[str, int], next_step: int

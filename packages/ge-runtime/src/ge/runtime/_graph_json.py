@@ -74,6 +74,8 @@ class GraphEncoder:
 class GraphDecoder:
     def __init__(self, tensor: Callable[[int], Tensor]) -> None:
         self._tensor = tensor
+        self.owners: dict[int, Node] = {}
+        """For each tensor that is the `value` of a node, that node."""
 
     def graph(self, data: dict[str, Any]) -> Graph:
         graph = Graph(data.get("name", ""))
@@ -89,6 +91,9 @@ class GraphDecoder:
                 name=entry["name"],
                 subgraphs=[self.graph(subgraph) for subgraph in entry.get("subgraphs", [])],
             )
+            match entry.get("attrs"):
+                case {"value": {"tensor": number}}:
+                    self.owners[number] = node
             node.sources = tuple(entry.get("sources", ()))
             for port, labels in entry.get("labels", {}).items():
                 node.label_input(int(port), **self._port(labels))

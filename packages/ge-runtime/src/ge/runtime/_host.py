@@ -19,7 +19,13 @@ class HostEngine:
         return Artifact()
 
     def load(self, segment: Segment, artifact: Artifact, context: LoadContext) -> Runnable:
-        run = ops.Evaluator(segment.nodes, segment.inputs, segment.outputs, context.variables)
+        run = ops.Evaluator(
+            segment.nodes,
+            segment.inputs,
+            segment.outputs,
+            context.variables,
+            built=context.subgraphs,
+        )
         return lambda inputs, sizes: run(inputs)
 
 

@@ -29,7 +29,7 @@ def build(graph: Graph, compilation: Compilation) -> Model:
     engines = installed_engines(compilation.options)
     check_wanted_engine(engines, compilation.options)
     compilation.emit(Progress("Generating code"))
-    contents = Contents(graph, Weights(graph), compilation.options, compilation.facts)
+    contents = Contents(graph, Weights(), compilation.options, compilation.facts)
     return _planned_afresh(contents, engines, default_threads())
 
 

@@ -89,7 +89,7 @@ class Model:
 
     def summary(self, detailed: bool = False) -> dict[str, Any]:
         """What `ge inspect --json` prints. Where sizes vary, bytes are for typical ones."""
-        parts = self._plan.parts
+        parts = list(self._plan.all_parts())
         engines: Counter[str] = Counter()
         for part in parts:
             engines[part.engine.name] += len(part.segment.nodes)
@@ -139,8 +139,12 @@ class Model:
         return f"<Model ({inputs}) -> ({outputs})>"
 
     def _load(self, part: Part) -> Runnable:
-        weights = [self._contents.weights.laid_out(*wanted) for wanted in part.artifact.weights]
-        context = LoadContext(weights, self._threads, self._variables)
+        named = part.segment.nodes[0].graph.find_node_by_name
+        weights = [
+            self._contents.weights.laid_out(named(n), way) for n, way in part.artifact.weights
+        ]
+        subgraphs = {g: Executor(g, parts, self._load).call for g, parts in part.subgraphs.items()}
+        context = LoadContext(weights, self._threads, self._variables, subgraphs)
         return part.engine.load(part.segment, part.artifact, context)
 
 

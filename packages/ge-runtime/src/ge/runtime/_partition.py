@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from ge import ops
 from ge.error import GeError
-from ge.graph import Dims, Graph, Node, TensorType, Value, dims, is_integer
+from ge.graph import Dims, Graph, Node, TensorType, Value, dims, is_float, is_integer
 from ge.hooks import Engine, Segment
 from ge.runtime._host import refusals
 from ge.runtime._typical import typical_sizes
@@ -127,6 +127,15 @@ def _with_late_inputs(node: Node, late: set[Node]) -> list[Node]:
             late.remove(earlier)
             path.append(earlier)
     return done
+
+
+def is_worth_planning(subgraph: Graph) -> bool:
+    """Whether it computes on float tensors, and on no state, whose order the evaluator keeps."""
+    nodes = [node for graph in subgraph.walk() for node in graph.ops]
+    results = (value for node in nodes for value in node.outputs)
+    return any(_shape(value) and is_float(value.dtype) for value in results) and not any(
+        _is_stateful(node) or node.has_control_edges for node in nodes if not node.subgraphs
+    )
 
 
 def _is_stateful(node: Node) -> bool:

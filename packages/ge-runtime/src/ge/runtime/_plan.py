@@ -1,15 +1,15 @@
 """The plan of a model: its segments, each with its engine and what that engine built."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from ge.error import GeError, GeWarning
-from ge.graph import Graph
+from ge.graph import Graph, Node
 from ge.graph.dims import Requirement
 from ge.hooks import Artifact, Engine, EngineUnavailable, Options, Registry, Segment, plugins
-from ge.runtime._partition import cut, partition
+from ge.runtime._partition import cut, is_worth_planning, partition
 
 T = TypeVar("T")
 
@@ -21,6 +21,8 @@ class Part:
     artifact: Artifact
     requirements: dict[Requirement, str]
     """What a run must check, and a node that needs it."""
+    subgraphs: Mapping[Graph, Sequence["Part"]]
+    """The parts of those of its nodes' subgraphs that the host need not evaluate."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,13 @@ class Plan:
     parts: Sequence[Part]
     offered: Sequence[str]
     """The engines that it was chosen among."""
+
+    def all_parts(self) -> Iterator[Part]:
+        """Those of subgraphs too."""
+        pending = [*reversed(self.parts)]
+        while pending:
+            yield (part := pending.pop())
+            pending += reversed([inner for parts in part.subgraphs.values() for inner in parts])
 
 
 def installed_engines(options: Options) -> list[Engine]:
@@ -56,7 +65,7 @@ def with_working_engines(
     """Plan an inferred graph and `use` the plan, doing without any engine that fails to start."""
     while True:
         try:
-            return use(_plan(graph, engines, options))
+            return use(Plan(_parts(graph, engines, options), sorted(e.name for e in engines)))
         except EngineUnavailable as error:
             rest = [engine for engine in engines if engine.name != error.engine]
             if len(rest) == len(engines):
@@ -70,7 +79,7 @@ def warn_of_fallback(engine: str, reason: str) -> None:
     warnings.warn(message, GeWarning, stacklevel=2)
 
 
-def _plan(graph: Graph, engines: Sequence[Engine], options: Options) -> Plan:
+def _parts(graph: Graph, engines: Sequence[Engine], options: Options) -> list[Part]:
     runs = partition(graph, engines)
     parts = []
     for (engine, nodes), segment in zip(
@@ -80,5 +89,19 @@ def _plan(graph: Graph, engines: Sequence[Engine], options: Options) -> Plan:
         for node in nodes:
             for requirement in node.requirements:
                 requirements.setdefault(requirement, str(node))
-        parts.append(Part(engine, segment, engine.build(segment, options), requirements))
-    return Plan(parts, sorted(engine.name for engine in engines))
+        inner = _subgraph_parts(nodes, engines, options) if engine.name == "host" else {}
+        parts.append(Part(engine, segment, engine.build(segment, options), requirements, inner))
+    return parts
+
+
+def _subgraph_parts(
+    nodes: Sequence[Node], engines: Sequence[Engine], options: Options
+) -> dict[Graph, list[Part]]:
+    """The host takes a branch or a loop's turns, and any engine the work inside."""
+    planned = {}
+    for subgraph in filter(is_worth_planning, (sub for node in nodes for sub in node.subgraphs)):
+        subgraph.sort()
+        parts = _parts(subgraph, engines, options)
+        if any(part.engine.name != "host" or part.subgraphs for part in parts):
+            planned[subgraph] = parts
+    return planned

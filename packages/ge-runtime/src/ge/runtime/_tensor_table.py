@@ -44,7 +44,7 @@ class TableWriter:
 class TableReader:
     def __init__(self, entries: list[dict[str, Any]], image: Array, folder: Path | None) -> None:
         self._entries, self._image, self._folder = entries, image, folder
-        self.laid_out: list[tuple[str, WeightLayout, Array]] = []
+        self.laid_out: list[tuple[int, WeightLayout, Array]] = []
         """The constants read so far that are stored as an engine wanted them."""
 
     def tensor(self, number: int) -> Tensor:
@@ -61,7 +61,7 @@ class TableReader:
             data = block_of(self._image, entry["block"])
         layout = WeightLayout.from_json(entry.get("layout", []))
         if "const" in entry:
-            self.laid_out.append((entry["const"], layout, data))
+            self.laid_out.append((number, layout, data))
         return tensor_in(layout, data, dtype_named(entry["dtype"]), entry["shape"], format)
 
 

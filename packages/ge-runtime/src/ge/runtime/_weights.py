@@ -2,7 +2,7 @@
 
 import math
 
-from ge.graph import CONSTANT_TYPES, Array, DType, Format, Graph, Node, Tensor
+from ge.graph import Array, DType, Format, Node, Tensor
 from ge.hooks import WeightLayout
 from ge.runtime._memory import aligned_copy, bytes_of
 
@@ -10,29 +10,26 @@ from ge.runtime._memory import aligned_copy, bytes_of
 class Weights:
     """Once a constant is laid out, the graph gets its elements back from that copy, on demand."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._nodes = {node.name: node for node in graph.nodes if node.type in CONSTANT_TYPES}
-        self._laid_out: dict[tuple[str, WeightLayout], Array] = {}
+    def __init__(self) -> None:
+        self._laid_out: dict[tuple[Node, WeightLayout], Array] = {}
         self.stored: dict[Node, tuple[WeightLayout, Array]] = {}
         """The copy that the file keeps of each constant that was laid out."""
 
-    def laid_out(self, name: str, layout: WeightLayout) -> Array:
-        if (name, layout) not in self._laid_out:
-            node = self._nodes[name]
+    def laid_out(self, node: Node, layout: WeightLayout) -> Array:
+        if (node, layout) not in self._laid_out:
             old, is_first = node.attrs["value"], node not in self.stored
             data = bytes_of(aligned_copy(layout.apply(old.numpy())))
-            self.adopt(name, layout, data)
+            self.adopt(node, layout, data)
             if is_first:
                 node.set_attr("value", tensor_in(layout, data, old.dtype, old.shape, old.format))
-        return self._laid_out[name, layout]
+        return self._laid_out[node, layout]
 
-    def adopt(self, name: str, layout: WeightLayout, data: Array) -> None:
-        """Take `data` as the bytes of the constant `name` in `layout`."""
-        node = self._nodes[name]
+    def adopt(self, node: Node, layout: WeightLayout, data: Array) -> None:
+        """Take `data` as the bytes of the constant `node` in `layout`."""
         tensor = node.attrs["value"]
         if data.nbytes != math.prod(layout.shapes(tensor.shape)[-1]) * tensor.dtype.itemsize:
             raise ValueError(f"{node} has {data.nbytes} bytes")  # a kernel would read past them
-        self._laid_out[name, layout] = data
+        self._laid_out[node, layout] = data
         self.stored.setdefault(node, (layout, data))
 
 

@@ -22,6 +22,10 @@ from ge_engine_cpu._tensors.sizes import THREADS_NAME
 
 _BINDINGS_KEPT = 64
 
+# NumPy's ABI puts the data pointer first in an array; `.ctypes.data` takes five times as long.
+_DATA = object.__basicsize__
+_word_at = ctypes.c_int64.from_address
+
 
 class _Binding(NamedTuple):
     """The program at one set of sizes."""
@@ -88,9 +92,8 @@ class Runner:
         outputs = [np.empty(shape, dtype) for shape, dtype in binding.outputs]
         arena = self._arenas.take(binding.arena_bytes)
         try:
-            frame = self._frame_type(
-                0, arena[1], 0, 0, 0, *[a.ctypes.data for a in (*inputs, *outputs)]
-            )
+            addresses = [_word_at(id(array) + _DATA).value for array in (*inputs, *outputs)]
+            frame = self._frame_type(0, arena[1], 0, 0, 0, *addresses)
             pool = self._driver.pool(self._threads)
             if timings is None:
                 self._driver.run(binding.start, binding.end, frame, pool)

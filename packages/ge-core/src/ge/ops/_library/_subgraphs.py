@@ -62,7 +62,7 @@ class Calls(Operator):
     def function(self, graph: Graph) -> Callable[[Sequence[Any]], list[Any]]:
         """A subgraph as a function of all the values that it is called with. Made only once."""
         if graph not in self._functions:
-            run = Evaluator.of(graph, self.variables)
+            run = self.built_subgraphs.get(graph) or Evaluator.of(graph, self.variables)
             indexes = [self.parameter_index(parameter) for parameter in graph.inputs]
             self._functions[graph] = lambda values: run([values[index] for index in indexes])
         return self._functions[graph]
