@@ -72,6 +72,23 @@ def test_they_run_without_the_engine_that_built_them(monkeypatch):
         assert_runs_as_onnx_runtime(load(image))
 
 
+@pytest.mark.parametrize("engine", ["cpu", "host"])
+def test_a_weight_of_both_branches_is_stored_once(engine):
+    source = text_model(f"""
+        m (float[2, 256] x, bool flag) => (float[2, 256] y) {{
+            w = Constant <value = float[256, 256] {{{numbers(256 * 256)}}}> ()
+            y = If (flag) <
+                then_branch = a () => (float[2, 256] p) {{ p = MatMul (x, w) }},
+                else_branch = b () => (float[2, 256] q) {{ z = Relu (x)  q = MatMul (z, w) }}
+            >
+        }}""")
+    image = compile(source, {"ge.engine": engine}).to_bytes()
+    assert len(image) < 1.2 * 256 * 256 * 4
+    for flag in (True, False):
+        inputs = {"x": RNG.standard_normal((2, 256), np.float32), "flag": np.array(flag)}
+        assert_close(load(image).run(inputs), session(source).run(None, inputs))
+
+
 def test_a_fault_inside_names_its_node():
     model = compile(
         text_model("""

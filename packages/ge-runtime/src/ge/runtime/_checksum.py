@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from xxhash import xxh3_64, xxh3_64_digest, xxh32_intdigest
+from xxhash import xxh3_64, xxh3_64_digest, xxh3_128_digest, xxh32_intdigest
 
 from ge.graph import Array
 from ge.runtime._memory import prefault
@@ -42,6 +42,11 @@ def checksum(data: Array) -> int:
     summing = Checksum()
     summing.add(data.data)
     return summing.value
+
+
+def fingerprint(data: Array) -> bytes:
+    """Long enough to stand for the bytes."""
+    return xxh3_128_digest(data.data)
 
 
 def read_summed(file: Any, start: int, into: Array) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ge.graph import Array, Format, Node, Tensor, dtype_name, dtype_named
 from ge.hooks import WeightLayout
+from ge.runtime._checksum import fingerprint
 from ge.runtime._container import BlockWriter
 from ge.runtime._memory import bytes_of
 from ge.runtime._weight_folder import WeightStore, read_weight
@@ -19,6 +20,7 @@ class TableWriter:
     def __init__(self, blocks: BlockWriter, weights: Weights, store: WeightStore | None) -> None:
         self.entries: list[dict[str, Any]] = []
         self._blocks, self._weights, self._store = blocks, weights, store
+        self._places: dict[bytes, dict[str, Any]] = {}  # of the bytes written so far
 
     def add(self, tensor: Tensor, owner: Node | None) -> int:
         entry: dict[str, Any] = {"dtype": dtype_name(tensor.dtype), "shape": list(tensor.shape)}
@@ -36,14 +38,16 @@ class TableWriter:
         return len(self.entries) - 1
 
     def _write(self, data: Array) -> dict[str, Any]:
-        if self._store is None or data.nbytes < _SMALLEST_EXTERNAL:
-            return {"block": self._blocks.add(data)}
-        return self._store(data)
+        if (key := fingerprint(data)) not in self._places:
+            store = self._store if data.nbytes >= _SMALLEST_EXTERNAL else None
+            self._places[key] = store(data) if store else {"block": self._blocks.add(data)}
+        return self._places[key]
 
 
 class TableReader:
     def __init__(self, entries: list[dict[str, Any]], image: Array, folder: Path | None) -> None:
         self._entries, self._image, self._folder = entries, image, folder
+        self._external: dict[tuple[Any, ...], Array] = {}
         self.laid_out: list[tuple[int, WeightLayout, Array]] = []
         """The constants read so far that are stored as an engine wanted them."""
 
@@ -56,7 +60,9 @@ class TableReader:
                 format
             )
         if "file" in entry:
-            data = read_weight(entry, self._folder)
+            if (place := (entry["file"], *entry["block"])) not in self._external:
+                self._external[place] = read_weight(entry, self._folder)
+            data = self._external[place]
         else:
             data = block_of(self._image, entry["block"])
         layout = WeightLayout.from_json(entry.get("layout", []))

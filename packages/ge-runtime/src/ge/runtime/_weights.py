@@ -4,6 +4,7 @@ import math
 
 from ge.graph import Array, DType, Format, Node, Tensor
 from ge.hooks import WeightLayout
+from ge.runtime._checksum import fingerprint
 from ge.runtime._memory import aligned_copy, bytes_of
 
 
@@ -12,6 +13,7 @@ class Weights:
 
     def __init__(self) -> None:
         self._laid_out: dict[tuple[Node, WeightLayout], Array] = {}
+        self._distinct: dict[bytes, Array] = {}  # two branches may each have a node for one weight
         self.stored: dict[Node, tuple[WeightLayout, Array]] = {}
         """The copy that the file keeps of each constant that was laid out."""
 
@@ -19,6 +21,7 @@ class Weights:
         if (node, layout) not in self._laid_out:
             old, is_first = node.attrs["value"], node not in self.stored
             data = bytes_of(aligned_copy(layout.apply(old.numpy())))
+            data = self._distinct.setdefault(fingerprint(data), data)
             self.adopt(node, layout, data)
             if is_first:
                 node.set_attr("value", tensor_in(layout, data, old.dtype, old.shape, old.format))
