@@ -5,7 +5,7 @@ import pytest
 
 from ge.compiler import compile
 from ge.error import GeError
-from tests.onnx.oracle import HOST, assert_close, assert_matches_onnx_runtime, node_model
+from tests.onnx.oracle import HOST, assert_close, assert_matches_onnx_runtime, node_model, session
 
 RNG = np.random.default_rng(0)
 
@@ -202,3 +202,30 @@ def test_a_form_that_is_not_supported_is_refused(more, attrs, complaint):
     model, _ = node_model("Attention", inputs, domain="com.microsoft", num_heads=2, **attrs)
     with pytest.raises(GeError, match=complaint):
         compile(model)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+@pytest.mark.parametrize(
+    ("type", "shapes", "attrs"),
+    [
+        ("QLinearAdd", [(2, 3, 40), (3, 1)], {}),
+        ("QLinearMul", [(2, 3, 40), (40,)], {}),
+        ("QLinearSigmoid", [(300,)], {}),
+        ("QLinearLeakyRelu", [(300,)], {"alpha": 0.2}),
+        ("QLinearGlobalAveragePool", [(2, 9, 4, 5)], {}),
+        ("QLinearGlobalAveragePool", [(2, 9, 4, 5)], {"channels_last": 1}),
+        ("QGemm", [(5, 16), (7, 16)], {"transB": 1, "alpha": 0.5}),
+        ("QGemm", [(16, 5), (16, 7)], {"transA": 1}),
+    ],
+)
+def test_quantised_operators_are_within_one_step(type, shapes, attrs, dtype):
+    inputs, middle = [], 128 * (dtype is np.uint8)
+    for number, shape in enumerate(shapes):
+        steps = RNG.integers(-60, 60, shape) + middle  # small: some CPUs saturate in the oracle
+        inputs += [steps.astype(dtype), np.float32(0.02 + number / 100), dtype(middle + 3)]
+    inputs += [RNG.integers(-999, 999, 7, np.int32)] * (type == "QGemm")
+    inputs += [np.float32(0.011), dtype(middle - 5)]
+    model, feeds = node_model(type, [*map(np.asarray, inputs)], domain="com.microsoft", **attrs)
+    (got,), (expected,) = compile(model).run(feeds), session(model).run(None, feeds)
+    assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
+    np.testing.assert_allclose(got.astype(int), expected, atol=1)
