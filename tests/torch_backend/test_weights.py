@@ -65,6 +65,15 @@ def test_unpacked_weights_show_every_write(built):
     assert len(built) == 1
 
 
+def test_a_large_embedding_table_is_read_in_place(built):
+    model, ids = nn.Sequential(nn.Embedding(4096, WIDTH), nn.Linear(WIDTH, 8)), torch.arange(5)
+    fast = compiled(model, options={"ge.torch.hashWeights": "false"})
+    fast(ids)
+    model[0].weight.data[3] += 1
+    assert_same(fast(ids), model(ids))
+    assert len(built) == 1
+
+
 def test_weights_made_in_inference_mode():
     with torch.inference_mode():
         model, x = nn.Linear(WIDTH, WIDTH), torch.randn(2, WIDTH)

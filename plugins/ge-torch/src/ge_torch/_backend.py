@@ -7,10 +7,12 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import torch
 from torch import fx
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch._aot_autograd.utils import make_boxed_func
 from torch._guards import TracingContext
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from ge.error import GeError, GeWarning
 from ge.hooks import Options
@@ -19,6 +21,7 @@ from ge_torch._rules import decompositions
 from ge_torch._runner import Runner
 from ge_torch._upsampling import keep_upsampling_whole
 
+_LARGE_TABLE = 2**20  # elements; a smaller one may hold positions, whose look-up folds
 _graph_numbers = itertools.count()
 _reported: set[tuple[str, str | None]] = set()  # so that a recompilation does not warn again
 
@@ -75,14 +78,24 @@ def _compile(
 
 
 def _weights(placeholders: Sequence[fx.Node]) -> set[fx.Node]:
-    """The parameters and buffers that the graph does not write."""
+    """The parameters and buffers that are worth packing, and that the graph does not write."""
     facts = TracingContext.get().fw_metadata
     assert facts is not None
     return {
         placeholders[index]
         for index in facts.static_input_indices
-        if not facts.input_info[index].mutates_data
+        if not facts.input_info[index].mutates_data and not _is_large_table(placeholders[index])
     }
+
+
+def _is_large_table(weight: fx.Node) -> bool:
+    """Its rows are best read where they lie: that needs no copy, and no check for changes."""
+    looked_up = all(user.target is torch.ops.aten.embedding.default for user in weight.users)
+    return (
+        bool(weight.users)
+        and looked_up
+        and statically_known_true(weight.meta["val"].numel() >= _LARGE_TABLE)
+    )
 
 
 def _users_name(placeholder: fx.Node) -> str:
