@@ -67,7 +67,7 @@ def seconds(call):
     return time.perf_counter() - start
 
 
-def best_times(calls, rounds=5):
+def best_times(calls, rounds=10):
     """The best of at least `5 * rounds` runs of each, taking turns."""
     best = dict.fromkeys(calls, float("inf"))
     for _ in range(rounds):

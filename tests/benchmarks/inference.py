@@ -48,7 +48,7 @@ def plain_flops(path, inputs):
 
 
 def headline(names, threads):
-    peak, rows, ratios, times = small.peak_flops() * threads, [], [], {}
+    rows, ratios, times, speeds, peak = [], [], {}, [], 0
     rivals = {"vs ORT": ("ONNX Runtime", "GE"), "vs OV": ("OpenVINO", "GE")}
     if bfloat16 := host_target().has("avx512bf16"):  # without it, OpenVINO would emulate
         rivals["bf16 vs OV"] = ("OpenVINO bf16", "GE bf16")
@@ -68,15 +68,16 @@ def headline(names, threads):
             check(name, outputs[engine], outputs["ONNX Runtime"])
         best = times[name] = best_times(calls)
         ratios.append([best[theirs] / best[ours] for theirs, ours in rivals.values()])
-        facts = {"Of peak": f"{plain_flops(path, inputs) / best['GE'] / peak:.0%}"}
-        if bfloat16:
-            facts["bf16 cosine"] = f"{cosine(outputs['GE bf16'], outputs['GE']):.5f}"
+        speeds.append(plain_flops(path, inputs) / best["GE"])
+        peak = max(peak, small.peak_flops() * threads)  # again and again, as the machine drifts
+        cosines = [f"{cosine(outputs['GE bf16'], outputs['GE']):.5f}"] if bfloat16 else []
         milliseconds = (f"{time * 1e3:.1f}" for time in best.values())
-        rows.append([name, *milliseconds, *(f"{r:.2f}" for r in ratios[-1]), *facts.values()])
+        rows.append([name, *milliseconds, *(f"{r:.2f}" for r in ratios[-1]), *cosines])
+    rows = [[*row, f"{speed / peak:.0%}"] for row, speed in zip(rows, speeds, strict=True)]
     means = (f"**{statistics.geometric_mean(column):.2f}**" for column in zip(*ratios, strict=True))
-    rows.append(["Geometric mean", *[""] * len(calls), *means, *[""] * len(facts)])
+    rows.append(["Geometric mean", *[""] * len(calls), *means, *[""] * bfloat16, ""])
     print(f"{threads} thread(s), with a measured peak of {peak / 1e9:.0f} GFLOP/s:\n")
-    print_table(["ms", *calls, *rivals, *facts], rows)
+    print_table(["ms", *calls, *rivals, *["bf16 cosine"] * bfloat16, "Of peak"], rows)
     return times
 
 
