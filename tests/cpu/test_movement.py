@@ -200,3 +200,13 @@ def test_grid_sampling(target, mode, channels, dynamic):
         ]
 
     check(samples, x, grid, dynamic=[dynamic, dynamic[:1]])
+
+
+def test_a_result_that_is_also_read_is_not_copied_out():
+    def grow(past, new):
+        cache = es.ConcatD([past, es.Transpose(es.Relu(new), [1, 0])], concat_dim=1, N=2)
+        return [cache, es.SoftmaxV2(cache), cache]
+
+    arrays = sample((3, 40)), sample((2, 3))
+    model = check(grow, *arrays, dynamic=[(1,)])
+    assert sorted(kernels(model, *arrays)) == ["Map", "Map", "Softmax"]

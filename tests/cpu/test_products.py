@@ -299,5 +299,11 @@ def test_recurrences(target, gates, sizes, direction, flags):
     check(layer, *arrays, dynamic=[(0, 1), (0,), (1,)] * dynamic)
 
 
+def test_a_scale_moves_to_the_smaller_operand():
+    arrays = sample((2, 1, 16)), sample((2, 16, 300))
+    model = check(lambda queries, keys: es.BatchMatMul(queries, keys * 0.25), *arrays)
+    assert model.summary()["arena_bytes"] < arrays[1].nbytes / 2
+
+
 def test_a_computed_operand_stays_a_step_of_its_own():
     check(lambda a, b: es.BatchMatMul(a, es.Relu(b)), sample((2, 3, 4, 5)), sample((5, 6)))

@@ -3,7 +3,7 @@
 from ge.hooks import Artifact, Options, Segment
 from ge_engine_cpu._assembly.assembler import assemble
 from ge_engine_cpu._assembly.attention import with_attention
-from ge_engine_cpu._assembly.fusion import fuse, without_dead_steps
+from ge_engine_cpu._assembly.fusion import fuse, without_dead_steps, without_output_copies
 from ge_engine_cpu._assembly.memory import kept_apart
 from ge_engine_cpu._assembly.streams import schedule
 from ge_engine_cpu._lowering import Lowering, lower_segment
@@ -14,7 +14,7 @@ from ge_engine_cpu._tensors.sizes import tuning_for
 def build(segment: Segment, target: Target, bfloat16: bool, options: Options) -> Artifact:
     with tuning_for(segment.typical_sizes):
         steps = fuse(without_dead_steps(lower_segment(Lowering(target, bfloat16), segment)))
-        steps = with_attention(steps)
+        steps = without_output_copies(with_attention(steps))
         types = {node.name: node.type for node in segment.nodes}
         unshared = kept_apart(steps, types, options.flag("ge.exec.disableReuseMemory"))
         return assemble(schedule(steps, _most_streams(options)), segment.outputs, target, unshared)

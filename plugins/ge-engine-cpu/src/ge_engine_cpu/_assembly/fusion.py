@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from ge_engine_cpu._kernels.fold import Fold
 from ge_engine_cpu._kernels.step import Map, Step
-from ge_engine_cpu._tensors.buffers import Buffer, Temporary
+from ge_engine_cpu._tensors.buffers import Boundary, Buffer, Temporary
 from ge_engine_cpu._tensors.formulas import Formula, Load, cast
 from ge_engine_cpu._tensors.views import View
 
@@ -26,6 +26,32 @@ def without_dead_steps(steps: Sequence[Step]) -> list[Step]:
             needed.update(view.buffer for view in step.reads)
             kept.append(step)
     return kept[::-1]
+
+
+def without_output_copies(steps: Sequence[Step]) -> list[Step]:
+    """A result that other steps read too, such as a grown cache, can lie in the caller's array."""
+    homes: dict[Buffer, Buffer] = {}
+    kept = []
+    for step in steps:
+        out, copied = step.out, step.epilogue
+        if isinstance(step, Map) and isinstance(out.buffer, Boundary) and isinstance(copied, Load):
+            source = copied.view.buffer
+            alike = source.dtype == out.dtype and copied.view == replace(out, buffer=source)
+            movable = isinstance(source, Temporary) and source not in homes
+            if alike and movable and out.is_whole and copied.view.is_whole:
+                homes[source] = out.buffer
+                continue
+        kept.append(step)
+
+    def at_home(view: View) -> View:
+        return replace(view, buffer=homes.get(view.buffer, view.buffer))
+
+    return [
+        step.with_views(at_home)
+        if any(v.buffer in homes for v in (step.out, *step.reads))
+        else step
+        for step in kept
+    ]
 
 
 def fuse(steps: Sequence[Step]) -> list[Step]:

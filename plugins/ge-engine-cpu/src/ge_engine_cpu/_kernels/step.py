@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import ClassVar
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, ClassVar, Self
 
 from ge.graph import Dim, dims
 from ge_engine_cpu._codegen.values import Index, Val, least
@@ -48,6 +49,16 @@ class Step:
     def cycles(self) -> Dim:
         """A guess at its cost, which decides whether threads share it."""
         return self.out.size * len(self.epilogue.terms) // 8
+
+    def with_views(self, change: Callable[[View], View]) -> Self:
+        def changed(item: Any) -> Any:
+            if isinstance(item, list):
+                return [*map(changed, item)]
+            if isinstance(item, Formula):
+                return item.with_views(change)
+            return change(item) if isinstance(item, View) else item
+
+        return replace(self, **{f.name: changed(getattr(self, f.name)) for f in fields(self)})
 
     def emit(self, k: Kernel) -> None:
         raise NotImplementedError

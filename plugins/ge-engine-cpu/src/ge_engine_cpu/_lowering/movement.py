@@ -21,6 +21,7 @@ from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.values import Val, maximum, minimum, select
 from ge_engine_cpu._lowering.context import Lowering
 from ge_engine_cpu._lowering.rules import lowers
+from ge_engine_cpu._tensors.buffers import Boundary
 from ge_engine_cpu._tensors.formulas import (
     Load,
     Number,
@@ -88,7 +89,11 @@ def _tile(lowering: Lowering, op: Tiles) -> View:
 
 @lowers(Concats)
 def _concat(lowering: Lowering, op: Concats) -> View:
-    return _joined(lowering, [*map(lowering.view, op.x)], op.joined_axis, op.node.shape)
+    parts = [*map(lowering.view, op.x)]
+    # A cache that the caller gives, and gets back longer, stays as the caller has it.
+    returned = any(user.type == "NetOutput" for user, _ in op.node.outputs[0].uses)
+    given = [part for part in parts if returned and isinstance(part.buffer, Boundary)]
+    return _joined(lowering, parts, op.joined_axis, op.node.shape, fullest(given))
 
 
 @lowers("Pack")
@@ -99,8 +104,10 @@ def _pack(lowering: Lowering, op: Any) -> View:
     return _joined(lowering, [lowering.view(x).placed(others, one) for x in op.x], axis, shape)
 
 
-def _joined(lowering: Lowering, parts: list[View], axis: int, shape: Dims) -> View:
-    model = fullest(parts)
+def _joined(
+    lowering: Lowering, parts: list[View], axis: int, shape: Dims, like: View | None = None
+) -> View:
+    model = like or fullest(parts)
     out = View.temporary(parts[0].dtype, shape, model.order if model else None)
     start: Dim = 0
     for part in parts:

@@ -15,6 +15,7 @@ from ge_engine_cpu._kernels.tiles import group_of
 from ge_engine_cpu._lowering.context import Lowering, elements, is_fixed
 from ge_engine_cpu._tensors.buffers import Fixed
 from ge_engine_cpu._tensors.formulas import Formula, Load, Number, apply, cast, stretched
+from ge_engine_cpu._tensors.sizes import typical
 from ge_engine_cpu._tensors.views import View
 
 _I8 = np.dtype(np.int8)
@@ -67,13 +68,32 @@ def operands(
     weights = arrange(lowering.view(right))
     plain = Operands(lowering.view(left), in_registers(weights.dtype), weights, depth_axes)
     run = weights.shape[depth_axes[0]]
-    if not is_fixed(weights) or not _groups(run, I16):
+    if not is_fixed(weights):
+        return _scaled_on_the_left(lowering, plain, right, arrange)
+    if not _groups(run, I16):
         return plain
     if plain.dtype == I32 and (found := _as_integers(lowering, left, weights, depth_axes)):
         return found
     if weights.dtype == F32 and (found := _dequantised(lowering, left, right, arrange, depth_axes)):
         return found
     return replace(plain, dtype=BF16) if plain.dtype == F32 and lowering.bfloat16 else plain
+
+
+def _scaled_on_the_left(
+    lowering: Lowering, plain: Operands, right: Value, arrange: Callable[[View], View]
+) -> Operands:
+    """Exporters scale attention's keys, which with a cache are far more than its queries."""
+    x, (unscaled, factor) = plain.left, _factors(right)
+    if factor is None or factor.size != 1 or not 0 < abs(factor.item()) <= 1:
+        return plain  # a larger factor might overflow
+    if (
+        x.dtype != F32
+        or unscaled not in lowering.views
+        or typical(x.size) >= typical(plain.weights.size)
+    ):
+        return plain
+    x = lowering.compute(apply(Val.__mul__, Load(x), Number(factor.item(), F32)), F32, x.shape)
+    return replace(plain, left=x, weights=arrange(lowering.view(unscaled)))
 
 
 def _dequantised(
