@@ -48,7 +48,7 @@ def test_a_change_is_seen_and_packed_once(change, built):
 
 
 def test_recorded_changes_need_no_hash(monkeypatch):
-    monkeypatch.delattr("xxhash.xxh3_64_intdigest")
+    monkeypatch.delattr("xxhash.xxh3_64")
     model, x = nn.Linear(WIDTH, WIDTH), torch.randn(2, WIDTH)
     fast = compiled(model, options={"ge.torch.hashWeights": "false"})
     fast(x)
@@ -63,6 +63,15 @@ def test_unpacked_weights_show_every_write(built):
     model.weight.data[3, 5] += 1
     assert_same(fast(x), model(x))
     assert len(built) == 1
+
+
+def test_weights_that_threads_hash_show_every_write():
+    model, x = nn.Sequential(*(nn.Linear(1024, 1024) for _ in range(3))), torch.randn(2, 1024)
+    fast = compiled(model)
+    for layer in model:
+        fast(x)
+        layer.weight.data[3, 5] += 1
+        assert_same(fast(x), model(x))
 
 
 def test_a_large_embedding_table_is_read_in_place(built):

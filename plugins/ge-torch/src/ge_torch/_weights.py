@@ -4,6 +4,7 @@ PyTorch counts in-place writes in a tensor's version, but not those through `.da
 another process, and none at all to a tensor made in inference mode. Only reading shows those.
 """
 
+import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 
@@ -13,6 +14,8 @@ import xxhash
 
 from ge.graph import Array
 from ge_torch._tensors import to_array
+
+_BYTES_PER_THREAD = 4 << 20  # less is hashed before a thread has started
 
 
 class Snapshot:
@@ -27,21 +30,42 @@ class Snapshot:
         on_freed: Callable[[int], None],
         trusts_versions: bool,
     ) -> None:
-        self._records = []
-        self._references = []
-        for slot, weight in weights.items():
-            # Holding the memory also means that no other tensor can come to have its address.
-            memory = _memory(weight)
-            digest = None if trusts_versions and not weight.is_inference() else _digest(memory)
-            self._records.append((slot, stamp(weight), memory, digest))
-            self._references.append(weakref.ref(weight, lambda _, slot=slot: on_freed(slot)))  # type: ignore[misc]
+        self._stamps = {slot: stamp(weight) for slot, weight in weights.items()}
+        # Holding the memory also means that no other tensor can come to have its address.
+        self._memories = {slot: _memory(weight) for slot, weight in weights.items()}
+        self._hashed = [s for s, w in weights.items() if w.is_inference() or not trusts_versions]
+        self._hashed.sort(key=lambda slot: -self._memories[slot].nbytes)
+        self._digests = self._read()
+        self._references = [
+            weakref.ref(weight, lambda _, slot=slot: on_freed(slot))  # type: ignore[misc]
+            for slot, weight in weights.items()
+        ]
 
     def changed(self, args: Sequence[torch.Tensor]) -> list[int]:
+        digests = self._read()
         return [
             slot
-            for slot, old_stamp, memory, digest in self._records
-            if stamp(args[slot]) != old_stamp or (digest is not None and _digest(memory) != digest)
+            for slot, old in self._stamps.items()
+            if stamp(args[slot]) != old or digests.get(slot) != self._digests.get(slot)
         ]
+
+    def _read(self) -> dict[int, int]:
+        """The digests. One core cannot draw all that memory delivers, so threads take turns."""
+        digests, pending = {}, iter(self._hashed)
+
+        def work() -> None:
+            for slot in pending:
+                digests[slot] = _digest(self._memories[slot])
+
+        size = sum(self._memories[slot].nbytes for slot in self._hashed)
+        count = min(torch.get_num_threads(), size // _BYTES_PER_THREAD) - 1
+        helpers = [threading.Thread(target=work) for _ in range(count)]
+        for helper in helpers:
+            helper.start()
+        work()
+        for helper in helpers:
+            helper.join()
+        return digests
 
 
 def stamp(tensor: torch.Tensor) -> tuple[int, int]:
@@ -58,4 +82,6 @@ def _memory(weight: torch.Tensor) -> Array:
 
 
 def _digest(memory: Array) -> int:
-    return xxhash.xxh3_64_intdigest(memory.data)
+    digest = xxhash.xxh3_64()
+    digest.update(memory.data)  # which lets other threads run
+    return digest.intdigest()
