@@ -11,6 +11,7 @@ either style ten times the nodes take over twelve times as long.
 
 import argparse
 import gc
+import statistics
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -114,6 +115,13 @@ def in_fresh_process(function, *args):
         return pool.submit(function, *args).result()
 
 
+def growth_of(style, nodes):
+    """A long run cannot dodge a busy spell as a short one can, so it is set against their mean."""
+    times = [in_fresh_process(time_stage, style, n * nodes) for n in (1, 1, 10, 1, 1)]
+    large = times.pop(2)
+    return large / statistics.mean(times), large
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--nodes", type=int, default=30_000)
@@ -132,9 +140,9 @@ def main():
     for style, small in zip(styles, ours, strict=True):
         label = f"{style.__name__}:"
         print(f"{few:>9,} nodes, {label:16} {small:6.2f} s, {small / theirs:.2f}x onnxscript")
-        (large,) = best((time_stage, style, many))
-        print(f"{many:>9,} nodes, {label:16} {large:6.2f} s, {large / small:.1f}x the line above")
-        failed |= (style is ExpressionStyle and small > theirs) or large > 12 * small
+        growth, large = statistics.median_low(growth_of(style, few) for _ in range(args.repeats))
+        print(f"{many:>9,} nodes, {label:16} {large:6.2f} s, {growth:.1f}x the runs around it")
+        failed |= (style is ExpressionStyle and small > theirs) or growth > 12
     print(f"{few:>9,} nodes, every stage:     {best((time_all_stages, few))[0]:6.2f} s")
     return int(failed)
 
