@@ -55,6 +55,11 @@ def test_the_code_on_a_page_runs(page):
     run(*code_of(page))
 
 
+@pytest.mark.parametrize("page", ["es", "passes"])
+def test_a_page_asserts_its_results(page):
+    assert "assert " in "".join(code_of(page))
+
+
 def test_the_declared_operator():
     assert run(*code_of("operators")).splitlines() == ["float32[2*n]", "[1. 1. 2. 2.]"]
 

@@ -1,5 +1,9 @@
 """What ONNX Runtime's quantiser writes between `QLinearConv`s, in its QOperator format."""
 
+import functools
+import operator
+from collections.abc import Callable
+
 import numpy as np
 
 from ge.es import TensorHolder
@@ -9,8 +13,8 @@ from ge_onnx_contrib._declaring import decomposes
 from ge_onnx_contrib._tensors import plus
 
 
-@decomposes("QLinearAdd")
-def add(
+def _binary(
+    combine: Callable[[TensorHolder, TensorHolder], TensorHolder],
     a: TensorHolder,
     a_scale: TensorHolder,
     a_zero: TensorHolder | None,
@@ -20,21 +24,11 @@ def add(
     scale: TensorHolder,
     zero: TensorHolder | None,
 ) -> TensorHolder:
-    return _quantised(_real(a, a_scale, a_zero) + _real(b, b_scale, b_zero), scale, zero, a)
+    return _quantised(combine(_real(a, a_scale, a_zero), _real(b, b_scale, b_zero)), scale, zero, a)
 
 
-@decomposes("QLinearMul")
-def multiply(
-    a: TensorHolder,
-    a_scale: TensorHolder,
-    a_zero: TensorHolder | None,
-    b: TensorHolder,
-    b_scale: TensorHolder,
-    b_zero: TensorHolder | None,
-    scale: TensorHolder,
-    zero: TensorHolder | None,
-) -> TensorHolder:
-    return _quantised(_real(a, a_scale, a_zero) * _real(b, b_scale, b_zero), scale, zero, a)
+decomposes("QLinearAdd")(functools.partial(_binary, operator.add))
+decomposes("QLinearMul")(functools.partial(_binary, operator.mul))
 
 
 @decomposes("QLinearSigmoid")

@@ -407,9 +407,7 @@ class Graph(Uncopyable):
             self._inputs[node] = None
         elif type == "NetOutput":
             self._net_output = node
-        journal = self._journal if self._parent is None else self.journal
-        if journal._edits is not None:  # as it is not while a replacement is written
-            journal._note_added(node)
+        self.journal._note_added(node)
         return node
 
     def _ordered(self) -> list[Node]:

@@ -5,17 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from ge.graph import Dim, is_float
 from ge_engine_cpu._codegen.narrow_floats import in_registers
-from ge_engine_cpu._codegen.values import I64, Val, intrinsic, maximum, minimum, select
+from ge_engine_cpu._codegen.values import F64, I64, Val, intrinsic, maximum, minimum, select
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._tensors.formulas import Formula, Load, Size, apply, cast, look_up, position
 from ge_engine_cpu._tensors.views import View
-
-_F64 = np.dtype(np.float64)
 
 # Where output place i lies in the input, when `old` elements become `new` at scale top / bottom.
 _TRANSFORMS: dict[str, Callable[..., Val]] = {
@@ -84,7 +80,7 @@ def _resized(lowering: Lowering, op: Any, method: _Method, scales: list[tuple[Di
         if top != bottom:
             shape = (*x.shape[:axis], new, *x.shape[axis + 1 :])
             numbers = [position(shape, axis), *map(Size, (top, bottom, old, new))]
-            place = apply(_TRANSFORMS[method.transform], *(cast(n, _F64) for n in numbers))
+            place = apply(_TRANSFORMS[method.transform], *(cast(n, F64) for n in numbers))
             out = View.temporary(dtype, shape, order)
             x = lowering.write(out, _interpolated(x, axis, place, out, method))
     return lowering.compute(Load(x), op.y.dtype, x.shape)

@@ -10,7 +10,7 @@ from ge_engine_cpu._codegen.values import F32, I64, Val, intrinsic, maximum, min
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._lowering.windows import channels_last, image
-from ge_engine_cpu._tensors.formulas import Formula, Load, Lookup, Size, apply, cast
+from ge_engine_cpu._tensors.formulas import Formula, Load, Lookup, Number, Size, apply, cast
 from ge_engine_cpu._tensors.views import View
 
 
@@ -25,8 +25,7 @@ def _grid_sample(lowering: Lowering, op: Any) -> View:
     x, grid = image(lowering, lowering.view(op.x), axes), lowering.view(op.grid)
     if not all(dims.is_at_most(1, size) for size in x.shape[1:3]):
         # Where it may have no pixels, a border of zeros gives the reads somewhere to go.
-        zero = cast(Size(0), F32)
-        source = lowering.padded(x, [(0, 0), (0, 1), (0, 1), (0, 0)], zero, range(4))
+        source = lowering.padded(x, [(0, 0), (0, 1), (0, 1), (0, 0)], Number(0, F32), range(4))
     else:
         source = x
     shape = (*grid.shape[:3], x.shape[3])
