@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ge.error import GeError
 from ge.es import all as es
 from ge.graph import Format
 from ge_engine_cpu._target import host_target
@@ -307,3 +308,15 @@ def test_a_scale_moves_to_the_smaller_operand():
 
 def test_a_computed_operand_stays_a_step_of_its_own():
     check(lambda a, b: es.BatchMatMul(a, es.Relu(b)), sample((2, 3, 4, 5)), sample((5, 6)))
+
+
+def test_a_kernel_that_fails_restores_the_floating_point_mode():
+    def layer(x, lengths):
+        w, r = (const(x, sample((1, 8, size))) for size in (3, 2))
+        return es.CommonLSTM(x, w, r, None, lengths, hidden_size=2).y
+
+    x = sample((4, 1, 3))
+    model = check(layer, x, np.array([4], np.int32))
+    with pytest.raises(GeError, match="out of range"):
+        model.run([x, np.array([9], np.int32)])
+    assert (np.array(1e-30, np.float32) * np.float32(1e-10)).view(np.int32) != 0

@@ -45,6 +45,7 @@ class Function:
         self._entry: list[str] = []
         self._lines = self._body = list[str]()
         self._names = 0
+        self._callers_mode: Pointer | None = None  # saved, while denormals are flushed
         self._known: dict[str, Val] = {}  # pure instructions whose results are usable here
 
     def definition(self) -> str:
@@ -154,6 +155,7 @@ class Function:
         self.emit(f"br label %{start}\n{after}:")
 
     def leave(self) -> None:
+        self._restore_mode()
         self.emit(f"ret void\n{self._name()}:")
 
     def range(self, start: Index, stop: Index, step: int = 1) -> Iterator[Index]:
@@ -197,8 +199,14 @@ class Function:
         self.call_void("llvm.x86.sse.stmxcsr", [f"ptr {saved.text}"])
         changed.store(saved.load() | 0x8040)
         self.call_void("llvm.x86.sse.ldmxcsr", [f"ptr {changed.text}"])
+        self._callers_mode = saved
         yield
-        self.call_void("llvm.x86.sse.ldmxcsr", [f"ptr {saved.text}"])
+        self._restore_mode()
+        self._callers_mode = None
+
+    def _restore_mode(self) -> None:
+        if self._callers_mode is not None:
+            self.call_void("llvm.x86.sse.ldmxcsr", [f"ptr {self._callers_mode.text}"])
 
     def _name(self) -> str:
         self._names += 1
