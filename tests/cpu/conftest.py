@@ -5,6 +5,11 @@ from ge_engine_cpu._target import NEON, host_target
 from tests.cpu import emulation
 
 
+@pytest.fixture(autouse=True)
+def _check_memory(monkeypatch):
+    monkeypatch.setenv("GE_CHECK_MEMORY", "1")
+
+
 @pytest.fixture(params=["avx512", "avx2", "sse2", "neon"])
 def target(request, monkeypatch):
     """Each target that this machine can run: narrower ones by switching features off."""

@@ -19,7 +19,8 @@ AVAILABLE = all(map(shutil.which, TOOLS))
 _START = """
 .text
 .global _start
-_start: ldr x0, =words; ldr x1, =words + {end}; ldr x2, =frame; mov x3, 0; bl run
+_start: ldr x0, =words; ldr x1, =words + {end}; ldr x2, =frame; mov x3, 0
+        mov x4, 0; mov x5, 1; bl run
         mov x0, 1; ldr x1, =results; ldr x2, ={length}; mov x8, 64; svc 0  // write
         mov x0, 0; mov x8, 93; svc 0  // exit
 .data

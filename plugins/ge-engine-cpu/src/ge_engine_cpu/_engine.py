@@ -2,11 +2,12 @@
 
 import functools
 import hashlib
+import os
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ge.error import GeWarning
+from ge.error import GeError, GeWarning
 from ge.graph import Node
 from ge.hooks import Artifact, EngineUnavailable, LoadContext, Options, Runnable, Segment
 
@@ -46,12 +47,14 @@ class CpuEngine:
     def load(self, segment: Segment, artifact: Artifact, context: LoadContext) -> Runnable:
         from ge_engine_cpu._execution.runner import Runner
 
+        checked = _checks_memory()
         try:
+            if checked:
+                from ge_engine_cpu._execution.memory_check import CheckedRunner
+
+                return CheckedRunner(artifact, context, segment)
             return Runner(artifact, context, len(segment.inputs))
-        except (
-            RuntimeError,
-            OSError,
-        ) as error:  # executable memory is denied, or libm is not found
+        except (RuntimeError, OSError) as error:  # executable memory is denied, or libm is missing
             raise EngineUnavailable(self.name, f"its code did not load: {error}") from error
 
     def _target(self) -> "Target":
@@ -62,6 +65,13 @@ class CpuEngine:
         if (target := host_target()) is None:
             raise EngineUnavailable(self.name, "it makes code only for x86-64 and AArch64")
         return target
+
+
+def _checks_memory() -> bool:
+    setting = os.environ.get("GE_CHECK_MEMORY", "").strip()
+    if setting not in ("", "0", "1"):
+        raise GeError(f"GE_CHECK_MEMORY is {setting!r}; use 1 or 0", code="E13024")
+    return setting == "1"
 
 
 @functools.cache

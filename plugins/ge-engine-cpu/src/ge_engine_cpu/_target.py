@@ -3,6 +3,7 @@
 import functools
 import os
 import platform
+import sys
 from dataclasses import dataclass, replace
 
 import llvmlite.binding as llvm
@@ -43,6 +44,11 @@ X86_LEVELS = (  # the best first
 )
 
 
+def process_triple() -> str:
+    """Object code is ELF on Windows too: LLVM's in-memory linkers overflow COFF's relocations."""
+    return llvm.get_process_triple() + ("-elf" if sys.platform == "win32" else "")
+
+
 def host_target() -> Target | None:
     """The best that this CPU runs, up to `GE_CPU_TARGET`; None if we make no code for it."""
     return _host_target(os.environ.get("GE_CPU_TARGET", "").strip().lower())
@@ -50,7 +56,7 @@ def host_target() -> Target | None:
 
 @functools.cache
 def _host_target(limit: str) -> Target | None:
-    triple = llvm.get_process_triple()
+    triple = process_triple()
     levels = {"x86_64": X86_LEVELS, "aarch64": (NEON,), "arm64": (NEON,)}.get(triple.split("-")[0])
     if levels is None:
         return None

@@ -17,6 +17,7 @@ from ge_engine_cpu._codegen.values import (
     I64,
     U8,
     U16,
+    U32,
     Index,
     Val,
     llvm_type,
@@ -55,8 +56,10 @@ class Pointer:
     def store(self, value: Val, mask: Val | None = None) -> None:
         if mask is None:
             self.f.emit(f"store {self._encoded(value)}, ptr {self.text}, align 1")
-        else:
-            self._masked_write("store", value, f"ptr align 1 {self.text}", "p0", mask)
+            return
+        if self.f.target.has("avx512f") and self._stored.kind != "f":
+            mask = _opaque(mask)
+        self._masked_write("store", value, f"ptr align 1 {self.text}", "p0", mask)
 
     def gather(self, offsets: Val, mask: Val | None = None) -> Val:
         addresses, mask = self._addresses(offsets, mask)
@@ -119,3 +122,17 @@ class Pointer:
             return narrow_floats.narrow(value, self.dtype)
         assert value.dtype == self.dtype, (value.dtype, self.dtype)
         return value.to(self._stored)
+
+
+def _opaque(mask: Val) -> Val:
+    """The same mask, passed through empty inline assembly so that LLVM cannot know its value.
+
+    For AVX-512, LLVM 22 merges a truncation into a masked store. If it then sees that only one
+    lane is live, it stores that element untruncated: 4 bytes where 1 or 2 were meant.
+    """
+    f, bits = mask.f, f"i{mask.lanes}"
+    packed = f.pure(f"bitcast {mask} to {bits}", U32).text
+    word = f.pure(f"zext {bits} {packed} to i32", U32)
+    hidden = f.pure(f'call i32 asm "", "=r,0"({word}) nounwind memory(none)', U32)
+    packed = f.pure(f"trunc {hidden} to {bits}", U32).text
+    return f.pure(f"bitcast {bits} {packed} to {mask.type}", BOOL, mask.lanes)

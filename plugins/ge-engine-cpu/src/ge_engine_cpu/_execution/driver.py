@@ -12,7 +12,7 @@ from ge_engine_cpu._codegen.function import Function, Variable
 from ge_engine_cpu._codegen.objects import compile_object
 from ge_engine_cpu._codegen.pointers import Pointer
 from ge_engine_cpu._codegen.values import I32, Index, Val, minimum
-from ge_engine_cpu._execution.tables import FAULT_SLOT, Pool, Record, Seat
+from ge_engine_cpu._execution.tables import FAULT_SLOT, Pool, Record, Seat, Worker
 from ge_engine_cpu._target import Target
 
 _CYCLES_PER_CHUNK = 6000  # less work than this costs more to share than to do
@@ -27,20 +27,26 @@ def driver_code(target: Target) -> bytes:
 
 
 def _run(target: Target) -> Function:
-    """run(first record, end of the records, frame, pool or 0)"""
-    f = Function(target, 4)
-    start, end, frame, pool_address = f.parameters
+    """run(first record, end of the records, frame, pool or 0, part, parts)
+
+    Of each record's tasks it runs the given part, so that a long step can take several calls.
+    """
+    f = Function(target, 6)
+    start, end, frame, pool_address, part, parts = f.parameters
     pool, has_pool = f.pointer(pool_address), Variable(f.index(0))
     for record in _records(f, start, end, frame):
-        tasks = (record + Record.TASKS).load()
-        chunks = minimum(tasks, (record + Record.CYCLES).load() // _CYCLES_PER_CHUNK)
+        tasks, cycles = ((record + word).load() for word in (Record.TASKS, Record.CYCLES))
+        first, last = Variable(f.index(0)), Variable(tasks)
+        with f.when(parts > 1):
+            first.value, last.value = tasks * part // parts, tasks * (part + 1) // parts
+        chunks = minimum(last.value - first.value, cycles // _CYCLES_PER_CHUNK)
         with f.when((chunks > 1) & pool_address.differs(0) & has_pool.value.equals(0)):
             has_pool.value = 1 - _busy_flag(pool).update_atomic("xchg", 1)
         for shared in f.branches((chunks > 1) & has_pool.value.differs(0)):
             if shared:
-                _share(f, pool, record, frame, chunks)
+                _share(f, pool, record, frame, first.value, last.value, chunks)
             else:
-                _call(f, record, frame, 0, tasks, worker=0)
+                _call(f, record, frame, first.value, last.value, worker=0)
     with f.when(has_pool.value.differs(0)):
         _busy_flag(pool).store_atomic(0)
     return f
@@ -68,22 +74,29 @@ def _records(f: Function, start: Val, end: Val, frame: Val) -> Iterator[Pointer]
         cursor.value = (record + (record + Record.LENGTH).load()).address
 
 
-def _share(f: Function, pool: Pointer, record: Pointer, frame: Val, chunks: Val) -> None:
+def _share(
+    f: Function, pool: Pointer, record: Pointer, frame: Val, first: Val, end: Val, chunks: Val
+) -> None:
+    """Offer the tasks from `first` to `end` to the pool, join in, and wait until all are done."""
     threads = (pool + Pool.THREADS).load()
     chunks = minimum(chunks, threads * _CHUNKS_PER_THREAD)
     (pool + Pool.RECORD).store(record.address)
     (pool + Pool.FRAME).store(frame)
     (pool + Pool.CHUNKS).store(chunks)
+    (pool + Pool.FIRST_TASK).store(first)
+    (pool + Pool.TASKS).store(end - first)
     (pool + Pool.DONE).store_atomic(0)
     for thread in f.range(0, threads):
         share = _share_end(thread, chunks, threads) - _share_end(thread - 1, chunks, threads)
         (_seat(pool, thread) + Seat.UNCLAIMED).store_atomic(share)
     (pool + Pool.EPOCH).store_atomic((pool + Pool.EPOCH).load() + 1)
     for thread in f.range(1, threads):
-        seat = _seat(pool, thread)
-        with f.when((seat + Seat.ASLEEP).load_atomic().differs(0)):
-            (seat + Seat.ASLEEP).store_atomic(0)
-            f.call_address((pool + Pool.RELEASE).load(), (seat + Seat.LOCK).load())
+        worker = f.pointer((_seat(pool, thread) + Seat.WORKER).load())
+        with f.when((worker + Worker.POOL).load_atomic().differs(pool.address)):
+            (worker + Worker.POOL).store_atomic(pool.address)
+        with f.when((worker + Worker.ASLEEP).load_atomic().differs(0)):
+            (worker + Worker.ASLEEP).store_atomic(0)
+            f.call_address((pool + Pool.RELEASE).load(), (worker + Worker.LOCK).load())
     _take_chunks(f, pool, 0)
     spins = Variable(f.index(0))
     with f.loop() as waiting:
@@ -92,22 +105,23 @@ def _share(f: Function, pool: Pointer, record: Pointer, frame: Val, chunks: Val)
 
 
 def _work(target: Target) -> Function:
-    """work(pool), which never returns."""
+    """work(worker), which never returns."""
     f = Function(target, 1)
-    pool = f.pointer(f.parameters[0])
-    worker = (pool + Pool.STARTED).update_atomic("add", 1) + 1
-    seat = _seat(pool, worker)
+    worker = f.pointer(f.parameters[0])
     with f.loop():
+        served = (worker + Worker.POOL).load_atomic()
+        pool = f.pointer(served)
         seen = (pool + Pool.EPOCH).load_atomic()
-        _take_chunks(f, pool, worker)
+        _take_chunks(f, pool, (worker + Worker.SEAT).load())
         spins = Variable(f.index(0))
         with f.loop() as waiting:
             waiting.until((pool + Pool.EPOCH).load_atomic().differs(seen))
+            waiting.until((worker + Worker.POOL).load_atomic().differs(served))
             _spin(f, pool, spins)
             with f.when(spins.value >= _SPINS_BEFORE_SLEEP):
                 # A step offered just now goes without this worker; the next one wakes it.
-                (seat + Seat.ASLEEP).store_atomic(1)
-                f.call_address((pool + Pool.ACQUIRE).load(), (seat + Seat.LOCK).load(), 1)
+                (worker + Worker.ASLEEP).store_atomic(1)
+                f.call_address((worker + Worker.ACQUIRE).load(), (worker + Worker.LOCK).load(), 1)
                 spins.value = f.index(0)
     return f
 
@@ -123,8 +137,9 @@ def _take_chunks(f: Function, pool: Pointer, worker: Index) -> None:
             claiming.until(left <= 0)
             # Only now is the step read: it cannot change until this chunk is reported done.
             record, chunks = f.pointer((pool + Pool.RECORD).load()), (pool + Pool.CHUNKS).load()
-            chunk, tasks = _share_end(owner, chunks, threads) - left, (record + Record.TASKS).load()
-            first, end = tasks * chunk // chunks, tasks * (chunk + 1) // chunks
+            chunk, tasks = _share_end(owner, chunks, threads) - left, (pool + Pool.TASKS).load()
+            base = (pool + Pool.FIRST_TASK).load()
+            first, end = base + tasks * chunk // chunks, base + tasks * (chunk + 1) // chunks
             _call(f, record, (pool + Pool.FRAME).load(), first, end, worker)
             done.value += 1
         with f.when(done.value > 0):

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 import llvmlite.binding as llvm
 
+from ge_engine_cpu._target import process_triple
+
 _numbers = itertools.count()
 
 
@@ -31,6 +33,14 @@ def shared_library(code: bytes, names: tuple[str, ...]) -> Library:
 
 @functools.cache
 def _linker() -> llvm.LLJIT:
+    """JITLink, which keeps a library's code and constants in one mapping.
+
+    The default linker maps them one by one. They may then lie over 2 GiB apart, which a relocation
+    cannot reach, and LLVM aborts the process.
+    """
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    return llvm.create_lljit_compiler(suppress_errors=True)
+    machine = llvm.Target.from_triple(process_triple()).create_target_machine(
+        reloc="pic", codemodel="small"
+    )
+    return llvm.create_lljit_compiler(machine, use_jit_link=True, suppress_errors=True)

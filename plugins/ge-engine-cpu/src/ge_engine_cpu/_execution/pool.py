@@ -1,5 +1,6 @@
 """The process's worker threads. One run has them at a time; others meanwhile work alone.
 
+There are as many workers as the largest run so far has needed, whatever other counts were used.
 Threads and locks come from CPython's own C functions, which need no GIL and exist everywhere.
 """
 
@@ -14,7 +15,7 @@ import numpy as np
 from ge.graph import Array
 from ge.runtime import aligned_bytes
 from ge_engine_cpu._execution.library import Library
-from ge_engine_cpu._execution.tables import LINE, Pool, Seat
+from ge_engine_cpu._execution.tables import LINE, Pool, Seat, Worker
 
 _WORD = ctypes.c_int64
 
@@ -24,7 +25,7 @@ class Driver:
 
     def __init__(self, code: bytes) -> None:
         self._library = Library(code, ["run", "work"])
-        self.run = ctypes.CFUNCTYPE(None, _WORD, _WORD, ctypes.c_void_p, _WORD)(
+        self.run = ctypes.CFUNCTYPE(None, _WORD, _WORD, ctypes.c_void_p, _WORD, _WORD, _WORD)(
             self._library.address("run")
         )
         self._forget_workers()
@@ -37,30 +38,39 @@ class Driver:
         if threads not in self._addresses:
             with self._starting:
                 if threads not in self._addresses:
-                    self._pools.append(self._start(threads))
-                    self._addresses[threads] = self._pools[-1].ctypes.data
+                    self._addresses[threads] = self._new_pool(threads)
         return self._addresses[threads]
 
     def _forget_workers(self) -> None:
         self._starting = threading.Lock()
         self._busy = _words(LINE)
         self._pools: list[Array] = []
+        self._workers: list[Array] = []
         self._addresses = {1: 0}
 
-    def _start(self, threads: int) -> Array:
+    def _new_pool(self, threads: int) -> int:
         pool = _words(Pool.SEATS + threads * Seat.SIZE)
         pool[Pool.THREADS], pool[Pool.BUSY] = threads, self._busy.ctypes.data
-        acquire = _python_function("PyThread_acquire_lock", ctypes.c_int, _WORD, ctypes.c_int)
-        pool[Pool.ACQUIRE] = _address(acquire)
         pool[Pool.RELEASE] = _address(ctypes.pythonapi.PyThread_release_lock)
         pool[Pool.YIELD] = _address(_yield_function())
-        for seat in pool[Pool.SEATS :].reshape(threads, Seat.SIZE)[1:]:
-            seat[Seat.LOCK] = lock = _python_function("PyThread_allocate_lock", _WORD)()
-            acquire(lock, 1)
+        seats = pool[Pool.SEATS :].reshape(threads, Seat.SIZE)
+        self._pools.append(pool)  # before a worker can read it, in case this call is interrupted
+        while len(self._workers) < threads - 1:
+            self._start_worker(pool)
+        seats[1:, Seat.WORKER] = [worker.ctypes.data for worker in self._workers[: threads - 1]]
+        return pool.ctypes.data
+
+    def _start_worker(self, pool: Array) -> None:
+        """If the thread fails to start, the others take its share."""
+        worker = _words(Worker.SIZE)
+        acquire = _python_function("PyThread_acquire_lock", ctypes.c_int, _WORD, ctypes.c_int)
+        worker[Worker.SEAT], worker[Worker.POOL] = len(self._workers) + 1, pool.ctypes.data
+        worker[Worker.ACQUIRE] = _address(acquire)
+        worker[Worker.LOCK] = lock = _python_function("PyThread_allocate_lock", _WORD)()
+        acquire(lock, 1)
+        self._workers.append(worker)
         start_thread = _python_function("PyThread_start_new_thread", ctypes.c_ulong, _WORD, _WORD)
-        for _ in range(1, threads):  # if one fails to start, the others take its share
-            start_thread(self._library.address("work"), pool.ctypes.data)
-        return pool
+        start_thread(self._library.address("work"), worker.ctypes.data)
 
 
 _loading = threading.Lock()

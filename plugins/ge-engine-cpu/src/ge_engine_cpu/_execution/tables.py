@@ -24,27 +24,39 @@ LINE = 8  # words in a cache line; what different threads write lies on differen
 
 
 class Pool(IntEnum):
+    """How a step is shared among a given number of threads. There is a table for each number."""
+
     THREADS = 0
-    BUSY = 1  # the address of a flag that all pools share
-    ACQUIRE = 2  # the addresses of three C functions
-    RELEASE = 3
-    YIELD = 4
-    STARTED = 5  # the number of workers, from which each takes its own
-    EPOCH = LINE  # counts the steps offered; the next three describe the latest
+    BUSY = 1  # the address of a flag that all pools share, as they share the workers
+    RELEASE = 2  # the addresses of two C functions
+    YIELD = 3
+    EPOCH = LINE  # counts the steps offered; the next five describe the latest
     RECORD = LINE + 1
     FRAME = LINE + 2
     CHUNKS = LINE + 3
+    FIRST_TASK = LINE + 4
+    TASKS = LINE + 5
     DONE = 2 * LINE
     SEATS = 3 * LINE
 
 
 class Seat(IntEnum):
-    """Two lines for each thread; the caller has the first seat."""
+    """A line for each thread of a pool; the caller has the first seat."""
 
     UNCLAIMED = 0  # chunks left of this thread's share, which others may take too
-    ASLEEP = LINE
-    LOCK = LINE + 1
-    SIZE = 2 * LINE
+    WORKER = 1  # the address of its `Worker`
+    SIZE = LINE
+
+
+class Worker(IntEnum):
+    """A worker thread. It has the same seat in every pool that is large enough."""
+
+    SEAT = 0
+    POOL = 1  # the address of the pool that it serves now
+    ASLEEP = 2
+    LOCK = 3  # that it sleeps on
+    ACQUIRE = 4  # the address of the C function that does so
+    SIZE = LINE
 
 
 class StepFacts(TypedDict):

@@ -81,7 +81,7 @@ class Kernel(Function):
     def scratch(self, dtype: DType, count: Dim) -> Pointer:
         """Memory of this thread's own, for as long as the step runs."""
         share = dims.ceil_div(count, 64) * 64
-        self.scratch_buffers.append(Temporary(dtype, share * THREADS))
+        self.scratch_buffers.append(Temporary(dtype, share * (THREADS - 1) + count))
         start = self.start(View(self.scratch_buffers[-1], (), ()))
         return start + self.parameters[4] * self.size(share)
 

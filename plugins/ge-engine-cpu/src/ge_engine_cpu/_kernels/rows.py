@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ge.graph import Dim
+from ge.graph import Dim, dims
 from ge_engine_cpu._codegen.function import Variable
 from ge_engine_cpu._codegen.math import exp_of_nonpositive
 from ge_engine_cpu._codegen.pointers import Pointer
@@ -53,7 +53,7 @@ class RowStep(Step):
 
 class Softmax(RowStep):
     def emit(self, k: Kernel) -> None:
-        powers = k.scratch(F32, self.x.shape[-1])
+        powers = k.scratch(F32, dims.ceil_div(self.x.shape[-1], k.lanes) * k.lanes)
         with k.flushing_denormals():  # masked scores underflow
             for task, row, length in self._rows(k):
                 scale = 1.0 / exponentiate(k, functools.partial(_load, k, row), powers, length)
