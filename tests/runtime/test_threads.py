@@ -102,14 +102,36 @@ def test_the_variable_sets_the_default(monkeypatch, image):
         default_threads()
 
 
-def test_cgroup_quotas_round_up(tmp_path):
-    files = {
+def v1_quota(folder, quota):
+    return {f"{folder}/cpu.cfs_quota_us": f"{quota}\n", f"{folder}/cpu.cfs_period_us": "100000\n"}
+
+
+CGROUPS = {
+    "v2": {
         "proc/self/cgroup": "0::/pod/app\n",
         "sys/fs/cgroup/cpu.max": "max 100000\n",
         "sys/fs/cgroup/pod/cpu.max": "250000 100000\n",
         "sys/fs/cgroup/pod/app/cpu.max": "800000 100000\n",
-    }
-    for name, text in files.items():
+    },
+    "v1": {
+        "proc/self/cgroup": "5:cpuset:/other\n4:cpu,cpuacct:/pod/app\n0::/\n",
+        **v1_quota("sys/fs/cgroup/cpu", -1),
+        **v1_quota("sys/fs/cgroup/cpu/other", 100000),
+        **v1_quota("sys/fs/cgroup/cpu/pod", 250000),
+        **v1_quota("sys/fs/cgroup/cpu/pod/app", 800000),
+    },
+    "v1, where a container mounts its own part": {
+        "proc/self/cgroup": "4:cpuacct,cpu:/docker/1f/job\n",
+        "proc/self/mountinfo": "9 5 0:2 /docker/1f /cg/c ro master:9 - cgroup x rw,cpuacct,cpu\n",
+        **v1_quota("cg/c", 800000),
+        **v1_quota("cg/c/job", 250000),
+    },
+}
+
+
+@pytest.mark.parametrize("kind", CGROUPS)
+def test_nested_cgroup_quotas_are_found_and_round_up(tmp_path, kind):
+    for name, text in CGROUPS[kind].items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert sorted(cgroup_limits(tmp_path)) == [3, 8]

@@ -8,10 +8,10 @@ import os
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TextIO
 
-from ge.error import GeError
+from ge.error import GeError, printable
 from ge.hooks import Event, Observer, Progress, describe_exception
 
 INTERRUPTED = 130
@@ -23,9 +23,17 @@ def console(warn: Callable[[str], None]) -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    output = _Output(sys.stdout or io.StringIO())
-    with contextlib.redirect_stdout(output), warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: warn(str(message))
+    with _safe_streams(), warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: warn(printable(str(message)))
+        yield
+
+
+@contextlib.contextmanager
+def _safe_streams() -> Iterator[None]:
+    with (
+        contextlib.redirect_stdout(_Output(sys.stdout or io.StringIO())),
+        contextlib.redirect_stderr(_Output(sys.stderr or io.StringIO())),
+    ):
         yield
 
 
@@ -43,6 +51,7 @@ def explain(error: Exception) -> str:
 @contextlib.contextmanager
 def progress(stream: TextIO) -> Iterator[Observer]:
     """An observer that keeps the present step on the last line, if `stream` is a terminal."""
+    stream = stream.raw_stream if isinstance(stream, _Output) else stream
     if not stream.isatty():
         yield lambda event: None
         return
@@ -50,11 +59,12 @@ def progress(stream: TextIO) -> Iterator[Observer]:
     from rich.text import Text
 
     terminal = Console(file=stream, soft_wrap=True)
-    with terminal.status("Starting", spinner="line") as status:
+    # While it shows a status, rich takes over both streams, and would obey the codes in them.
+    with terminal.status("Starting", spinner="line") as status, _safe_streams():
 
         def show(event: Event) -> None:
             if isinstance(event, Progress):
-                status.update(Text(event.text))
+                status.update(Text(printable(event.text)))
 
         yield show
 
@@ -65,32 +75,42 @@ def print_json(data: Any) -> None:
 
 def print_table(rows: Sequence[Sequence[object]], indent: str = "  ") -> None:
     """Aligned columns of plain text, never wrapped or cut, so that scripts can search them."""
-    cells = [[str(cell) for cell in row] for row in rows]
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         print((indent + "  ".join(map(str.ljust, row, widths))).rstrip())
 
 
 class _Output:
-    """Standard output that outlives its reader: `atc ... | head -1` still writes the model."""
+    """A stream that shows control codes as text, whoever prints them.
+
+    It also outlives its reader: `atc ... | head -1` still writes the model.
+    """
 
     def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+        self.raw_stream = stream
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
+        return getattr(self.raw_stream, name)
 
     def write(self, text: str, /) -> int:
         with self._dropping_when_broken():
-            self._stream.write(text)
+            self.raw_stream.write(printable(text, keep="\n\t"))
         return len(text)
+
+    def writelines(self, lines: Iterable[str], /) -> None:
+        self.write("".join(lines))
+
+    def isatty(self) -> bool:
+        """False, so that libraries write no colours, which would be shown as text."""
+        return False
 
     def flush(self) -> None:
         with self._dropping_when_broken():
-            self._stream.flush()
+            self.raw_stream.flush()
 
     def close(self) -> None:
-        self._stream.close()
+        self.raw_stream.close()
 
     @contextlib.contextmanager
     def _dropping_when_broken(self) -> Iterator[None]:
@@ -98,6 +118,8 @@ class _Output:
             yield
         except OSError as error:
             with open(os.devnull, "wb") as nowhere:  # noqa: PTH123 (a device, not a path)
-                os.dup2(nowhere.fileno(), self._stream.fileno())  # or the exit would flush and fail
+                os.dup2(
+                    nowhere.fileno(), self.raw_stream.fileno()
+                )  # or the exit would flush and fail
             if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second
                 raise

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ge.error import printable
 from ge.hooks import Model
 
 Row = tuple[str, str]
@@ -22,8 +23,8 @@ def summary_rows(summary: Mapping[str, Any], *, brief: bool) -> list[Row]:
     rows = []
     for label in ("Inputs", "Outputs"):
         entries = summary[label.lower()]
-        width = max((len(entry["name"]) for entry in entries), default=0)
-        lines = [f"{entry['name']:{width}}  {entry['type']}" for entry in entries]
+        width = max((len(printable(entry["name"])) for entry in entries), default=0)
+        lines = [f"{printable(entry['name']):{width}}  {entry['type']}" for entry in entries]
         rows += under(label, _shortened(lines) if brief else lines)
     if ranges := summary.get("size_ranges"):
         rows += under("Ranges", [f"{name} {low}~{high}" for name, (low, high) in ranges.items()])

@@ -40,6 +40,7 @@ def _dispatch(args: Sequence[str] | None) -> int:
     parser = argparse.ArgumentParser(
         prog="ge", description="Work with compiled models and plugins. `atc` compiles a model."
     )
+    vars(parser)["color"] = False  # Python 3.14 asks the device, not the stream, about colours
     parser.add_argument(
         "--version", action="version", version=importlib_metadata.version("ge-core")
     )

@@ -9,6 +9,7 @@ from typing import Any
 
 from ge.cli._console import progress
 from ge.error import GeError
+from ge.files import user_path
 from ge.hooks import Model, plugins
 from ge.utils import read_inputs, sample_inputs
 
@@ -17,7 +18,7 @@ def open_model(
     path: str | os.PathLike[str], *, threads: int | None = None, trust_native_code: bool = True
 ) -> Model:
     """Load a compiled model, or compile an `.onnx` or `.air` file with the default options."""
-    source: Path | bytes = Path(path)
+    source: Path | bytes = user_path(path)
     if Path(path).suffix.lower() in (".onnx", ".air"):
         from ge.compiler import compile
 

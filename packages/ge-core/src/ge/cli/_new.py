@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ge.cli._console import print_json
 from ge.error import GeError
+from ge.files import user_path
 from ge.hooks import Registry, Template, plugins
 
 _SUFFIX = ".tmpl"
@@ -32,7 +33,7 @@ class New:
         parser.add_argument("--json", action="store_true", help="report as JSON")
 
     def run(self, args: argparse.Namespace) -> int:
-        template, folder = self._templates.get(args.kind), Path(args.name)
+        template, folder = self._templates.get(args.kind), user_path(args.name)
         assert template is not None
         files = _render(template, _placeholders(folder.name))
         _write(folder, files)

@@ -9,7 +9,7 @@ import warnings
 from datetime import datetime
 from pathlib import Path
 
-from ge.error import GeError, GeWarning
+from ge.error import GeError, GeWarning, printable
 from ge.hooks import (
     Event,
     MatchRefused,
@@ -101,7 +101,7 @@ class _LogFile(logging.FileHandler):
 class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         moment = f"{datetime.fromtimestamp(record.created):%Y-%m-%d-%H:%M:%S.%f}"
-        return (
+        return printable(
             f"[{record.levelname}] {record.name}({record.process},{Path(sys.argv[0]).name}):"
             f"{moment[:-3]}.{moment[-3:]} [{record.filename}:{record.lineno}]{record.getMessage()}"
         )

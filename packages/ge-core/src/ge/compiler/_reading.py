@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from ge.error import GeError
+from ge.files import user_path
 from ge.graph import Graph, TensorType, ValueType, limits
 from ge.hooks import Compilation, Progress, plugins
 
@@ -24,7 +25,7 @@ def read_source(source: object, compilation: Compilation) -> Graph:
         _check_extent(source)
         return source.clone()
     if isinstance(source, str | os.PathLike):
-        source = Path(source)
+        source = user_path(source)
         compilation.facts["source"] = source.name
         compilation.emit(Progress(f"Reading {source.name}"))
         _check_file(source)

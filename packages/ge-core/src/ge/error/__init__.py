@@ -1,8 +1,20 @@
 """The errors and warnings that the engine gives."""
 
+import re
 from typing import Any
 
-__all__ = ["GeError", "GeWarning", "InputError", "PluginError"]
+__all__ = ["GeError", "GeWarning", "InputError", "PluginError", "printable"]
+
+# The C0 and C1 controls, Unicode's line separators, and the codes that reorder text.
+_CONTROL_CODES = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str, *, keep: str = "") -> str:
+    """`text` with each control code but those in `keep` written as an escape, such as `\\x1b`.
+
+    Names come from a model's file, and raw control codes in them could command a terminal.
+    """
+    return _CONTROL_CODES.sub(lambda c: c[0] if c[0] in keep else repr(c[0])[1:-1], text)
 
 
 class GeError(RuntimeError):
@@ -32,7 +44,7 @@ class GeError(RuntimeError):
             text += f": {self.error_message}"
         if self.context:
             text += f" ({', '.join(f'{key}={value}' for key, value in self.context.items())})"
-        return text
+        return printable(text, keep="\n\t")
 
 
 class InputError(GeError, ValueError):
@@ -45,3 +57,6 @@ class PluginError(GeError):
 
 class GeWarning(UserWarning):
     """The work goes on, but not in the way that was asked for or expected."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__(), keep="\n\t")

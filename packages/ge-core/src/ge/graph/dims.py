@@ -10,6 +10,8 @@ import functools
 import itertools
 import math
 import operator
+import re
+import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, SupportsIndex, TypeAlias
@@ -81,7 +83,7 @@ class Expr:
         return self is other or (isinstance(other, Expr) and self._terms == other._terms)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Expr, (self._terms,)  # string hashes differ between processes
+        return from_json, (to_json(self),)  # another process has other hashes and fresh sizes
 
     def __add__(self, other: Dim) -> Dim:
         return _add(self, other)
@@ -138,19 +140,36 @@ class Expr:
 
 Dim: TypeAlias = int | Expr
 
-_fresh_numbers = itertools.count()
+_FRESH_NAME = re.compile(r"\?[0-9]{1,30}")
+_next_fresh = 0
+_fresh_lock = threading.Lock()
 # A model has few distinct sizes, and asks the same about them at every layer.
 _remembered = functools.lru_cache(maxsize=4096, typed=True)
 
 
 def symbol(name: str) -> Expr:
-    """The size called `name`."""
-    return Expr({(_Atom("$" + name, "symbol"),): 1})
+    """The size called `name`.
+
+    A name of the form that `fresh` gives, such as `?3` from a file that another process wrote, is
+    reserved: `fresh` will not give it from now on.
+    """
+    global _next_fresh
+    if _FRESH_NAME.fullmatch(name):
+        with _fresh_lock:
+            _next_fresh = max(_next_fresh, int(name[1:]) + 1)
+    return _symbol(name)
 
 
 def fresh() -> Expr:
     """A size unlike any other, which the run binds when it meets the tensor that has it."""
-    return symbol(f"?{next(_fresh_numbers)}")
+    global _next_fresh
+    with _fresh_lock:
+        number, _next_fresh = _next_fresh, _next_fresh + 1
+    return _symbol(f"?{number}")
+
+
+def _symbol(name: str) -> Expr:
+    return Expr({(_Atom("$" + name, "symbol"),): 1})
 
 
 def symbol_name(dim: Dim) -> str | None:

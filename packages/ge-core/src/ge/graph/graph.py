@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy.typing as npt
 
+from ge.files import user_path
 from ge.graph._attributes import IMMUTABLE, detached, read_attribute
 from ge.graph._checks import Uncopyable, expect
 from ge.graph._copying import copy_nodes
@@ -350,13 +351,13 @@ class Graph(Uncopyable):
         """Write an `.air` file. Weights go into `air_weight/` beside it if asked, or past 2 GiB."""
         from ge.graph import _air
 
-        _air.save(self, Path(file_path), external_weights=external_weights)
+        _air.save(self, user_path(file_path), external_weights=external_weights)
 
     def load_from_air(self, file_path: StrPath) -> None:
         """Become the graph in an `.air` file. If that fails, this graph stays as it was."""
         from ge.graph import _air
 
-        loaded = _air.load(Path(file_path))
+        loaded = _air.load(user_path(file_path))
         for node in self.nodes:
             self.remove_node(node)
         self._name, self._attrs, self._nodes = loaded._name, loaded._attrs, loaded._nodes

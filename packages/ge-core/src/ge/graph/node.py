@@ -8,7 +8,7 @@ from itertools import repeat
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Final
 
-from ge.error import GeError
+from ge.error import GeError, printable
 from ge.graph import _ports
 from ge.graph._attributes import detached, read_attribute
 from ge.graph._checks import Uncopyable, expect, read_only
@@ -255,7 +255,7 @@ class Node(Uncopyable):
         value.type, value._port = stated, _ports.labelled(value._port, desc)
 
     def __repr__(self) -> str:
-        return f"node {self._name!r} ({self._type})"
+        return f"node {self._name!r} ({printable(self._type)})"
 
     def _edit(self) -> None:
         if self._removed:

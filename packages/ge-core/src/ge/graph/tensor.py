@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 import numpy.typing as npt
 
+from ge.files import user_path
 from ge.graph._checks import Uncopyable, expect
 from ge.graph._dtypes import Array, DType, dtype_name, to_data_type, to_dtype
 from ge.graph._enums import ND, DataType, Format, Placement
@@ -51,7 +52,7 @@ class Tensor(Uncopyable):
         self._shape = tuple(Shape(shape))
         self._elements: Array | Callable[[], Array] | None = None
         if file_path is not None:
-            self._elements = _read_elements(Path(file_path))
+            self._elements = _read_elements(user_path(file_path))
         elif data is not None:
             self._elements = _convert_elements(data, self._dtype)
             if shape is None and (self._elements.size != 1 or self._elements.ndim > 1):

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
+from ge.files import user_path
 from ge.hooks._discovery import Plugin
 from ge.hooks._registries import Origin
 from ge.hooks._tracebacks import describe_exception
@@ -30,7 +31,7 @@ def load_paths(variable: str, prefix: str, *, strict: bool = False) -> Iterator[
     Any other entry is skipped; with `strict` it raises `FileNotFoundError` or `ValueError`.
     """
     entries = [entry for entry in os.environ.get(variable, "").split(os.pathsep) if entry.strip()]
-    found = [path for entry in entries for path in _members(Path(entry), variable, strict)]
+    found = [path for entry in entries for path in _members(user_path(entry), variable, strict)]
     for path in dict.fromkeys(path.resolve() for path in found):
         try:
             with _lock:
@@ -43,7 +44,6 @@ def load_paths(variable: str, prefix: str, *, strict: bool = False) -> Iterator[
 
 
 def _members(entry: Path, variable: str, strict: bool) -> list[Path]:
-    entry = entry.expanduser()
     if entry.is_dir():
         return [
             path

@@ -5,9 +5,9 @@ import os
 import struct
 import zlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from ge.error import GeError
+from ge.files import user_path
 from ge.graph import Array, Node, TensorType
 from ge.hooks import Model, plugins
 
@@ -39,7 +39,7 @@ def load_bundle(
     """
     name = "the bundle" if isinstance(path, bytes) else repr(os.fspath(path))
     try:
-        data = path if isinstance(path, bytes) else Path(path).read_bytes()
+        data = path if isinstance(path, bytes) else user_path(path).read_bytes()
         models = [_load(bytes(image), threads, trust_native_code) for image in _unpack(data)]
     except OSError as error:
         raise GeError(f"cannot load {name}: {error.strerror or error}", code="E10410") from error

@@ -14,6 +14,7 @@ from ge.cli._console import print_table, progress
 from ge.cli._describing import byte_size, summary_of, summary_rows, under
 from ge.compiler._pipeline import Pipeline
 from ge.error import GeError
+from ge.files import user_path
 from ge.graph import Graph
 from ge.hooks import Event, Model, PassEnded, Progress, plugins
 from ge.pyatc._paths import host_named, output_path, write_json
@@ -114,7 +115,7 @@ def _print_summary(model: Model, request: Request, written: list[Path], seconds:
 def _write_check_report(
     request: Request, operators: Counter[str] | None = None, error: GeError | None = None
 ) -> Path:
-    path = Path(os.environ.get("ASCEND_WORK_PATH", ""), "check_result.json")
+    path = user_path(os.environ.get("ASCEND_WORK_PATH", "")) / "check_result.json"
     if "check_report" in request.flags:
         path = output_path(request, "check_report")
     report = {

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ge.error import GeError
+from ge.files import user_path
 from ge.pyatc._request import Request
 from ge.utils import write_atomically
 
@@ -18,17 +19,17 @@ _CPU_NAMES = {"amd64": "x86_64", "arm64": "aarch64"}
 def output_path(request: Request, flag: str, suffix: str = "") -> Path:
     """The file that `flag` names, checked now so that no long compilation ends in a slip."""
     text = request.flags[flag]
-    if text.endswith(("/", os.sep)) or Path(text).name in ("", ".."):
+    if text.endswith(("/", os.sep)) or Path(text).name in ("", "..") or text == "~":
         example = Path(text, f"model{suffix or '.json'}".removesuffix(".om"))
         raise GeError(f"--{flag}={text} has no file name; write it like {example}", code="E10022")
-    path = Path(text + suffix).expanduser()  # shells leave a ~ after = alone
+    path = user_path(text + suffix)
     try:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             path.stat()  # from Python 3.14 on, `is_dir` hides every error
         if path.is_dir():
             raise GeError(f"--{flag}: {path} is a folder", code="E13000")
         for source in filter(None, map(request.flags.get, ("model", "om"))):
-            if path.exists() and Path(source).exists() and path.samefile(source):
+            if path.exists() and user_path(source).exists() and path.samefile(user_path(source)):
                 raise GeError(f"--{flag} would overwrite the input {source}", code="E13000")
     except OSError as error:
         code = "E10021" if error.errno == errno.ENAMETOOLONG else "E13000"

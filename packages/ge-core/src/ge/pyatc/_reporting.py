@@ -9,6 +9,7 @@ from ge.cli import open_model
 from ge.compiler import apply_input_shapes
 from ge.compiler._pipeline import Pipeline
 from ge.error import GeError
+from ge.files import user_path
 from ge.hooks import Model
 from ge.pyatc._paths import output_path, write_json
 from ge.pyatc._request import Request
@@ -45,7 +46,7 @@ def describe_model(request: Request) -> None:
     path = request.flags["om"]
     if _is_source(path):
         raise GeError(f"--mode=6 describes an .om file; compile {path} first", code="E10041")
-    print_model_info(open_model(path), Path(path))
+    print_model_info(open_model(path), user_path(path))
 
 
 def print_model_info(model: Model, path: Path) -> None:

@@ -1,9 +1,9 @@
 """`ge compare` and `ge replay`. Every `ge` command declares them, so they import late."""
 
 import argparse
-from pathlib import Path
 
 from ge.cli import add_input_arguments
+from ge.files import user_path
 
 
 class Compare:
@@ -28,7 +28,7 @@ class Compare:
         parser.add_argument(
             "--keep_dtype",
             "--keep-dtype",
-            type=Path,
+            type=user_path,
             metavar="FILE",
             help="with --mode=float16: write the nodes that overflow, as atc's flag takes them",
         )
@@ -47,7 +47,7 @@ class Replay:
     help = "run a pass again on the reproducer that `atc --verify` saved"
 
     def configure(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("folder", type=Path, help="the reproducer")
+        parser.add_argument("folder", type=user_path, help="the reproducer")
 
     def run(self, args: argparse.Namespace) -> int:
         from ge.testing._reproducers import replay

@@ -12,6 +12,7 @@ from typing import Any
 from ge.cli import open_model, print_json, print_table
 from ge.compiler import optimize
 from ge.error import GeError
+from ge.files import user_path
 from ge.graph import Graph, Node, Value
 from ge.hooks import Compilation, Model, Options, plugins
 from ge.testing._activations import fitted
@@ -49,7 +50,7 @@ def compare(args: argparse.Namespace) -> int:
     if args.keep_dtype and args.mode != "float16":
         raise GeError("--keep_dtype lists what overflows in float16; add --mode=float16")
     tolerance = (1e-4 if args.mode == "cpu" else 2e-2) if args.tolerance is None else args.tolerance
-    graph = _portable_graph(Path(args.model), fused=args.mode != "float16")
+    graph = _portable_graph(user_path(args.model), fused=args.mode != "float16")
     given = read_inputs(args.input, [value.node.name for value in graph.inputs])
     chosen = sample_inputs(graph, sizes=dict(args.size), seed=args.seed, given=fitted(given, graph))
     inputs = list(chosen.values())

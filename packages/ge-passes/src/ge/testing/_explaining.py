@@ -9,7 +9,7 @@ from types import CodeType
 from typing import Any
 
 from ge import ops
-from ge.error import GeError
+from ge.error import GeError, printable
 from ge.graph import STRUCTURAL_TYPES, Graph, Node
 from ge.hooks import Event, MatchRefused, PassEnded, PassSpec, RewriteApplied, StageEnded
 from ge.passes import DecomposePass, PatternFusionPass
@@ -61,7 +61,7 @@ class Explainer:
             print(f"Explaining {event.spec}, {stage}:")
         if isinstance(event, RewriteApplied):
             for line in _matches(event):
-                print(f"  {line}")
+                print(f"  {printable(line)}")
         elif isinstance(event, MatchRefused):
             self._misses.add(event)
         else:
@@ -75,7 +75,7 @@ class Explainer:
         if not issubclass(event.spec.cls or object, PatternFusionPass):  # the matcher tells those
             lines += _twins(nodes, wanted)
         for line in lines:
-            print(f"  {line}")
+            print(f"  {printable(line)}")
         if not event.matches and (absent := sorted(wanted - present)):
             print(f"  the graph has no {', '.join(absent)} at this stage")
         rewrites, misses = event.rewrites, len(lines)

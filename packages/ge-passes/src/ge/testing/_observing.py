@@ -2,8 +2,8 @@
 
 import os
 import time
-from pathlib import Path
 
+from ge.files import user_path
 from ge.hooks import Compilation, Event, ModelBuilt, Observer, RewriteApplied, StageEnded
 from ge.testing._explaining import Explainer
 from ge.testing._report import Report
@@ -18,11 +18,11 @@ def observer_for(compilation: Compilation) -> Observer | None:
     )
     verifier = explainer = report = None
     if options.flag("ge.verify", default=bool(given)):
-        verifier = Verifier(options, given or {}, Path(os.environ.get("ASCEND_WORK_PATH", "")))
+        verifier = Verifier(options, given or {}, user_path(os.environ.get("ASCEND_WORK_PATH", "")))
     if explained:
         explainer = Explainer(explained)
     if page:
-        report = Report(Path(page), compilation, verifier)
+        report = Report(user_path(page), compilation, verifier)
     observers: list[Observer] = [each for each in (explainer, report, verifier) if each]
     notes: list[str] = []
 

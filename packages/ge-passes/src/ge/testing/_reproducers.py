@@ -12,10 +12,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ge import ops, utils
 from ge.error import GeError
+from ge.files import user_path
 from ge.graph import Graph, OptionalType, SequenceType
 from ge.hooks import Model, Options, PassRegistry, PassSpec, plugins
 from ge.testing._checking import apply_alone, declared_tolerance
@@ -41,7 +40,7 @@ def save_rewrite_case(
     case: dict[str, Any] = {
         "pass": spec.name,
         "origin": str(spec.origin),
-        "pass_path": [str(Path(path).resolve()) for path in paths],
+        "pass_path": [str(user_path(path).resolve()) for path in paths],
         "options": dict(options),
         "tolerance": declared_tolerance(spec),
         "trial": {"label": trial.label, "is_real": trial.is_real, "has_ties": trial.has_ties},
@@ -150,8 +149,7 @@ def _save_inputs(folder: Path, graph: Graph, inputs: Sequence[Any]) -> None:
 
 
 def _load_inputs(folder: Path, graph: Graph) -> list[Any]:
-    with np.load(folder / _INPUTS, allow_pickle=False) as file:
-        arrays = dict(file)
+    arrays = utils.read_arrays(folder / _INPUTS)
     inputs: list[Any] = []
     for value in graph.inputs:
         name, kind = value.node.name, value.type

@@ -1,17 +1,24 @@
 """The arena planner: buffers whose lifetimes do not meet share memory.
 
 A plan says which blocks lie below which, not where. So it is made once, at typical sizes, and gives
-valid offsets for any sizes in one pass.
+valid offsets for any sizes in one pass. Its size, and the time to make it, are close to linear in
+the number of blocks, however many are live at once.
 """
 
 from __future__ import annotations
 
+import bisect
+import heapq
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ge.runtime._memory import round_up
+
+# First fit compares every two blocks that are live together. Past this many such pairs for each
+# block, on average, the planner sweeps over time instead.
+_MAX_PAIRS_PER_BLOCK = 64
 
 
 class Block(NamedTuple):
@@ -24,8 +31,10 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class ArenaPlan:
+    """An arrangement of blocks in which no two that are live together overlap, at any sizes."""
+
     stacking: Sequence[tuple[int, Sequence[int]]]
-    """Each block, bottom first, with the blocks that it must lie above."""
+    """Each block, bottom first, with the blocks directly below it."""
     arena_bytes: int = 0
     live_bytes: Sequence[int] = ()
     """At each step."""
@@ -39,31 +48,50 @@ class ArenaPlan:
         return starts, max(ends, default=0)
 
 
-# No one order is always best; these three between them are seldom far from the peak of live bytes.
-_ORDERS: list[Callable[[Block], Any]] = [
-    lambda block: (-block.size, block.first),
-    lambda block: -block.size * (block.last - block.first + 1),
-    lambda block: (block.first, -block.size),
-]
-
-
 def plan_arena(blocks: Sequence[Block]) -> ArenaPlan:
+    """Arrange `blocks` in several ways, and return the plan with the smallest arena."""
     blocks = [block._replace(size=round_up(max(block.size, 1))) for block in blocks]
-    neighbours, live = _overlaps(blocks), _live_bytes(blocks)
-    best: ArenaPlan | None = None
-    for order in _ORDERS:
-        starts = _place(blocks, neighbours, order)
-        size = max((starts[i] + block.size for i, block in enumerate(blocks)), default=0)
-        if best is None or size < best.arena_bytes:
-            stacking = [
-                (i, [other for other in neighbours[i] if starts[other] < starts[i]])
-                for i in sorted(starts, key=starts.__getitem__)
-            ]
-            best = ArenaPlan(stacking, size, live)
-        if size == max(live, default=0):
+    sizes, live = [block.size for block in blocks], _live_bytes(blocks)
+    plans = []
+    for heights in _arrangements(blocks):
+        stacking = _stacking(blocks, sorted(range(len(blocks)), key=heights.__getitem__))
+        plans.append(ArenaPlan(stacking, ArenaPlan(stacking).offsets(sizes)[1], live))
+        if plans[-1].arena_bytes == max(live, default=0):
             break
-    assert best is not None
-    return best
+    return min(plans, key=lambda plan: plan.arena_bytes)
+
+
+def _arrangements(blocks: Sequence[Block]) -> Iterator[list[int]]:
+    """Lists with a height for each block. Only the order of the heights matters.
+
+    No one heuristic is always best, but the best of these is seldom far from the live peak.
+    """
+    if (neighbours := _overlaps(blocks)) is not None:
+        yield _first_fit(blocks, neighbours, lambda b: (-b.size, b.first))
+        yield _first_fit(blocks, neighbours, lambda b: -b.size * (b.last - b.first + 1))
+        yield _first_fit(blocks, neighbours, lambda b: (b.first, -b.size))
+    else:
+        yield _sweep(blocks)
+        yield _sweep([Block(size, -last, -first) for size, first, last in blocks])
+        yield [first - last for _, first, last in blocks]  # optimal where lifetimes nest
+
+
+def _stacking(blocks: Sequence[Block], bottom_first: Sequence[int]) -> list[tuple[int, list[int]]]:
+    """Drop the blocks on a time line in turn, and note those that each one lands on.
+
+    A block hides what it lands on, so there are at most three entries for each block in all.
+    """
+    # The skyline: from step `edges[i]` until the next edge, `tops[i]` is the topmost block.
+    edges = [min((block.first for block in blocks), default=0)]
+    tops: list[int | None] = [None]
+    stacking = []
+    for number in bottom_first:
+        _, first, last = blocks[number]
+        low, high = bisect.bisect_right(edges, first), bisect.bisect_right(edges, last)
+        stacking.append((number, sorted({top for top in tops[low - 1 : high] if top is not None})))
+        low, high = bisect.bisect_left(edges, first), bisect.bisect_right(edges, last + 1)
+        edges[low:high], tops[low:high] = [first, last + 1], [number, tops[high - 1]]
+    return stacking
 
 
 def _live_bytes(blocks: Sequence[Block]) -> list[int]:
@@ -74,12 +102,15 @@ def _live_bytes(blocks: Sequence[Block]) -> list[int]:
     return list(itertools.accumulate(changes[:-1]))
 
 
-def _overlaps(blocks: Sequence[Block]) -> list[list[int]]:
-    """For each block, those that are live with it."""
+def _overlaps(blocks: Sequence[Block]) -> list[list[int]] | None:
+    """For each block, those that are live with it; None if there are too many such pairs."""
     neighbours: list[list[int]] = [[] for _ in blocks]
     live: list[int] = []
+    allowance = _MAX_PAIRS_PER_BLOCK * len(blocks)
     for i in sorted(range(len(blocks)), key=lambda i: blocks[i].first):
         live = [other for other in live if blocks[other].last >= blocks[i].first]
+        if (allowance := allowance - len(live)) < 0:
+            return None
         for other in live:
             neighbours[other].append(i)
         neighbours[i] += live
@@ -87,9 +118,9 @@ def _overlaps(blocks: Sequence[Block]) -> list[list[int]]:
     return neighbours
 
 
-def _place(
+def _first_fit(
     blocks: Sequence[Block], neighbours: list[list[int]], order: Callable[[Block], Any]
-) -> dict[int, int]:
+) -> list[int]:
     """Put each block in turn into the lowest gap that its placed neighbours leave."""
     starts: dict[int, int] = {}
     for i in sorted(range(len(blocks)), key=lambda i: order(blocks[i])):
@@ -101,4 +132,53 @@ def _place(
                 break
             start = max(start, taken + size)
         starts[i] = start
+    return [starts[i] for i in range(len(blocks))]
+
+
+def _sweep(blocks: Sequence[Block]) -> list[int]:
+    """Allocate and free the blocks in the order of time, as a best-fit `malloc` would."""
+    heap, starts = _Heap(), [0] * len(blocks)
+    live: list[tuple[int, int]] = []  # each block's last step, and its number
+    for i in sorted(range(len(blocks)), key=lambda i: (blocks[i].first, -blocks[i].last)):
+        while live and live[0][0] < blocks[i].first:
+            _, ended = heapq.heappop(live)
+            heap.free(starts[ended], starts[ended] + blocks[ended].size)
+        starts[i] = heap.allocate(blocks[i].size)
+        heapq.heappush(live, (blocks[i].last, i))
     return starts
+
+
+class _Heap:
+    """The gaps below `_top`, indexed by size for allocation and by both ends for merging."""
+
+    def __init__(self) -> None:
+        self._top = 0
+        self._gaps: list[tuple[int, int]] = []  # sorted; each is a size and a start
+        self._end_of: dict[int, int] = {}
+        self._start_of: dict[int, int] = {}
+
+    def allocate(self, size: int) -> int:
+        position = bisect.bisect_left(self._gaps, (size, 0))
+        if position == len(self._gaps):
+            self._top += size
+            return self._top - size
+        start, end = self._take_gap(self._gaps[position][1])
+        if start + size < end:
+            self.free(start + size, end)
+        return start
+
+    def free(self, start: int, end: int) -> None:
+        if start in self._start_of:
+            start, _ = self._take_gap(self._start_of[start])
+        if end in self._end_of:
+            _, end = self._take_gap(end)
+        if end == self._top:
+            self._top = start
+        else:
+            self._end_of[start], self._start_of[end] = end, start
+            bisect.insort(self._gaps, (end - start, start))
+
+    def _take_gap(self, start: int) -> tuple[int, int]:
+        end = self._end_of.pop(start)
+        del self._start_of[end], self._gaps[bisect.bisect_left(self._gaps, (end - start, start))]
+        return start, end

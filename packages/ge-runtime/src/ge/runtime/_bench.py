@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ge.cli import add_input_arguments, chosen_inputs, open_model, print_json, print_table
-from ge.error import GeError
+from ge.error import GeError, printable
 from ge.hooks import KernelTiming
 from ge.utils import write_atomically
 
@@ -103,7 +103,7 @@ def _print(report: dict[str, Any]) -> None:
             for kernel in kernels
         ]
         print_table([["ms", "share", "GFLOP/s", "GB/s", "kernel", "nodes"], *rows], "")
-    shapes = ", ".join(f"{name} {shape}" for name, shape in report["inputs"].items())
+    shapes = ", ".join(f"{printable(name)} {shape}" for name, shape in report["inputs"].items())
     print(
         f"Best {report['best_ms']:.3f} ms, median {report['median_ms']:.3f} ms, "
         f"over {report['runs']} runs on {shapes or 'no inputs'}."

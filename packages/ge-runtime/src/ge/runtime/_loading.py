@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ge import ops
 from ge.error import GeError
+from ge.files import user_path
 from ge.graph import Graph
 from ge.hooks import Compilation, Engine, EngineUnavailable, Progress
 from ge.runtime._container import damaged
@@ -44,7 +45,7 @@ def load(
     `threads` defaults to `GE_NUM_THREADS`, else to the CPUs that this process may use. The file's
     native code runs with your rights; `trust_native_code=False` makes it anew from the graph.
     """
-    source = bytes(path) if isinstance(path, bytes | bytearray | memoryview) else Path(path)
+    source = bytes(path) if isinstance(path, bytes | bytearray | memoryview) else user_path(path)
     threads = checked_threads(threads)
     try:
         try:

@@ -7,9 +7,10 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
-from pathlib import Path
 from typing import Any
 
+from ge.error import printable
+from ge.files import user_path
 from ge.graph import CONSTANT_TYPES, Array, Graph, Value, dtype_name, public_shape
 from ge.hooks import KernelTiming, LoadContext, Options, Runnable, TensorInfo
 from ge.runtime._container import FORMAT_VERSION
@@ -79,7 +80,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an `.om` file. An older file stays whole until the new one is."""
-        save_om(Path(path), self._contents, self._plan)
+        save_om(user_path(path), self._contents, self._plan)
 
     def to_bytes(self) -> bytes:
         """The `.om` file, with every weight inside it."""
@@ -136,7 +137,7 @@ class Model:
             ", ".join(f"{entry.name}: {entry.type}" for entry in entries)
             for entries in (self.inputs, self.outputs)
         )
-        return f"<Model ({inputs}) -> ({outputs})>"
+        return printable(f"<Model ({inputs}) -> ({outputs})>")
 
     def _load(self, part: Part) -> Runnable:
         named = part.segment.nodes[0].graph.find_node_by_name

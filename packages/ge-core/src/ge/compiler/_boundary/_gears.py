@@ -47,13 +47,22 @@ class Gears:
             geared = [axis for owner, axis in axes if owner is value]
             if geared != self._allowed_axes(value, len(shapes[value]), layout):
                 wanted = "axis 0" if self.kind == "batch" else "H and W of an NCHW or NHWC image"
+                hint = self._layout_hint(value, len(shapes[value]), geared, layout)
                 raise GeError(
                     f"{self.flag} needs -1 on {wanted} and nowhere else, but input "
-                    f"{value.node.name!r} has it on axes {geared}; --dynamic_dims takes any axes",
+                    f"{value.node.name!r} has it on axes {geared}; {hint}"
+                    "--dynamic_dims takes any axes",
                     code="E10018" if self.kind == "batch" else "E10019",
                 )
             columns.update({(value, axis): column for column, axis in enumerate(geared)})
         return columns
+
+    def _layout_hint(self, value: Value, rank: int, geared: list[int], layout: str) -> str:
+        for other in ("NCHW", "NHWC"):
+            if geared == self._allowed_axes(value, rank, other):
+                read_as = image_layout(value, layout)
+                return f"it is read as {read_as}, so give --input_format={other} if it is that; "
+        return ""
 
     def _allowed_axes(self, value: Value, rank: int, layout: str) -> list[int]:
         if self.kind == "batch":

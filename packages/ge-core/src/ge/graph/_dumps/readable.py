@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from ge import ops
-from ge.error import GeError
+from ge.error import GeError, printable
 from ge.graph import Graph, Node, Tensor, Value, is_float, is_integer, topological_order
 
 _SHOWN = 3  # elements at each end of a long constant
 
 
 def readable(graph: Graph) -> str:
-    blocks = ("\n".join(_block(level, top=level is graph)) for level in graph.walk())
-    return "\n\n".join(blocks) + "\n"
+    blocks = (map(printable, _block(level, top=level is graph)) for level in graph.walk())
+    return "\n\n".join(map("\n".join, blocks)) + "\n"
 
 
 def _block(graph: Graph, top: bool) -> Iterator[str]:
@@ -47,7 +47,8 @@ def _block(graph: Graph, top: bool) -> Iterator[str]:
         results = [cite(value) for value in graph.net_output.inputs]
         if len(results) > 1:
             results = [f"output_{port}={result}" for port, result in enumerate(results)]
-        yield "\n" * top + f"  return ({', '.join(results)})"
+        yield from [""] * top
+        yield f"  return ({', '.join(results)})"
 
 
 def _input_names(node: Node, prototype: ops.Prototype | None) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ge.files import user_path
 from ge.graph import Array, DataType, Dims, Tensor, ValueType
 from ge.ops import Attr, DynamicInput, DynamicOutput, Input, Operator, Output, operator
 
@@ -61,7 +62,7 @@ class FileConstant(Operator):
             raise ValueError(f"it names no file for {self.file_id!r}; set file_path")
         count, offset = math.prod(self.shape), self.node.attrs.get("offset", 0)
         try:
-            elements = np.fromfile(path, self.y.dtype, count, offset=offset)
+            elements = np.fromfile(user_path(path), self.y.dtype, count, offset=offset)
         except OSError as error:
             raise ValueError(f"{path!r} cannot be read: {error.strerror}") from error
         if elements.size < count:

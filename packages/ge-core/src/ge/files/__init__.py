@@ -1,4 +1,4 @@
-"""Reading text as people save it, and writing files that are never seen half-written."""
+"""Paths as people type them, text as they save it, and files never seen half-written."""
 
 import codecs
 import contextlib
@@ -10,14 +10,24 @@ from typing import BinaryIO
 
 from ge.error import GeError
 
+__all__ = ["read_text", "user_path", "write_atomically"]
+
 _OPEN_FILES = Path("/proc/self/fd")
 _PLAIN_CHARACTERS = str.maketrans("\r\u00a0\u3000", "\n  ", "\ufeff\u200b\x1a")
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """`path` with a leading `~` or `~user` expanded, which shells do not do after `=` or in quotes.
+
+    A `~user` that names nobody stays as it is.
+    """
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises for an unknown user)
 
 
 @contextlib.contextmanager
 def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Give a file that replaces `path` once the block ends well. Missing folders are made."""
-    target = Path(os.path.realpath(path))  # write through a link, and leave it a link
+    target = Path(os.path.realpath(user_path(path)))  # write through a link, and leave it a link
     temporary = target.with_name(f".ge-{secrets.token_hex(6)}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -52,7 +62,7 @@ def read_text(path: str | os.PathLike[str], what: str) -> str:
     It may be UTF-8, UTF-16 or GB 18030. Line ends become `\\n`, and look-alike blanks plain ones.
     """
     try:
-        data = Path(path).read_bytes()
+        data = user_path(path).read_bytes()
     except FileNotFoundError:
         raise GeError(f"{what} {os.fspath(path)!r} does not exist", code="E10410") from None
     except OSError as error:
