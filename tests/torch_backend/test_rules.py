@@ -7,6 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
+from ge.error import GeError
 from tests.torch_backend.eager import assert_same, check, compiled
 
 pytestmark = pytest.mark.models
@@ -219,6 +220,56 @@ def test_attention_gives_zero_where_a_query_sees_nothing():
     mask = torch.rand(5, 7) > 0.4
     mask[1] = False
     check(attention, torch.randn(2, 4, 5, 8), *torch.randn(2, 2, 4, 7, 8), mask)
+
+
+@pytest.mark.parametrize("poison", [math.nan, math.inf])
+def test_causal_attention_is_blind_to_later_keys_and_stays_one_step(poison, built):
+    q, k, v = torch.randn(3, 1, 2, 5, 8)
+    k[:, :, 4] = poison
+
+    def attention(q, k, v):
+        return F.scaled_dot_product_attention(q, k, v, is_causal=True)
+
+    seen = compiled(attention)(q, k, v)[:, :, :4]
+
+    assert_same(seen, attention(q[:, :, :4], k[:, :, :4], v[:, :, :4]))
+    timings = built[0].profile([x.numpy() for x in (q, k, v)])
+    assert "attention" in [timing.kind.lower() for timing in timings]
+
+
+INDEXED = {
+    "gather": lambda x, i: x.gather(1, i[:, None]),
+    "scatter": lambda x, i: x.scatter(1, i[:, None], 2.0),
+    "scatter_add": lambda x, i: x.scatter_add(1, i[:, None], x),
+    "index_select": lambda x, i: x.index_select(1, i),
+    "index_add": lambda x, i: x.index_add(1, i, x[:, :3], alpha=2),
+    "index_copy_": lambda x, i: x.clone().index_copy_(1, i, x[:, :3]),
+    "cross_entropy": F.cross_entropy,
+    "nll_loss2d": lambda x, i: F.nll_loss(x[..., None, None], i[:, None, None]),
+    "multi_margin_loss": F.multi_margin_loss,
+    "max_unpool": lambda x, i: F.max_unpool1d(x[None, :, :1], i[None, :, None], 4),
+    # Eager mode counts these from the end.
+    "index": lambda x, i: x[:, i],
+    "index_put": lambda x, i: x.T.index_put((i,), x[:, :3]),
+    "index_fill": lambda x, i: x.index_fill(1, i, 2.0),
+    "index_fill_": lambda x, i: x.clone().index_fill_(1, i, x[0, 0]),
+    "take_along_dim": lambda x, i: x.take_along_dim(i[:, None], 1),
+}
+
+
+@pytest.mark.parametrize("name", INDEXED)
+def test_an_index_is_refused_just_where_eager_mode_refuses_it(name):
+    function, x = INDEXED[name], torch.randn(3, 4)
+    fast = compiled(function)
+    for index in 3, -1, 4, -5:
+        indices = torch.tensor([0, index, 2])
+        try:
+            expected = function(x, indices)
+        except (IndexError, RuntimeError):
+            with pytest.raises(GeError, match=f"index {index} is out of"):
+                fast(x, indices)
+        else:
+            assert_same(fast(x, indices), expected)
 
 
 def test_attention_is_two_products_and_a_softmax(built):

@@ -8,6 +8,7 @@ import pytest
 import torch
 from torch import nn
 
+from ge.error import GeError
 from tests.torch_backend.eager import assert_same, compiled
 
 pytestmark = pytest.mark.models
@@ -45,6 +46,57 @@ def test_a_change_is_seen_and_packed_once(change, built):
     for _ in range(2):
         assert_same(fast(x), model(x))
     assert [len(each.inputs) for each in built] == [1, 1]
+
+
+def offload_and_restore(model):
+    saved, storage = model.weight.clone(), model.weight.untyped_storage()
+    storage.resize_(0)
+    model.squatter = torch.full_like(saved, 7)  # likely at the address that has just become free
+    storage.resize_(saved.nbytes)
+    model.weight.copy_(saved)
+
+
+MOVES = {
+    "share_memory": nn.Module.share_memory,
+    "a larger storage": lambda m: m.weight.untyped_storage().resize_(2 * m.weight.nbytes),
+    "offloaded and restored": offload_and_restore,
+    "set_": lambda m: m.weight.set_(m.weight * 2),
+    "to and fro": lambda m: m.double().float(),
+}
+
+
+@pytest.mark.parametrize("hashes", ["true", "false"])
+@pytest.mark.parametrize("move", MOVES)
+def test_memory_that_a_weight_has_left_is_not_read(move, hashes, monkeypatch):
+    model, x = nn.Linear(WIDTH, WIDTH), torch.randn(2, WIDTH)
+    fast = compiled(model, options={"ge.torch.hashWeights": hashes})
+    fast(x)
+    hashed = []  # freed memory is often still readable, so a crash cannot be counted on
+    monkeypatch.setattr("ge_torch._weights._digest", lambda m: hashed.append(m.ctypes.data))
+
+    MOVES[move](model)
+
+    assert_same(fast(x), model(x))
+    assert set(hashed) <= {weight.data_ptr() for weight in model.parameters()}
+
+
+@pytest.mark.parametrize("emptied", ["weight", "input"])
+def test_a_tensor_whose_storage_is_gone_is_an_error(emptied):
+    model, x = nn.Linear(4, 4), torch.randn(2, 4)
+    fast = compiled(model)
+    fast(x)
+    (x if emptied == "input" else model.weight).untyped_storage().resize_(0)
+    with pytest.raises(GeError, match="its storage has been resized to 0"):
+        fast(x)
+
+
+def test_results_outlive_the_memory_of_weights_and_inputs():
+    model, x = nn.Linear(4, 4), torch.randn(2, 4)
+    results = compiled(lambda x: (x.clone(), model.weight.clone(), model.bias * 1))(x)
+    expected = [tensor.clone() for tensor in (x, model.weight, model.bias)]
+    for tensor in x, model.weight, model.bias:
+        tensor.zero_().share_memory_()
+    assert_same(list(results), expected)
 
 
 def test_recorded_changes_need_no_hash(monkeypatch):

@@ -144,7 +144,8 @@ class Translation:
             tensor = operator.attrgetter(str(node.target))(node.graph.owning_module)
             _check_kind(tensor)
             with torch._subclasses.fake_tensor.unset_fake_temporarily():
-                return self._graph.add_constant(to_array(tensor), node.name)
+                # A copy, since no call checks that this tensor is still where it was.
+                return self._graph.add_constant(to_array(tensor).copy(), node.name)
         example = node.meta["val"]
         if dtype := _NUMBER_TYPES.get(type(example)):
             to_scalar = functools.partial(np.array, dtype=dtype)

@@ -30,12 +30,49 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
         _aten._native_multi_head_attention.default: _multi_head_attention,
         _aten._transformer_encoder_layer_fwd.default: _encoder_layer,
     }
+    for op in _aten.index_add, _aten.index_add_, _aten.index_copy, _aten.index_copy_:
+        table[op.default] = functools.partial(_along_axis, table[op.default])
+    for op in _aten.index_fill, _aten.index_fill_:
+        for overload in op.int_Scalar, op.int_Tensor:
+            table[overload] = functools.partial(_fill, table[overload])
+    for op in _aten.max_unpool2d, _aten.max_unpool3d:
+        table[op.default] = functools.partial(_unpool, table[op.default])
     return {op: parts for op, parts in table.items() if op not in RULES and not _draws(op)}
 
 
 def _draws(operator: Any) -> bool:
     composite = operator.has_kernel_for_dispatch_key(torch.DispatchKey.CompositeImplicitAutograd)
     return torch.Tag.nondeterministic_seeded in operator.tags and not composite
+
+
+# PyTorch decomposes these into `index_put`, which takes indices that eager mode refuses.
+
+
+def _along_axis(
+    decompose: Callable[..., Tensor], x: Tensor, axis: int, indices: Tensor, *args: Any, **kw: Any
+) -> Tensor:
+    return decompose(x, axis, _checked(indices, x.shape[axis] if x.ndim else 1), *args, **kw)
+
+
+def _fill(
+    decompose: Callable[..., Tensor], x: Tensor, axis: int, indices: Tensor, value: Any
+) -> Tensor:
+    """`index_fill` does count from the end, but is decomposed into `index_copy`."""
+    size = x.shape[axis] if x.ndim else 1
+    is_from_end = (indices < 0) & (indices >= -size)
+    return decompose(x, axis, torch.where(is_from_end, indices + size, indices), value)
+
+
+def _unpool(
+    decompose: Callable[..., Tensor], x: Tensor, indices: Tensor, sizes: list[int], *window: Any
+) -> Tensor:
+    return decompose(x, _checked(indices, math.prod(sizes)), sizes, *window)
+
+
+def _checked(indices: Tensor, size: int) -> Tensor:
+    """`indices`, unchanged, but one outside `range(size)` is an error."""
+    positions = torch.arange(size, dtype=indices.dtype, device=indices.device)
+    return positions.index_select(0, indices.flatten()).view(indices.shape)
 
 
 # The inference paths of `torch.nn`'s transformer, for which PyTorch has no decompositions.

@@ -30,7 +30,15 @@ def _index_select(b: Builder, x: Value, axis: int, indices: Value) -> Value:
 def _gather(b: Builder, x: Value, axis: int, indices: Value) -> Value:
     if not x.rank:
         raise Unsupported("on a scalar")
-    return b.op("GatherElements", x, indices, dim=axis)
+    return b.op("GatherElements", x, _from_start(b, indices, x.shape[axis]), dim=axis)
+
+
+def _from_start(b: Builder, indices: Value, size: Dim) -> Value:
+    """`indices`, unchanged, but a negative one is an error.
+
+    `GatherElements` and `ScatterElements` would count it from the end. `GatherV2` does not.
+    """
+    return b.op("GatherV2", b.positions(size), indices, b.integer(0))
 
 
 @lowers("index.Tensor _unsafe_index.Tensor")
@@ -65,6 +73,9 @@ def _scatter(
 ) -> Value:
     updates = b.cast(updates, b.dtype)
     updates = updates if updates.rank else b.broadcast(updates, indices.shape)
+    if not x.rank:
+        raise Unsupported("on a scalar")
+    indices = _from_start(b, indices, x.shape[axis])
     return b.op("ScatterElements", x, indices, updates, axis=axis, reduction=reduction)
 
 

@@ -57,14 +57,15 @@ def _attention(
     mask = attn_mask
     if mask is not None and mask.dtype == bool:
         mask = b.select(mask, 0, -math.inf, dtype)
-    if is_causal:
-        is_past = b.op("LessEqual", diagonals(b, length, key.shape[2]), b.integer(0))
-        mask = b.select(is_past, 0 if mask is None else mask, -math.inf, dtype)
     if mask is not None:
         scores = b.apply("Add", dtype, scores, mask)
+    if is_causal:  # adding -inf would not hide a score that is NaN or infinite
+        is_past = b.op("LessEqual", diagonals(b, length, key.shape[2]), b.integer(0))
+        scores = b.select(is_past, scores, -math.inf, dtype)
+        mask = None if mask is None else b.select(is_past, mask, -math.inf, dtype)
     result = b.apply("BatchMatMul", dtype, b.op("SoftmaxV2", scores, axes=[-1]), value)
     # Mending the result, not the weights, leaves the usual pattern whole for passes and engines.
-    return result if attn_mask is None or mask is None else _zero_where_masked(b, result, mask, -1)
+    return result if mask is None else _zero_where_masked(b, result, mask, -1)
 
 
 def _with_heads(b: Builder, x: Value, heads: Dim) -> Value:
