@@ -1,10 +1,11 @@
 import ctypes
+import weakref
 
 import numpy as np
 import pytest
 
 import acl
-from tests.acl.client import dataset_of, from_device, ok, to_device
+from tests.acl.client import Net, address, build, dataset_of, from_device, ok, to_device
 
 
 def test_pointers_are_real_aligned_addresses():
@@ -54,6 +55,46 @@ def test_freed_and_wild_addresses_are_codes():
         assert acl.rt.memcpy(good, 8, bad, 8, 0) == acl.rt.memcpy(bad, 8, good, 8, 0) == 107000
         assert acl.rt.free(bad) == 107000
     assert acl.rt.free(good + 4) == 107000
+
+
+def test_a_large_freed_buffer_gets_no_new_tenant():
+    size = 100 << 20
+    freed = ok(acl.rt.malloc(size, 0))
+    ok(acl.rt.free(freed))
+    tenant = np.zeros(size, np.uint8)
+    assert acl.rt.memset(freed + size // 2, 1, 7, 1) == 107000
+    assert not tenant.any()
+
+
+def test_a_data_buffer_knows_that_its_memory_was_freed_long_ago():
+    net = Net(build("g (float[3] x) => (float[3] y) { y = Neg(x) }"))
+    ok(acl.rt.free(address(net.outputs)))
+    for _ in range(2000):
+        ok(acl.rt.free(ok(acl.rt.malloc(12, 0))))
+    assert acl.mdl.execute(net.id, net.inputs, net.outputs) == 107000
+    assert "was freed" in acl.get_recent_err_msg()
+
+
+def test_a_data_buffer_keeps_a_temporary_alive():
+    net = Net(build("g (float[300] x) => (float[300] y) { y = Neg(x) }"))
+    batches = [
+        dataset_of((acl.util.numpy_to_ptr(np.full(300, n, np.float32)), 1200)) for n in range(100)
+    ]
+    for n, batch in enumerate(batches):
+        ok(acl.mdl.execute(net.id, batch, net.outputs))
+        assert set(net.result()) == {-n}
+
+
+def test_a_queued_copy_keeps_a_view_of_a_foreign_buffer_alive(stream, gate):
+    source, target = np.frombuffer(bytearray(b"abcd"), np.uint8), ok(acl.rt.malloc(4, 0))
+    ok(acl.rt.memcpy_async(target, 4, acl.util.numpy_to_ptr(source), 4, 1, stream))
+    source = weakref.ref(source)
+    for _ in range(100):
+        acl.util.bytes_to_ptr(bytes(4))
+    assert source() is not None
+    gate.set()
+    ok(acl.rt.synchronize_stream(stream))
+    assert acl.util.ptr_to_bytes(target, 4) == b"abcd"
 
 
 def test_overlapping_copies_and_memset():

@@ -1,5 +1,7 @@
 import ctypes
 import math
+import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -21,6 +23,7 @@ from ge.es import GraphBuilder, custom
 from ge.es.all import If, Neg, Relu
 from ge.graph import DataType, Format
 from ge.runtime import Tensor, TensorDesc, TensorPlacement, load
+from ge.runtime._streams import streams
 
 X = np.float32([[1, -2, 3], [-4, 5, -6]])
 
@@ -154,6 +157,25 @@ def test_optional_and_dynamic_ports(older_form, with_bias):
     results = compiled(build, [2, 3], [3]).run([X, X[0]])
     for result, expected in zip(results, [X + with_bias * X[0], 3 * X[0], 3 * X], strict=True):
         np.testing.assert_array_equal(result, expected)
+
+
+def test_memory_outlives_a_kernel_that_leaves_work_on_its_stream():
+    gate, written = threading.Event(), []
+
+    def kernel(x):
+        y = get_execute_ctx().get_output_tensor(0)
+        written.append((y.addr, weakref.ref(y.numpy())))
+        streams[0].submit(gate.wait)
+
+    op = unary(kernel)
+    compiled(lambda x: Neg(op(x)), [2, 3]).run([X])
+    ((_, array),) = written
+    is_alive = array() is not None
+    gate.set()
+    streams[0].submit(lambda: None).result()
+
+    assert is_alive
+    assert array() is None
 
 
 def test_the_host_kernel_is_preferred():

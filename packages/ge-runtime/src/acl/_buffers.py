@@ -1,18 +1,26 @@
-"""Data buffers: an address and a size, which own nothing."""
+"""Data buffers: an address and a size, and what is known of the memory there."""
 
 from dataclasses import dataclass
 
 from acl._handles import Handles
 from acl._status import gives_bare, gives_code, natural
+from ge.graph import Array
+from ge.runtime import _addresses
 
 
 @dataclass
 class DataBuffer:
     address: int = 0
     size: int = 0
+    region: _addresses.Region | None = None  # a buffer can outlast our list of recent regions
 
     def point_at(self, address: int | None, size: int) -> None:
         self.address, self.size = natural(address or 0, "the address"), natural(size, "the size")
+        self.region = _addresses.region_at(self.address)
+
+    def view_up_to(self, size: int) -> Array:
+        """`size` bytes, or fewer if the buffer or its memory ends sooner."""
+        return _addresses.view_up_to(self.address, min(size, self.size), self.region)
 
 
 buffers = Handles[DataBuffer]("data buffer")

@@ -63,7 +63,7 @@ class _Output:
         self._port, self._slot, self._buffer = port, slot, slot.buffer
         self._memory: Array | None = None
         if self._buffer.address or not may_allocate:
-            self._memory = _addresses.view_up_to(self._buffer.address, self._buffer.size)
+            self._memory = self._buffer.view_up_to(self._buffer.size)
         self.check_room(port.shape())
 
     def check_room(self, shape: Shape) -> None:
@@ -84,7 +84,7 @@ class _Output:
 def _input(port: Port, slot: Slot, sizes: Mapping[str, int] | None) -> Array:
     shape = _shape_fed(port, slot.desc, sizes)
     needed = port.bytes_of(shape)
-    memory = _addresses.view_up_to(slot.buffer.address, min(needed, slot.buffer.size))
+    memory = slot.buffer.view_up_to(needed)
     if memory.size < needed:
         raise AclError(Code.INPUTS_MISMATCH, _too_small("input", port, shape, memory.size))
     return memory.view(port.dtype).reshape(shape)

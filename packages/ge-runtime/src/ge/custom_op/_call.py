@@ -12,6 +12,7 @@ from ge.graph import Array, DType, Format, TensorType, dims, dtype_name
 from ge.runtime import Tensor
 from ge.runtime._inputs import bind_sizes
 from ge.runtime._kernel_tensor import Loan
+from ge.runtime._streams import streams
 
 
 class Loans:
@@ -28,6 +29,9 @@ class Loans:
         self.has_ended = True
         for loan in self._loans:
             loan.has_ended = True
+        if addressed := [loan.array for loan in self._loans if loan.was_addressed]:
+            for stream in list(streams.values()):  # the kernel may have left copies in a queue
+                stream.keep_alive(addressed)
 
     def lend(self, array: Array, format: Format = Format.FORMAT_ND) -> Loan:
         self._loans.append(Loan(array, format))

@@ -7,6 +7,7 @@ import mmap
 import operator
 import sys
 import threading
+import weakref
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +21,9 @@ class BadAddress(ValueError):
 
 
 @dataclass
-class _Region:
+class Region:
+    """Memory whose lifetime we know. Whoever holds this keeps it alive, until it is freed."""
+
     start: int
     size: int
     owner: object  # keeps the memory alive
@@ -29,21 +32,19 @@ class _Region:
 
 
 class _Recent:
-    """The latest regions: `at_least` whatever their size, and more while they are small."""
+    """The latest regions: `at_least` whatever their size, and `at_most` while they fit `room`."""
 
-    _AT_MOST, _BYTES = 64, 64 << 20
-
-    def __init__(self, at_least: int) -> None:
-        self._at_least = at_least
-        self.regions: collections.deque[_Region] = collections.deque()
+    def __init__(self, at_least: int, at_most: int, room: int) -> None:
+        self._at_least, self._at_most, self._room = at_least, at_most, room
+        self.regions: collections.deque[Region] = collections.deque()
         self._bytes = 0
 
-    def add(self, region: _Region) -> list[_Region]:
+    def add(self, region: Region) -> list[Region]:
         """Give those that make way for it."""
         self.regions.appendleft(region)
         self._bytes += region.size
         dropped = []
-        while len(self.regions) > (self._AT_MOST if self._bytes <= self._BYTES else self._at_least):
+        while len(self.regions) > (self._at_most if self._bytes <= self._room else self._at_least):
             dropped.append(self.regions.pop())
             self._bytes -= dropped[-1].size
         return dropped
@@ -58,10 +59,12 @@ class _Window:
 
 
 _lock = threading.RLock()
-_allocated: dict[int, _Region] = {}
+_allocated: dict[int, Region] = {}
 _starts: list[int] = []  # of those, in order
-_freed = _Recent(0)  # still mapped, so that a late use is recognised and hits no new tenant
-_lent = _Recent(8)  # scripts take the address of a temporary, and use it a line later
+_mappings: dict[int, mmap.mmap] = {}  # of those
+# Freed regions stay mapped for a while, so that a late use is recognised and hits no new tenant.
+_freed = _Recent(0, 1024, 4 << 30 if sys.platform == "linux" else 64 << 20)
+_lent = _Recent(8, 64, 64 << 20)  # scripts take the address of a temporary, and use it a line later
 
 
 def allocate(size: int) -> int:
@@ -72,8 +75,11 @@ def allocate(size: int) -> int:
     except (OSError, OverflowError) as error:
         raise MemoryError(f"cannot allocate {size} bytes") from error
     start = ctypes.addressof(ctypes.c_char.from_buffer(pages))
+    owner = memoryview(pages)
+    if sys.platform == "linux":  # once it is freed and unused, only its addresses stay taken
+        weakref.finalize(owner, pages.madvise, mmap.MADV_DONTNEED).atexit = False
     with _lock:
-        _allocated[start] = _Region(start, size, pages)
+        _allocated[start], _mappings[start] = Region(start, size, owner), pages
         bisect.insort(_starts, start)
     return start
 
@@ -85,9 +91,10 @@ def release(address: int) -> None:
         if region is None or region.is_freed:
             problem = "was freed already" if region else "is not an address that malloc gave"
             raise BadAddress(f"{address!r} {problem}")
-        region.is_freed = True
+        region.is_freed, region.owner = True, None
         for old in _freed.add(region):
             del _starts[bisect.bisect_left(_starts, old.start)], _allocated[old.start]
+            del _mappings[old.start]
 
 
 def lend(array: Array) -> int:
@@ -98,7 +105,7 @@ def lend(array: Array) -> int:
     owner = whole.base
     is_whole = owner is None or (isinstance(owner, bytes) and len(owner) == whole.nbytes)
     with _lock:
-        _lent.add(_Region(whole.ctypes.data, whole.nbytes, whole, is_whole=is_whole))
+        _lent.add(Region(whole.ctypes.data, whole.nbytes, whole, is_whole=is_whole))
     return array.ctypes.data
 
 
@@ -111,30 +118,36 @@ def view(address: int, size: int) -> Array:
     return found
 
 
-def view_up_to(address: int, size: int) -> Array:
-    """`size` bytes, or fewer if the memory at `address` is known to end sooner."""
+def view_up_to(address: int, size: int, region: Region | None = None) -> Array:
+    """`size` bytes, or fewer if the memory at `address` is known to end sooner.
+
+    `region` is what `region_at` gave when the caller got the address, which may be long ago.
+    """
     address, size = operator.index(address), operator.index(size)
     if address < 0 or size < 0:
         raise BadAddress(f"neither the address {address} nor the size {size} can be negative")
     if size == 0:
         return np.empty(0, np.uint8)
-    region = _region_at(address)
-    if region is not None and not region.is_freed:
-        room = max(region.start + region.size - address, 0)
-        return np.asarray(_Window(address, min(size, room), region.owner))
-    if region is not None:
+    region = region or region_at(address)
+    owner = region.owner if region else None  # taken first, as another thread may free it
+    if region and region.is_freed:
         raise BadAddress(f"the memory at {address:#x} was freed")
+    if region and region.is_whole:
+        room = max(region.start + region.size - address, 0)
+        return np.asarray(_Window(address, min(size, room), owner))
     if address + size > sys.maxsize or not is_mapped(address, size):
         problem = f"this process has no {size} bytes of memory at {address:#x}"
         raise BadAddress(problem)
-    return np.asarray(_Window(address, size, None))
+    return np.asarray(_Window(address, size, owner))
 
 
-def _region_at(address: int) -> _Region | None:
+def region_at(address: int) -> Region | None:
+    """The allocation or recent loan that `address` lies in; None for memory from elsewhere."""
     with _lock:
         if position := bisect.bisect_right(_starts, address):
             region = _allocated[_starts[position - 1]]
             if (address - region.start) // mmap.PAGESIZE <= region.size // mmap.PAGESIZE:
                 return region
         loans = tuple(_lent.regions)
-    return next((r for r in loans if r.is_whole and 0 <= address - r.start < r.size), None)
+    around = (loan for loan in loans if 0 <= address - loan.start < loan.size)
+    return max(around, key=lambda loan: loan.is_whole, default=None)

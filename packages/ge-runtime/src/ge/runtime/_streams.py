@@ -45,6 +45,12 @@ class Stream:
         if failure is not None:
             raise failure
 
+    def keep_alive(self, memory: object) -> None:
+        """Hold `memory` until the work that is now queued, which may have its address, is done."""
+        if self._last is not None and not self._last.done():
+            held = [memory]
+            self._last.add_done_callback(lambda _: held.clear())
+
     def _serve(self) -> None:
         while True:
             try:
