@@ -1,8 +1,8 @@
 import pytest
 
 from ge_engine_cpu._engine import CpuEngine
-from ge_engine_cpu._target import NEON, host_target
-from tests.cpu import emulation
+from ge_engine_cpu._target import host_target
+from tests.cpu.emulation import EMULATORS
 
 
 @pytest.fixture(autouse=True)
@@ -12,16 +12,15 @@ def _check_memory(monkeypatch):
 
 @pytest.fixture(params=["avx512", "avx2", "sse2", "neon"])
 def target(request, monkeypatch):
-    """Each target that this machine can run: narrower ones by switching features off."""
+    """The name of each target: narrower ones by switching features off, others in an emulator."""
     monkeypatch.delenv("GE_CPU_TARGET", raising=False)
-    name, host = request.param, host_target()
-    if name == "neon" and host.is_x86:
-        if not emulation.AVAILABLE:
-            pytest.skip(f"needs {', '.join(emulation.TOOLS)}")
-        monkeypatch.setattr(CpuEngine, "_target", lambda self: NEON)
-        monkeypatch.setattr(CpuEngine, "load", emulation.load)
-    elif name == "neon" or host.is_x86:
+    name = request.param
+    if (name != "neon") == host_target().is_x86:
         monkeypatch.setenv("GE_CPU_TARGET", name)
-    if name != "neon" and host_target().name != name:
-        pytest.skip(f"this CPU lacks {name}")
+    if host_target().name != name:
+        emulator = EMULATORS.get(name)
+        if emulator is None or not emulator.available:
+            pytest.skip(f"this CPU lacks {name}, and no emulator for it is installed")
+        monkeypatch.setattr(CpuEngine, "_target", lambda self: emulator.target)
+        monkeypatch.setattr(CpuEngine, "load", emulator.load)
     return name

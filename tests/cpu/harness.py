@@ -59,5 +59,7 @@ def check(function, *arrays, dynamic=(), tolerance=2e-5, options=None):
     return model
 
 
-def kernels(model, *arrays):
-    return [timing.kind for timing in model.profile(arrays)]
+def kernels(model):
+    """The kind of each step."""
+    parts = (part for part in model._plan.all_parts() if part.engine.name == "cpu")
+    return [step["kind"] for part in parts for step in part.artifact.program["steps"]]

@@ -139,9 +139,9 @@ def test_narrow_floats_convert_exactly(target, narrow):
             np.testing.assert_array_equal(y.astype(np.float32), x.astype(dtype).astype(np.float32))
 
 
-def test_a_fused_chain_rounds_after_each_float16_operator():
-    x = np.array([2048.0], np.float16)
-    model = check(lambda x: x + 1.0 - 2048.0, x, tolerance=0)
+def test_a_fused_chain_rounds_after_each_bfloat16_operator():
+    x = np.array([256.0], ml_dtypes.bfloat16)
+    model = check(lambda x: x + 1.0 - 256.0, x, tolerance=0)
     assert model.run([x])[0] == 0
 
 
@@ -159,7 +159,7 @@ def test_broadcasting_chains_are_one_kernel(target, shape, data):
     dynamic = [data.draw(st.sets(st.integers(0, 3))) for _ in range(2)]
     a, b = sample(shape), sample(other, seed=1)
     model = check(lambda a, b: (a + b) * es.Sigmoid(a + b) - b, a, b, dynamic=dynamic)
-    assert target == "neon" or kernels(model, a, b) == ["Map"]
+    assert kernels(model) == ["Map"]
 
 
 @pytest.mark.parametrize("a_shape", [(3, 20), (1, 20), (3, 1), (1, 1)])

@@ -117,7 +117,7 @@ def test_an_index_out_of_range_is_an_error_that_leaves_the_model_usable(axis, ba
 def test_views_need_no_kernel_of_their_own():
     x = sample((4, 6, 8))
     model = check(lambda x: es.Relu(es.Transpose(es.Reshape(x, [4, 2, 3, 8]), [1, 0, 2, 3])), x)
-    assert kernels(model, x) == ["Map"]
+    assert kernels(model) == ["Map"]
     assert model.summary()["arena_bytes"] == 0
 
 
@@ -209,4 +209,4 @@ def test_a_result_that_is_also_read_is_not_copied_out():
 
     arrays = sample((3, 40)), sample((2, 3))
     model = check(grow, *arrays, dynamic=[(1,)])
-    assert sorted(kernels(model, *arrays)) == ["Map", "Map", "Softmax"]
+    assert sorted(kernels(model)) == ["Map", "Map", "Softmax"]

@@ -57,7 +57,7 @@ def test_bias_activation_and_residual_join_the_product_across_a_reshape():
         y = es.MatMul(es.Reshape(x, [12, 40]), const(x, sample((40, 24))), const(x, sample((24,))))
         return es.GeluV2(es.Reshape(y, [2, 6, 24])) + residual
 
-    assert kernels(check(layer, x, residual), x, residual) == ["Product"]
+    assert kernels(check(layer, x, residual)) == ["Product"]
 
 
 def convolution(
@@ -138,14 +138,14 @@ def test_winograd_keeps_nan_and_infinity_where_they_belong(target, size, dynamic
     model = check(
         lambda x: convolution(x, const(x, w), pads=[1, 0, 1, 1]) + 1.0, x, dynamic=[dynamic]
     )
-    assert target == "neon" or "WinogradOutput" in kernels(model, x)
+    assert "WinogradOutput" in kernels(model)
 
 
 def test_winograd_takes_wide_groups():
     x, w = sample((1, 3 * 33, 12, 13)), sample((3 * 48, 33, 3, 3))
     x[0, 40, 5, 5] = np.inf
     model = check(lambda x: convolution(x, const(x, w), pads=[1] * 4, groups=3), x)
-    assert "WinogradOutput" in kernels(model, x)
+    assert "WinogradOutput" in kernels(model)
 
 
 def test_a_residual_block_keeps_its_layout_and_fuses_its_padding():
@@ -159,7 +159,7 @@ def test_a_residual_block_keeps_its_layout_and_fuses_its_padding():
         return es.Relu(layer(y, 1, pads=[0] * 4) + x)
 
     borders = ["Map", "Map"]
-    assert kernels(check(block, x), x) == ["Product", *borders, "Product", "Product"]
+    assert kernels(check(block, x)) == ["Product", *borders, "Product", "Product"]
 
 
 @pytest.mark.skipif(not host_target().has("avx512bf16"), reason="this CPU has no bfloat16 products")
@@ -209,8 +209,8 @@ def test_attention(target, heads, rows, length, depth, dynamic):
         return es.Transpose(y, [0, 2, 1, 3])
 
     model = check(attend, q, k, v, mask, dynamic=[(0, 1), (0, 1), (0, 1), (0, 3)] * dynamic)
-    if target != "neon" and min(length, depth) > 1:
-        assert kernels(model, q, k, v, mask) == ["Attention"]
+    if min(length, depth) > 1:
+        assert kernels(model) == ["Attention"]
 
 
 def test_scores_that_are_also_an_output_are_kept():
@@ -267,7 +267,7 @@ def test_products_of_dequantised_operands(target, rng, dtype, scaled_axis):
 def test_dequantised_weights_are_packed_at_compile_time(rng):
     x, w = sample((3, 300)), rng.integers(-128, 128, (300, 200), np.int8)
     model = check(lambda x: es.MatMul(x, es.Cast(const(x, w), dst_type=0) * 0.01), x)
-    assert (kernels(model, x), model.summary()["weight_bytes"]) == (["Product"], w.nbytes + 4)
+    assert (kernels(model), model.summary()["weight_bytes"]) == (["Product"], w.nbytes + 4)
 
 
 @settings(max_examples=8)

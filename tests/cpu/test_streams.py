@@ -22,9 +22,8 @@ def test_small_branches_run_side_by_side_unless_that_is_switched_off(target):
     many, one = (
         check(towers, x, options={"ge.enableSingleStream": on}) for on in ("false", "true")
     )
-    if target != "neon":
-        assert kernels(many, x) == ["Streams", "Softmax"]
-        assert kernels(one, x) == ["Product"] * 36 + ["Softmax"]
+    assert kernels(many) == ["Streams", "Softmax"]
+    assert kernels(one) == ["Product"] * 36 + ["Softmax"]
 
 
 @settings(max_examples=15)

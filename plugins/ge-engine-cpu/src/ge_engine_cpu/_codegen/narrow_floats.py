@@ -18,6 +18,15 @@ def in_registers(dtype: DType) -> DType:
     return F32 if dtype in (F16, BF16) else dtype
 
 
+def between_operators(dtype: DType) -> DType:
+    """The type in which an operator's result is kept for the next.
+
+    float16 stays float32, as on ONNX Runtime's CPU: models that are sound there would otherwise
+    overflow, as a sum of squares soon does. bfloat16 has float32's range, and is rounded.
+    """
+    return F32 if dtype == F16 else dtype
+
+
 def widen(bits: Val, dtype: DType) -> Val:
     """The float32 that 16 stored bits stand for."""
     wide = bits.to(U32)

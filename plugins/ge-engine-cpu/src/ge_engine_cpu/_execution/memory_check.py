@@ -58,8 +58,8 @@ class CheckedRunner(Runner):
         outputs = [math.prod(shape) * dtype.itemsize for shape, dtype in self._output_types(sizes)]
         blocks = [sizes[number] for number in self._program["blocks"]]
         buffers = guarded_buffers([*map(len, given), *outputs, *blocks], flush_with_end)
-        for buffer, content in itertools.zip_longest(buffers, given, fillvalue=_POISON):
-            buffer[:] = content
+        for number, buffer in enumerate(buffers):
+            buffer[:] = given[number] if number < len(given) else _POISON
 
         # In the order of `_buffer_names`.
         rest = iter(buffers)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ge.graph import Array, Dim, Dims, DType, Value, dims
 from ge.hooks import WeightLayout
+from ge_engine_cpu._codegen.narrow_floats import between_operators
 from ge_engine_cpu._codegen.values import I64
 from ge_engine_cpu._kernels.step import Map, Step
 from ge_engine_cpu._target import Target
@@ -57,7 +58,11 @@ class Lowering:
         return self.add(Map(out=out, epilogue=formula))
 
     def compute(self, formula: Formula, dtype: DType, shape: Dims) -> View:
-        """A new tensor, laid out like the operands."""
+        """A new tensor, laid out like the operands. float16 keeps float32's precision."""
+        return self.rounded(formula, between_operators(dtype), shape)
+
+    def rounded(self, formula: Formula, dtype: DType, shape: Dims) -> View:
+        """As `compute`, but stored in exactly `dtype`."""
         model = fullest(formula.views)
         out = View.temporary(dtype, shape, model.order if model else None)
         return self.write(out, cast(formula, dtype))

@@ -189,7 +189,7 @@ def _elementwise(lowering: Lowering, op: Any) -> View:
 
 @lowers(Casts)
 def _cast(lowering: Lowering, op: Casts) -> View:
-    return lowering.compute(lowering.formula(op.x, op.y.shape), op.y.dtype, op.y.shape)
+    return lowering.rounded(lowering.formula(op.x, op.y.shape), op.y.dtype, op.y.shape)
 
 
 @lowers("PRelu")

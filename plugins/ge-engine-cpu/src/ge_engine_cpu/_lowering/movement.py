@@ -108,7 +108,8 @@ def _joined(
     lowering: Lowering, parts: list[View], axis: int, shape: Dims, like: View | None = None
 ) -> View:
     model = like or fullest(parts)
-    out = View.temporary(parts[0].dtype, shape, model.order if model else None)
+    dtype = max((part.dtype for part in parts), key=lambda dtype: dtype.itemsize)
+    out = View.temporary(dtype, shape, model.order if model else None)
     start: Dim = 0
     for part in parts:
         place = out.sliced(axis, start, part.shape[axis])
@@ -183,10 +184,10 @@ def _reverse(lowering: Lowering, op: Any) -> View:
 @lowers("DepthToSpace", "SpaceToDepth")
 def _blocks(lowering: Lowering, op: Any) -> View:
     """A copy between the two images, each seen as [batch, channel, y, row, x, column]."""
-    axes, side = op.data_axes, op.block_size
-    y = View.temporary(op.y.dtype, op.y.shape, [axes[0], *axes[2:], axes[1]])
+    x, axes, side = lowering.view(op.x), op.data_axes, op.block_size
+    y = View.temporary(x.dtype, op.y.shape, [axes[0], *axes[2:], axes[1]])
     spreads = op.node.type == "DepthToSpace"
-    deep, wide = (v.permuted(axes) for v in (lowering.view(op.x), y)[:: 1 if spreads else -1])
+    deep, wide = (v.permuted(axes) for v in (x, y)[:: 1 if spreads else -1])
     channels, height, width = wide.shape[1], *deep.shape[2:]
     wide = wide.split(3, width, side).split(2, height, side)
     if getattr(op, "mode", "DCR") == "DCR":

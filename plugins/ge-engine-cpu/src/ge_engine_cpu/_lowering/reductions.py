@@ -6,7 +6,7 @@ from typing import Any
 from ge.graph import Dims, DType, dims, is_float
 from ge.ops import axis_of
 from ge.ops.families import AveragePools, MaxPools, Reductions, Window
-from ge_engine_cpu._codegen.narrow_floats import in_registers
+from ge_engine_cpu._codegen.narrow_floats import between_operators, in_registers
 from ge_engine_cpu._codegen.values import I64, Val, maximum, minimum, select
 from ge_engine_cpu._kernels.fold import Fold, identity
 from ge_engine_cpu._kernels.sequences import RunningSum
@@ -76,7 +76,7 @@ def _search(lowering: Lowering, op: Any) -> View:
 @lowers("Cumsum")
 def _running_sum(lowering: Lowering, op: Any) -> View:
     x, axis = lowering.view(op.x), axis_of(op.integer("axis"), op.x.rank)
-    y = View.temporary(x.dtype, x.shape, x.order)
+    y = View.temporary(between_operators(x.dtype), x.shape, x.order)
     size, last = x.shape[axis], [*(other for other in range(x.rank) if other != axis), axis]
     source, out = (
         (view.sliced(axis, size - 1, size, -1) if op.reverse else view).permuted(last)

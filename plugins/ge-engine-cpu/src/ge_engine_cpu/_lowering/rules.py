@@ -10,7 +10,7 @@ from ge.graph import Array, Node, TensorType, dims
 from ge.graph.dims import Unknown
 from ge.hooks import Segment
 from ge.runtime import sizes_given_to
-from ge_engine_cpu._codegen.narrow_floats import BF16
+from ge_engine_cpu._codegen.narrow_floats import BF16, between_operators
 from ge_engine_cpu._kernels.step import Step
 from ge_engine_cpu._lowering.context import Lowering, Unsupported, elements, is_fixed
 from ge_engine_cpu._target import Target
@@ -90,7 +90,8 @@ def _lower(lowering: Lowering, node: Node) -> None:
         raise Unsupported
     for value, view in zip(node.outputs, views, strict=False):
         # Inference may spell a size differently, having required the two spellings to be equal.
-        assert (view.rank, view.dtype) == (value.rank, value.dtype), node
+        assert view.rank == value.rank, node
+        assert view.dtype in (value.dtype, between_operators(value.dtype)), node
         lowering.views[value] = view.resized(value.shape)
 
 
