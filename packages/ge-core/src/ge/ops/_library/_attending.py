@@ -107,7 +107,9 @@ class Attending(Operator):
         key, value = (self._heads(tensor, shared) for tensor in tensors[1:])
         key, value = (x.repeat(query.shape[1] // x.shape[1], 1) for x in (key, value))
         scores = affine(query @ key.swapaxes(2, 3) * scale, None, shift)
-        scores = np.where(self._hidden(scores.shape, mask, *lengths), -np.inf, scores)
+        hidden = np.broadcast_to(self._hidden(scores.shape, mask, *lengths), scores.shape)
+        scores = np.where(hidden, -np.inf, scores)
+        value = np.where(hidden.all(2)[..., None], 0, value)  # a weight of 0 would not stop a NaN
         peak = scores.max(-1, keepdims=True, initial=-np.inf)
         powers = np.exp(scores - np.where(peak == -np.inf, 0, peak))
         total = powers.sum(-1, keepdims=True)

@@ -49,7 +49,7 @@ class _WithArgmax(Pools):
         x = x.transpose(axes)
         sizes = x.shape[2:]
         window = self.window_over(sizes)
-        counts = window.positions(sizes, self.rounds_up)
+        counts = self.positions(window, sizes)
         flat = (*counts, math.prod(integers(window.kernel)))
         values = window.slide(x, counts, extremes(x.dtype)[0]).reshape(*x.shape[:2], *flat)
         numbers = np.arange(math.prod(sizes)).reshape(1, 1, *sizes)

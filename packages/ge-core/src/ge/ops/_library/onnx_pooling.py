@@ -38,6 +38,7 @@ class OnnxAveragePool(AveragePools, OnnxPools):
     """The mean of each window."""
 
     count_include_pad = Attr(bool, default=False)
+    divisor_override = Attr(int, default=0)
 
     @property
     def counts_padding(self) -> bool:
@@ -46,8 +47,9 @@ class OnnxAveragePool(AveragePools, OnnxPools):
     @property
     def divisor(self) -> int:
         """ONNX's test cases count what `ceil_mode` overhangs, but only with dilation."""
-        dilated = max(self.dilations) > 1
-        return math.prod(self.kernel_shape) if self.count_include_pad and dilated else 0
+        overhangs = self.ceil_mode and max(self.dilations) > 1
+        whole = math.prod(self.kernel_shape) if self.count_include_pad and overhangs else 0
+        return self.divisor_override or whole
 
 
 @operator
@@ -75,7 +77,7 @@ class OnnxMaxPoolWithIndices(OnnxPools):
     def reference(self, x: Array) -> Any:
         sizes = x.shape[2:]
         window = self.window_over(sizes)
-        counts = window.positions(sizes, self.rounds_up)
+        counts = self.positions(window, sizes)
         y = maxima(x, window, counts)
         plane = np.arange(math.prod(sizes)).reshape(sizes, order="F" if self.storage_order else "C")
         starts = np.arange(math.prod(x.shape[:2])).reshape(x.shape[:2] + (1,) * len(sizes))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ge.graph import Array, Dims
+from ge.graph import Array, Dims, dims
 from ge.ops import (
     REALS,
     Attr,
@@ -52,6 +52,28 @@ class Pools(Operator):
     def window(self) -> Window:
         return self.window_over(picked(self.x.shape, self.data_axes)[2:])
 
+    def positions(self, window: Window, sizes: Dims) -> tuple[Any, ...]:
+        """The output's spatial sizes.
+
+        With padding given in numbers, a window that exceeds the padded input by less than a stride
+        still has one position, as in ONNX Runtime. TensorFlow's VALID gives it none.
+        """
+        fitting = window.positions(sizes, self.rounds_up)
+        if self.rounds_up or getattr(self, "padding", "") in ("SAME", "VALID"):
+            return fitting
+        counts = []
+        for axis, (count, size) in enumerate(zip(fitting, sizes, strict=True)):
+            stride, excess = window.strides[axis], window.extents[axis] - sum(window.pads[axis])
+            if dims.is_at_most(excess, 1) or dims.is_at_most(excess, size):
+                counts.append(count)
+            elif isinstance(size, dims.Expr) and dims.is_at_most(excess, stride):
+                self.at_most(1, size, "the image is empty")  # which keeps the expression short
+                counts.append(dims.maximum(count, 1))
+            else:
+                overhanging = dims.ceil_div(size - excess, stride) + 1
+                counts.append(dims.maximum(count, dims.minimum(overhanging, 1)))
+        return tuple(counts)
+
     def infer(self) -> Dims:
         batch, channels, *sizes = picked(self.x.shape, self.data_axes)
         window = self.window
@@ -59,7 +81,7 @@ class Pools(Operator):
             raise ValueError(f"x must have rank {len(window.kernel) + 2}, not {self.x.rank}")
         for size in window.kernel:
             self.at_most(1, size, "the window is empty")
-        counts = window.positions(tuple(sizes), self.rounds_up)
+        counts = self.positions(window, tuple(sizes))
         return self.non_negative(placed((batch, channels, *counts), self.data_axes))
 
     def pool(self, x: Array, window: Window, counts: tuple[int, ...]) -> Array:
@@ -70,7 +92,7 @@ class Pools(Operator):
         axes = image_axes(self, x.ndim)
         x = x.transpose(axes)
         window = self.window_over(x.shape[2:])
-        return restored(self.pool(x, window, window.positions(x.shape[2:], self.rounds_up)), axes)
+        return restored(self.pool(x, window, self.positions(window, x.shape[2:])), axes)
 
 
 def maxima(x: Array, window: Window, counts: tuple[int, ...]) -> Array:

@@ -1,11 +1,12 @@
 """Pooling. What GE's operators cannot say goes to our own, which have ONNX's attributes."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ge.graph import Value
+from ge.graph import Value, dims
 from ge.onnx_plugin._converters._windows import CHANNELS_FIRST, Window
 from ge.onnx_plugin._converters.reductions import axes_from
 from ge.onnx_plugin.conversion import Conversion, Results, converter
@@ -24,10 +25,22 @@ def max_pool(c: Conversion) -> Results:
 @converter("AveragePool")
 def average_pool(c: Conversion) -> Results:
     window = Window.of(c, c.attrs["kernel_shape"])
-    with_padding = bool(c.attrs["count_include_pad"])
+    with_padding, more = bool(c.attrs["count_include_pad"]), {}
+    if with_padding and c.opset < 19 and not _rounds_up(c) and _may_exceed(window, c.x):
+        more["divisor_override"] = math.prod(window.kernel)  # as ONNX Runtime divides
     if _is_planar(window):
-        return _planar(c, "AvgPoolV2", window, exclusive=not with_padding)
-    return _general(c, "OnnxAveragePool", window, count_include_pad=with_padding)
+        return _planar(c, "AvgPoolV2", window, exclusive=not with_padding, **more)
+    return _general(c, "OnnxAveragePool", window, count_include_pad=with_padding, **more)
+
+
+def _may_exceed(window: Window, x: Value) -> bool:
+    """Whether the window may be larger than the padded image, which is not empty."""
+    sizes = x.shape[2:] if Conversion.has_rank(x) else (1,) * window.rank
+    axes = zip(window.spans, window.begins, window.ends, sizes, strict=False)
+    return not window.same and not all(
+        dims.is_at_most(span - before - after, dims.maximum(size, 1))
+        for span, before, after, size in axes
+    )
 
 
 @converter("LpPool")
