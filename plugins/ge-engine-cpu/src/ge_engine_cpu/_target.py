@@ -49,6 +49,18 @@ def process_triple() -> str:
     return llvm.get_process_triple() + ("-elf" if sys.platform == "win32" else "")
 
 
+def has_jitlink(triple: str) -> bool:
+    """Whether llvmlite offers this linker, which keeps code within 2 GiB of its constants."""
+    return "windows" not in triple
+
+
+def addressing(triple: str) -> dict[str, str]:
+    """Options of a target machine. Without JITLink, code must use full 64-bit addresses."""
+    if has_jitlink(triple):
+        return {"reloc": "pic", "codemodel": "small"}
+    return {"reloc": "static", "codemodel": "large"}
+
+
 def host_target() -> Target | None:
     """The best that this CPU runs, up to `GE_CPU_TARGET`; None if we make no code for it."""
     return _host_target(os.environ.get("GE_CPU_TARGET", "").strip().lower())

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import llvmlite.binding as llvm
 
 from ge_engine_cpu._codegen.function import Function
-from ge_engine_cpu._target import Target
+from ge_engine_cpu._target import Target, addressing
 
 
 def compile_object(functions: Mapping[str, Function], target: Target) -> bytes:
@@ -17,9 +17,8 @@ def compile_object(functions: Mapping[str, Function], target: Target) -> bytes:
         cpu="x86-64" if target.is_x86 else "generic",
         features=",".join(f"+{feature}" for feature in target.features),
         opt=2,
-        reloc="pic",
-        codemodel="small",
         jit=True,
+        **addressing(target.triple),
     )
     context = llvm.create_context()  # of its own, so that its types and constants go with it
     with llvm.parse_assembly("\n".join([*declarations, *definitions]), context) as module:

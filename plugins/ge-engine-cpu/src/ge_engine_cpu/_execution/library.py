@@ -1,14 +1,17 @@
 """From object code to addresses."""
 
+import ctypes
 import functools
 import itertools
+import sys
 from collections.abc import Iterable
 
 import llvmlite.binding as llvm
 
-from ge_engine_cpu._target import process_triple
+from ge_engine_cpu._target import addressing, has_jitlink, process_triple
 
 _numbers = itertools.count()
+_C89_MATH = "acos asin atan atan2 ceil cos cosh exp floor fmod log log10 pow sin sinh tan tanh"
 
 
 class Library:
@@ -17,6 +20,8 @@ class Library:
     def __init__(self, code: bytes, names: Iterable[str]) -> None:
         # ORC raises on a symbol that it cannot find, where MCJIT would crash later.
         builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+        for name, address in _math_functions().items():
+            builder.import_symbol(name, address)
         for name in names:
             builder.export_symbol(name)
         self._tracker = builder.link(_linker(), f"ge{next(_numbers)}")
@@ -32,15 +37,30 @@ def shared_library(code: bytes, names: tuple[str, ...]) -> Library:
 
 
 @functools.cache
-def _linker() -> llvm.LLJIT:
-    """JITLink, which keeps a library's code and constants in one mapping.
+def _math_functions() -> dict[str, int]:
+    """Those that a search of the process could find in the wrong library.
 
-    The default linker maps them one by one. They may then lie over 2 GiB apart, which a relocation
-    cannot reach, and LLVM aborts the process.
+    On Windows, ntdll and msvcrt have their own, which differ from the C runtime's at the edges.
+    """
+    addresses: dict[str, int] = {}
+    if sys.platform == "win32":
+        for name, suffix in itertools.product(_C89_MATH.split(), ["", "f"]):
+            function = ctypes.cdll.ucrtbase[name + suffix]
+            addresses[name + suffix] = ctypes.cast(function, ctypes.c_void_p).value
+    return addresses
+
+
+@functools.cache
+def _linker() -> llvm.LLJIT:
+    """JITLink where there is one, which keeps a library's code and constants in one mapping.
+
+    The default linker maps them one by one. They may then lie over 2 GiB apart, which a 32-bit
+    relocation cannot reach, and LLVM aborts the process.
     """
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    machine = llvm.Target.from_triple(process_triple()).create_target_machine(
-        reloc="pic", codemodel="small"
+    triple = process_triple()
+    machine = llvm.Target.from_triple(triple).create_target_machine(**addressing(triple))
+    return llvm.create_lljit_compiler(
+        machine, use_jit_link=has_jitlink(triple), suppress_errors=True
     )
-    return llvm.create_lljit_compiler(machine, use_jit_link=True, suppress_errors=True)
