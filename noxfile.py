@@ -102,6 +102,20 @@ def zoo(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def differential(session: nox.Session) -> None:
+    """Random graphs against ONNX Runtime: `-- --count=N --seed=FIRST --targets=avx2,sse2`."""
+    develop(session, "test")
+    session.run("python", "-m", "tests.differential", *session.posargs)
+
+
+@nox.session(default=False)
+def wine(session: nox.Session) -> None:
+    """The quickstart and the kernel tests on Windows CPython. Needs `wine` and `micromamba`."""
+    session.install("hatchling")
+    session.run("python", "-m", "tests.project.wine", *session.posargs, env=ENVIRONMENT)
+
+
+@nox.session(default=False)
 def conformance(session: nox.Session) -> None:
     """ONNX's node tests; rewrites docs/onnx-operators.md."""
     develop(session, "test")
