@@ -166,6 +166,6 @@ def _conformed(result: Any, wanted: ValueType) -> Any:
 
 
 def _describe(data: Any) -> str:
-    if isinstance(data, list):
+    if isinstance(data, Sequence):
         return f"a sequence of {len(data)}"
     return dtype_name(data.dtype) + dims.show(data.shape)

@@ -69,7 +69,7 @@ class Executor:
 
     def call(self, arguments: Sequence[Any]) -> list[Any]:
         """As a subgraph, whose results may be its arguments or its constants."""
-        return self._results_of(self._signature.arrays(arguments), None)
+        return self._results_of(self._signature.arguments(arguments), None)
 
     def _results_of(self, arrays: list[Any], timings: list[KernelTiming] | None) -> list[Any]:
         data = self._blank.copy()

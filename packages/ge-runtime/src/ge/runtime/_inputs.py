@@ -19,6 +19,11 @@ from ge.graph import (
     is_float,
 )
 
+_UNTYING = (
+    ". Axes with one name must have one size; to let them differ, compile with -1 or a range for "
+    "each of them in --input_shape"
+)
+
 
 class Signature:
     """A model's inputs."""
@@ -27,6 +32,13 @@ class Signature:
         self._names = [value.node.name for value in graph.inputs]
         self._types = [value.type for value in graph.inputs]
         self._dtypes = [t.dtype if isinstance(t, TensorType) else None for t in self._types]
+        self._tensors = [(i, dtype) for i, dtype in enumerate(self._dtypes) if dtype is not None]
+        self._defaults = {
+            value.node.name: value.node.attrs.get("_default")
+            for value in graph.inputs
+            if isinstance(value.type, OptionalType) or "_default" in value.node.attrs
+        }
+        self._frozen = json.loads(graph.attrs.get("_frozen_inputs", "[]"))
         self._ranges = json.loads(graph.attrs.get("size_ranges", "{}"))
         self._gears = json.loads(graph.attrs.get("gears", "null"))
 
@@ -35,6 +47,16 @@ class Signature:
         arrays = self._in_order(inputs)
         for index, array in enumerate(arrays):
             ready = type(array) is np.ndarray and array.dtype is self._dtypes[index]
+            if not (ready and (flags := array.flags).c_contiguous and flags.aligned):
+                arrays[index] = _converted(array, self._types[index], self._names[index])
+        return arrays
+
+    def arguments(self, values: Sequence[Any]) -> list[Any]:
+        """As `arrays`, for a subgraph. Its sequences were checked when they entered the model."""
+        arrays = list(values)
+        for index, dtype in self._tensors:
+            array = arrays[index]
+            ready = type(array) is np.ndarray and array.dtype is dtype
             if not (ready and (flags := array.flags).c_contiguous and flags.aligned):
                 arrays[index] = _converted(array, self._types[index], self._names[index])
         return arrays
@@ -51,6 +73,7 @@ class Signature:
                     f"input {name!r} has shape {dims.show(array.shape)}, but the model takes "
                     + dims.show(wanted.shape)
                     + "".join(f", and {s} is {sizes[s]} in input {given_by[s]!r}" for s in known)
+                    + (_UNTYING if not self._gears and _fits_but_for_names(wanted, array) else "")
                 )
             given_by = dict.fromkeys(sizes, name) | given_by
         self._check_limits(sizes, given_by)
@@ -58,20 +81,33 @@ class Signature:
 
     def _in_order(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
         if isinstance(inputs, list | tuple):
-            if len(inputs) != len(self._names):
+            if len(inputs) == len(self._names):
+                return list(inputs)
+            rest = self._names[len(inputs) :]
+            if not rest or not all(name in self._defaults for name in rest):
                 raise InputError(f"{self._listing()}, but {len(inputs)} were given")
-            return list(inputs)
+            return [*inputs, *(self._defaults[name] for name in rest)]
         if not isinstance(inputs, dict | Mapping):
             raise TypeError(
                 f"run takes a dict by name or a list of arrays, not {type(inputs).__name__}; "
                 + self._listing()
             )
+        if self._defaults:
+            inputs = {**self._defaults, **inputs}
         arrays = [inputs[name] for name in self._names if name in inputs]
         if not len(arrays) == len(inputs) == len(self._names):
-            faults = [f"there is no input {name!r}" for name in inputs if name not in self._names]
+            faults = [self._unknown(name) for name in inputs if name not in self._names]
             faults += [f"input {name!r} is missing" for name in self._names if name not in inputs]
             raise InputError(f"{'; '.join(faults)}: {self._listing()}")
         return arrays
+
+    def _unknown(self, name: str) -> str:
+        if name not in self._frozen:
+            return f"there is no input {name!r}"
+        return (
+            f"input {name!r} has a default, which was compiled in as a constant (to feed it, "
+            "compile with its name and shape in --input_shape)"
+        )
 
     def _listing(self) -> str:
         listed = ", ".join(f"{n!r} {t}" for n, t in zip(self._names, self._types, strict=True))
@@ -113,6 +149,13 @@ def bind_sizes(wanted: TensorType, array: Array, sizes: dict[str, int]) -> bool:
         except KeyError:  # a size that no tensor shows by itself; only the host meets those
             continue
     return True
+
+
+def _fits_but_for_names(wanted: TensorType, array: Array) -> bool:
+    """Whether `array` has the rank and the fixed sizes of `wanted`."""
+    shape = wanted.shape or ()
+    pairs = zip(shape, array.shape, strict=False)
+    return len(shape) == array.ndim and all(a == b for a, b in pairs if isinstance(a, int))
 
 
 def _converted(data: Any, wanted: ValueType, name: str) -> Any:

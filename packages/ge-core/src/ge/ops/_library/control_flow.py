@@ -23,6 +23,7 @@ from ge.ops import (
     Subgraph,
     operator,
 )
+from ge.ops._library._growing import GrowingSequence
 from ge.ops._library._subgraphs import Calls, erased, is_true, joined
 
 
@@ -166,6 +167,23 @@ class _Loops(Calls):
             types = wider
 
 
+def _for_many_turns(argument: Any) -> Any:
+    """A loop value in a form that no turn needs to copy in order to read it or append to it."""
+    if isinstance(argument, list):
+        return GrowingSequence(argument.copy())
+    return np.asarray(argument, order="C") if isinstance(argument, np.ndarray) else argument
+
+
+def _after_the_turns(values: Sequence[Any], arguments: Sequence[Any]) -> tuple[Any, ...]:
+    """Sequences become lists again, unless a loop around this one is still growing them."""
+    return tuple(
+        list(value)
+        if isinstance(value, GrowingSequence) and not isinstance(argument, GrowingSequence)
+        else value
+        for value, argument in zip(values, arguments, strict=True)
+    )
+
+
 @operator
 class While(_Loops):
     """Replaces `input` by what `body` makes of it, for as long as `cond` finds it true."""
@@ -184,9 +202,10 @@ class While(_Loops):
 
     def reference(self, arguments: list[Any]) -> tuple[Any, ...]:
         cond, body = self.function(self.cond), self.function(self.body)
-        while is_true(cond(arguments)[0]):
-            arguments = body(arguments)
-        return tuple(arguments)
+        values = [*map(_for_many_turns, arguments)]
+        while is_true(cond(values)[0]):
+            values = body(values)
+        return _after_the_turns(values, arguments)
 
 
 @operator
@@ -221,10 +240,10 @@ class For(_Loops):
     ) -> tuple[Any, ...]:
         if not delta:
             raise ValueError("delta must not be 0")
-        body = self.function(self.body)
+        body, values = self.function(self.body), [*map(_for_many_turns, arguments)]
         for counter in range(start.item(), limit.item(), delta.item()):
-            arguments = body([np.array(counter, start.dtype), *arguments])
-        return tuple(arguments)
+            values = body([np.array(counter, start.dtype), *values])
+        return _after_the_turns(values, arguments)
 
 
 @operator

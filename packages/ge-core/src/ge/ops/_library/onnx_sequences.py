@@ -30,6 +30,7 @@ from ge.ops import (
     axis_of,
     operator,
 )
+from ge.ops._library._growing import GrowingSequence
 
 
 def _common(types: Iterable[TensorType]) -> TensorType:
@@ -151,10 +152,14 @@ class OnnxSequenceInsert(SequenceReaders):
         return [SequenceType(_common([*earlier, _tensor(self.tensor)]))]
 
     def reference(
-        self, sequence: list[Array], tensor: Array, position: Array | None
-    ) -> list[Array]:
+        self, sequence: Sequence[Array], tensor: Array, position: Array | None
+    ) -> Sequence[Array]:
         place = _place(position, len(sequence), len(sequence), len(sequence) + 1)
-        return [*sequence[:place], tensor, *sequence[place:]]
+        if not isinstance(sequence, GrowingSequence):
+            return [*sequence[:place], tensor, *sequence[place:]]
+        if place == len(sequence):
+            return sequence.appended(tensor)
+        return GrowingSequence([*sequence[:place], tensor, *sequence[place:]])
 
 
 @operator
@@ -167,9 +172,10 @@ class OnnxSequenceErase(SequenceReaders):
     def infer_types(self) -> Sequence[ValueType]:
         return [SequenceType(self.element)]
 
-    def reference(self, sequence: list[Array], position: Array | None) -> list[Array]:
-        place = _place(position, -1, len(sequence), len(sequence))
-        return [*sequence[:place], *sequence[place + 1 :]]
+    def reference(self, sequence: Sequence[Array], position: Array | None) -> Sequence[Array]:
+        items = list(sequence)
+        del items[_place(position, -1, len(items), len(items))]
+        return GrowingSequence(items) if isinstance(sequence, GrowingSequence) else items
 
 
 @operator
@@ -216,7 +222,7 @@ class OnnxConcatFromSequence(SequenceReaders):
 
     def reference(self, sequence: list[Array]) -> Array:
         if sequence:
-            return (np.stack if self.new_axis else np.concatenate)(sequence, self.axis)
+            return (np.stack if self.new_axis else np.concatenate)(list(sequence), self.axis)
         shape = _tensor(self.y).shape or (0,)
         return np.empty([size if isinstance(size, int) else 0 for size in shape], self.y.dtype)
 

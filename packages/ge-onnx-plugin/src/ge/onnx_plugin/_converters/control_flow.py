@@ -19,6 +19,7 @@ from ge.graph import (
     dtype_name,
 )
 from ge.onnx_plugin.conversion import Builder, Conversion, Results, converter
+from ge.ops import axis_of
 
 Step = Callable[[Builder, Value, list[Value], dict[str, Value]], tuple[Value | None, list[Value]]]
 """From the iteration's number, the state and the fixed values: whether to go on, and results."""
@@ -48,12 +49,20 @@ def loop(c: Conversion) -> Results:
     def step(
         b: Builder, number: Value, state: list[Value], fixed: dict[str, Value]
     ) -> tuple[Value | None, list[Value]]:
-        go_on, *results = c.inline(body, [number, b.constant(True), *state], b.graph, fixed)
+        header = map(
+            functools.partial(_at_declared_rank, b), (number, b.constant(True)), body.input
+        )
+        go_on, *results = c.inline(body, [*header, *state], b.graph, fixed)
         return None if counted else go_on, results
 
     state = [c.input(index) for index in range(2, len(c.inputs))]
-    results = _iterate(c, c.optional(0), condition, state, c.captures(body), step)
-    return [*results[: len(state)], *(_stacked(c, items, 0) for items in results[len(state) :])]
+    return _iterate(c, c.optional(0), condition, state, c.captures(body), step)
+
+
+def _at_declared_rank(b: Builder, scalar: Value, declared: onnx.ValueInfoProto) -> Value:
+    """A body may take its counter and its condition as vectors of one element."""
+    is_vector = len(declared.type.tensor_type.shape.dim) == 1
+    return b.op("Reshape", scalar, [1]) if is_vector else scalar
 
 
 @converter("Scan", since=9)
@@ -76,8 +85,7 @@ def scan_of_batches(c: Conversion) -> Results:
         sample = [b.op("GatherV2", fixed[name], number, 0) for name in batches]
         return None, _scan(c, b, sample, {name: fixed[name] for name in captured})
 
-    results = _iterate(c, c.shape(c.input(1), 0, 1), None, [], captured | batches, step)
-    return [_stacked(c, items, 0) for items in results]
+    return _iterate(c, c.shape(c.input(1), 0, 1), None, [], captured | batches, step)
 
 
 def _scan(
@@ -105,12 +113,11 @@ def _scan(
         return None, c.inline(body, [*state, *slices], b.graph, fixed)
 
     length = outer.size(inputs[carried], setting("scan_input_axes", 0))
-    results = _iterate(outer, length, None, inputs[:carried], captured | scanned, step)
-    for index, items in enumerate(results[carried:]):
-        axis = setting("scan_output_axes", index)
-        y = _stacked(outer, items, axis)
-        backwards = setting("scan_output_directions", index)
-        results[carried + index] = outer.op("ReverseV2", y, [axis]) if backwards else y
+    axis_for = functools.partial(setting, "scan_output_axes")
+    results = _iterate(outer, length, None, inputs[:carried], captured | scanned, step, axis_for)
+    for index, y in enumerate(results[carried:]):
+        if setting("scan_output_directions", index):
+            results[carried + index] = outer.op("ReverseV2", y, [axis_for(index)])
     return results
 
 
@@ -121,11 +128,12 @@ def _iterate(
     state: list[Value],
     fixed: dict[str, Value],
     step: Step,
+    axis_for: Callable[[int], int] = lambda index: 0,
 ) -> list[Value]:
-    """A `While` that gives the final state, then a sequence for each further result of `step`.
+    """A `While` that gives the final state, then each further result of `step`, stacked.
 
-    Its loop values are the number, the limit, the condition, the state, the fixed values and
-    those sequences.
+    Its loop values are the number, the limit, the condition, the state, the fixed values and a
+    sequence for each of those results.
     """
     header = [
         outer.constant(0, np.int64),
@@ -150,7 +158,9 @@ def _iterate(
     graphs = [b.graph, body]
     node = outer.node("While", [values], main=True, outputs=len(values), subgraphs=graphs)
     finals = node.outputs[len(header) :]
-    return [*finals[: len(state)], *finals[len(state) + len(fixed) :]]
+    pairs = zip(finals[len(state) + len(fixed) :], results[len(state) :], strict=True)
+    stacks = (_stacked(outer, *pair, axis_for(i), values) for i, pair in enumerate(pairs))
+    return [*finals[: len(state)], *stacks]
 
 
 def _body(
@@ -220,8 +230,24 @@ def _told_of_its_elements(b: Builder, initial: Value, result: Value) -> Value:
     return initial
 
 
-def _stacked(b: Builder, items: Value, axis: int) -> Value:
-    return b.op("OnnxConcatFromSequence", items, axis=axis, new_axis=True)
+def _stacked(b: Builder, items: Value, item: Value, axis: int, arguments: list[Value]) -> Value:
+    """The sequence `items` as one tensor, with the sizes of `item` even if no turn was taken.
+
+    Inferring the loop has told `item` which of its sizes are fixed, or are those of `arguments`.
+    """
+    stack = b.op("OnnxConcatFromSequence", items, axis=axis, new_axis=True)
+    if not (b.has_rank(stack) and b.has_rank(item)):
+        return stack
+    shown = {dim: (x, i) for x in arguments if b.has_rank(x) for i, dim in enumerate(x.shape)}
+    wanted, place = list(item.shape), axis_of(axis, stack.rank)
+    wanted.insert(place, stack.shape[place])
+    if tuple(wanted) == stack.shape:
+        return stack
+    sizes = [
+        dim if isinstance(dim, int) else b.size(*shown.get(dim, (stack, i)))
+        for i, dim in enumerate(wanted)
+    ]
+    return b.op("Reshape", stack, b.op("Pack", sizes, N=len(sizes)), allowzero=1)
 
 
 def _scalar(b: Builder, x: Value) -> Value:
