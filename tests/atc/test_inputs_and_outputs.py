@@ -118,7 +118,6 @@ def test_gear_values_go_left_to_right_across_the_entries(tokens):
         ("--input_shape=ids:2000000000,2000000000", "E10013", "1 TiB"),
         ("--input_shape=idz:1,2", "E10016", "Did you mean 'ids'"),
         ("--input_shape=ids:1,2,3", "E10049", "[batch, length]"),
-        ('--input_shape="ids:1~2,2;mask:3~4,2"', "E10050", "'batch'"),
         ("--dynamic_batch_size=1,2", "E10040", "--input_shape"),
         ("--input_shape=ids:1~2,-1 --dynamic_dims='1;2'", "E10040", "ranges"),
         ("--input_shape=bias:-1 --dynamic_dims='1;2'", "E10040", "'ids'"),

@@ -101,7 +101,7 @@ def test_an_opset_whose_meaning_is_not_known(opset):
         ("y = Softmax<axis = 1.0>(x)", "must be of type INT"),
         ("y = Concat(x, x)", "'axis' is missing"),
         ("[product] y = MatMul(x, x)", "'product'"),
-        ("y = other.Relu(x)", "does not import"),
+        ("y = other.Relu(x)", "other::1::Relu"),
     ],
 )
 def test_a_malformed_graph(body, words):

@@ -225,20 +225,39 @@ def test_the_example_exports_its_operator():
     )
 
 
-def test_a_converter_is_offered_through_the_hook(monkeypatch):
+def install_converters(monkeypatch, *converters):
     Path("mine-1.dist-info").mkdir()
     Path("mine-1.dist-info/METADATA").write_text("Name: mine\nVersion: 1\n")
     Path("mine-1.dist-info/entry_points.txt").write_text("[ge.plugins]\nmine = my_converters\n")
-    Path("my_converters.py").write_text("""
+    Path("my_converters.py").write_text(f"""
 from ge.hooks import hookimpl
 from ge.onnx_plugin.conversion import converter
 
 @hookimpl
 def ge_register_onnx_converters(registry):
-    registry.add(converter("Op", domain="acme")(lambda c: c.main("Mul", c.x, c.attrs["k"])))
+    for each in [{", ".join(converters)}]:
+        registry.add(each)
 """)
     monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.delitem(sys.modules, "my_converters", raising=False)
+
+
+def test_a_converter_is_offered_through_the_hook(monkeypatch):
+    gain = 'converter("Op", domain="acme")(lambda c: c.main("Mul", c.x, c.attrs["k"]))'
+    install_converters(monkeypatch, gain)
     assert_close(compiled(k=3.0).run([X]), [3 * X])
+
+
+@pytest.mark.parametrize("until", ["", ", until=25"])
+def test_a_converter_that_ties_with_a_built_in_one_is_used(monkeypatch, until):
+    install_converters(monkeypatch, f'converter("Relu"{until})(lambda c: c.main("Neg", c.x))')
+    assert_close(compile(node_model("Relu", [X])[0], HOST).run([X]), [-X])
+
+
+def test_two_added_converters_that_tie_are_an_error(monkeypatch):
+    install_converters(monkeypatch, *(f'converter("Relu", until={n})(print)' for n in (24, 25)))
+    with pytest.raises(GeError, match="start at the same opset"):
+        compile(node_model("Relu", [X])[0], HOST)
 
 
 def test_a_new_project_passes_its_own_test():

@@ -213,7 +213,8 @@ class Converter:
 
     `convert` gives a value for each output that the node wants. It raises `ValueError` if the
     node is wrong, and `NotImplementedError` (or `dims.Unknown`) to leave this form to others.
-    Of several that cover an opset, the one that starts latest is used.
+    Of several that cover an opset, the one that starts latest is used; in a tie, a built-in one
+    comes last, and two others are an error.
     """
 
     domain: str

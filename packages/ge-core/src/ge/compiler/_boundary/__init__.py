@@ -24,6 +24,11 @@ def apply_input_shapes(graph: Graph, options: Options) -> None:
     set_input_shapes(graph, shapes, read_gears(options, named), _layout(options))
 
 
+def shaped_inputs(options: Options) -> list[str]:
+    """The names of the inputs that `ge.inputShape` lists. Raises `GeError` if it does not parse."""
+    return list(read_input_shapes(options))
+
+
 class Boundary:
     """The options, read at once so that a slip is reported before a large model is opened."""
 

@@ -78,19 +78,9 @@ class _Symbols:
 
 
 def _name_ranges(graph: Graph, asked: Mapping[_Axis, Size], symbols: _Symbols) -> dict[_Axis, Dim]:
-    names = {axis: symbols.name(axis, _own_name(axis) or axis) for axis in asked}
-    ranges: dict[str, Range] = {}
-    for axis, size in asked.items():
-        if isinstance(size, Range):
-            name = names[axis]
-            other = ranges.get(name, size)
-            ranges[name] = Range(max(size.low, other.low), min(size.high, other.high))
-            if ranges[name].low > ranges[name].high:
-                raise GeError(
-                    f"--input_shape: axis {axis[1]} of {axis[0].node.name!r} is the model's size "
-                    f"{name!r}, which another axis keeps within {other.low}~{other.high}",
-                    code="E10050",
-                )
+    """Each axis gets a size of its own, even if the model gives several of them one name."""
+    names = {axis: symbols.name(axis, axis, _variant_name(axis)) for axis in asked}
+    ranges = {names[axis]: size for axis, size in asked.items() if isinstance(size, Range)}
     if ranges:
         graph.set_attr("size_ranges", json.dumps(ranges))
     return {axis: dims.symbol(name) for axis, name in names.items()}
@@ -121,6 +111,12 @@ def _own_dim(axis: _Axis) -> Dim | None:
 def _own_name(axis: _Axis) -> str | None:
     dim = _own_dim(axis)
     return None if dim is None else dims.symbol_name(dim)
+
+
+def _variant_name(axis: _Axis) -> str:
+    """A new name that keeps the model's in it, since engines tune for a size by its name."""
+    own = _own_name(axis)
+    return f"{own}_{axis[0].node.name}_{axis[1]}" if own and not own.startswith("?") else ""
 
 
 def _check_rank(value: Value, shape: Sequence[Size]) -> None:

@@ -90,12 +90,17 @@ def _rounded(c: Conversion, steps: Value, zero: Value | None, dtype: DType) -> V
 
 def _spread(c: Conversion, parameter: Value) -> Value:
     """A scale or zero point for the tensor, an axis or blocks, made to broadcast with `c.x`."""
-    if parameter.shape in ((), (1,)):
+    if c.has_rank(parameter) and parameter.shape in ((), (1,)):
         return _followed_by(c, parameter, 0)
     axis = c.attrs.get("axis", 1)
     if block := c.attrs.get("block_size"):
         blocks = c.op("FloorDiv", c.op("Range", 0, c.size(c.x, axis), 1), block)
         return c.op("GatherV2", parameter, blocks, axis)
+    if not (c.has_rank(c.x) and c.has_rank(parameter)):
+        rank = c.size(c.shape(c.x), 0)
+        axes = c.op("Range", 0, rank, 1)
+        along = c.op("Equal", axes, axis if axis >= 0 else c.op("Add", rank, axis))
+        return c.op("Reshape", parameter, c.op("SelectV2", along, -1, 1))
     later_axes = -axis - 1 if axis < 0 else c.x.rank - axis_of(axis, c.x.rank) - 1
     return _followed_by(c, parameter, later_axes)
 

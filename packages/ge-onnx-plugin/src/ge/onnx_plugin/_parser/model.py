@@ -1,14 +1,15 @@
 """Parsing a whole model."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import onnx
 
-from ge.compiler import apply_input_shapes
+from ge.compiler import apply_input_shapes, shaped_inputs
 from ge.error import GeError
-from ge.graph import Graph, ValueType, dims
+from ge.graph import Graph, Tensor, ValueType, dims
 from ge.graph.limits import MAX_NODES, check_count
 from ge.hooks import Compilation
 from ge.onnx_plugin._parser.files import read_model
@@ -43,16 +44,7 @@ def parse(source: Path | onnx.ModelProto, compilation: Compilation) -> Graph:
 
     graph = Graph(model.graph.name or (path.stem if path else "graph"))
     scope = Scope(graph, opsets, routes, TensorReader(path), name)
-    weights = {tensor.name for tensor in model.graph.initializer}
-    weights.update(sparse.values.name for sparse in model.graph.sparse_initializer)
-    for entry in model.graph.input:
-        if entry.name in scope.values or not entry.name:
-            raise GeError(
-                f"the inputs of {name} need distinct names: {entry.name!r}", code="E13009"
-            )
-        if entry.name not in weights:
-            value = scope.values[entry.name] = graph.add_input(_input_type(entry, name), entry.name)
-            value.name = entry.name
+    _add_inputs(scope, model.graph, shaped_inputs(compilation.options))
     apply_input_shapes(graph, compilation.options)
     graph.set_outputs(scope.convert_graph(model.graph, nodes, outputs), outputs)
     shapes = {output.name: output.type.tensor_type.shape for output in model.graph.output}
@@ -60,6 +52,27 @@ def parse(source: Path | onnx.ModelProto, compilation: Compilation) -> Graph:
     if any(map(any, axes.values())):
         graph.set_attr(OUTPUT_AXES, json.dumps(axes))
     return graph
+
+
+def _add_inputs(scope: Scope, proto: onnx.GraphProto, shaped: Collection[str]) -> None:
+    """An input with a default is a constant, unless it is among those that the user `shaped`."""
+    defaults: dict[str, Any] = {tensor.name: tensor for tensor in proto.initializer}
+    defaults.update((sparse.values.name, sparse) for sparse in proto.sparse_initializer)
+    frozen = []
+    for entry in proto.input:
+        name = entry.name
+        if name in scope.values or not name:
+            problem = f"the inputs of {scope.model_name} need distinct names: {name!r}"
+            raise GeError(problem, code="E13009")
+        if name in defaults and name not in shaped:
+            frozen.append(name)
+            continue
+        value = scope.graph.add_input(_input_type(entry, scope.model_name), name)
+        scope.values[name], value.name = value, name
+        if name in defaults:
+            value.node.set_attr("_default", Tensor.from_numpy(scope.tensors.read(defaults[name])))
+    if frozen:
+        scope.graph.set_attr("_frozen_inputs", json.dumps(frozen))
 
 
 def _wanted_part(

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import onnx
 
-from ge.error import GeError, GeWarning
+from ge.error import GeError, GeWarning, PluginError
 from ge.hooks import Registry, plugins
+from ge.onnx_plugin._converters import BuiltInConverter
 from ge.onnx_plugin._parser import carrying, functions
 from ge.onnx_plugin._parser.callbacks import convert_by_plugin
 from ge.onnx_plugin._parser.schemas import (
@@ -19,6 +20,7 @@ from ge.onnx_plugin._parser.schemas import (
     OLDEST_OPSET,
     OriginType,
     known_version,
+    newest_version,
     schema_of,
 )
 from ge.onnx_plugin._parser.structure import all_nodes
@@ -44,14 +46,16 @@ def imported_opsets(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int
 
 
 def origin_of(node: onnx.NodeProto, opsets: Opsets) -> OriginType:
-    domain = node.domain or DEFAULT_DOMAIN
-    if domain not in opsets:
+    """A domain that is not imported has its newest version, as on ONNX Runtime."""
+    if not opsets:
         raise GeError(
-            f"node {node.name or node.op_type!r} is of the domain {domain!r}, which the model does "
-            f"not import. It imports {', '.join(opsets) or 'none'}; mend its opset_import.",
+            "the model imports no opset, so its nodes have no meaning: it is cut short, or its "
+            "opset_import needs mending",
             code="E16005",
         )
-    return OriginType(domain, opsets[domain], node.op_type)
+    domain = node.domain or DEFAULT_DOMAIN
+    opset = opsets[domain] if domain in opsets else newest_version(domain)
+    return OriginType(domain, opset, node.op_type)
 
 
 class Routes:
@@ -61,6 +65,7 @@ class Routes:
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
         registry = Registry[Claim | Converter]("ONNX converter")
         plugins().collect("ge_register_onnx_converters", registry)
+        self._origins = registry.origins
         self._claims: dict[str, Claim] = {}
         self._converters: dict[tuple[str, str], list[Converter]] = defaultdict(list)
         for found in registry:
@@ -79,10 +84,8 @@ class Routes:
         version, schema = known_version(origin), schema_of(origin)
         if origin.domain == DEFAULT_DOMAIN and schema is None:
             version = None
-        known = self._converters.get((origin.domain, origin.type), ())
-        covering = (found for found in known if version in found.opsets)
-        if converter := max(covering, key=lambda found: found.opsets.start, default=None):
-            yield lambda scope, c: converter.convert(c)
+        for converter in self._latest_converters(origin, version):
+            yield functools.partial(_convert, converter)
         if schema is None or (version is None and origin.opset < OLDEST_OPSET):
             return
         if functions.has_body(schema):
@@ -113,10 +116,30 @@ class Routes:
                     found[origin].append(node)
         return found
 
+    def _latest_converters(self, origin: OriginType, version: int | None) -> list[Converter]:
+        """Of those that cover `version`, the ones that start latest, with a built-in one last."""
+        known = self._converters.get((origin.domain, origin.type), ())
+        covering = [found for found in known if version in found.opsets]
+        start = max((found.opsets.start for found in covering), default=0)
+        latest = [found for found in covering if found.opsets.start == start]
+        added = [found for found in latest if not isinstance(found, BuiltInConverter)]
+        if len(added) > 1:
+            rivals = " and ".join(f"{found.name} of {self._origins[found.name]}" for found in added)
+            raise PluginError(
+                f"the converters {rivals} start at the same opset, so neither is the one for "
+                f"{origin}. Leave a distribution out with GE_DISABLE_PLUGINS=NAME.",
+                code="E13029",
+            )
+        return added + [found for found in latest if found not in added]
+
     def _function(self, origin: OriginType, node: onnx.NodeProto) -> onnx.FunctionProto | None:
         if str(origin) in self._claims:
             return None
         return self._functions.get((node.domain, node.op_type, node.overload))
+
+
+def _convert(converter: Converter, scope: Scope, c: Conversion) -> Results:
+    return converter.convert(c)
 
 
 def _expand(schema: onnx.defs.OpSchema, scope: Scope, c: Conversion) -> Results:

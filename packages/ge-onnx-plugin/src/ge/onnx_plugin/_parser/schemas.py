@@ -8,6 +8,7 @@ from typing import Any
 import onnx
 from onnx import defs, helper
 
+from ge.onnx_plugin._parser.retired import retired_schema
 from ge.onnx_plugin.conversion import NEWEST_OPSET
 
 DEFAULT_DOMAIN = "ai.onnx"
@@ -39,7 +40,14 @@ def schema_of(origin: OriginType) -> defs.OpSchema | None:
     try:
         return defs.get_schema(origin.type, origin.opset, origin.onnx_domain)
     except defs.SchemaError:
-        return None
+        return None if origin.onnx_domain else retired_schema(origin.type, origin.opset)
+
+
+def newest_version(domain: str) -> int:
+    """The newest that the installed onnx defines, or 1 for a domain that it does not know."""
+    if domain == DEFAULT_DOMAIN:
+        return min(defs.onnx_opset_version(), NEWEST_OPSET)
+    return defs.C.schema_version_map().get(domain, (1, 1))[1]
 
 
 def known_version(origin: OriginType) -> int | None:
