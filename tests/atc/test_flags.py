@@ -14,7 +14,7 @@ from ge.compiler import _pipeline
 from ge.es import GraphBuilder
 from ge.es.all import If, Relu
 from ge.graph import Graph
-from ge.pyatc._flags import ACCEPTED, FLAGS, REFUSED
+from ge.pyatc._flags import ACCEPTED, REFUSED, flag_table
 from ge_engine_cpu._target import host_target
 from tests.atc.running import atc, attempt, compiled, ge, node, save_conv_norm, save_model
 from tests.graph.graphs import branch
@@ -73,12 +73,12 @@ def test_the_summary_says_which_sizes_are_allowed(flags, row):
 def test_help_names_every_flag(flag):
     result = atc(flag)
     assert (result.status, result.out.splitlines()[1]) == (0, "usage: atc <args>")
-    assert set(re.findall(r"--(\w+)", result.out)) >= {*FLAGS, *REFUSED}
+    assert set(re.findall(r"--(\w+)", result.out)) >= {*flag_table(), *REFUSED}
 
 
 def test_the_manual_names_every_flag():
     manual = (Path(__file__).parents[2] / "docs" / "atc.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"--(\w+)", manual)) >= {*FLAGS, *REFUSED}
+    assert set(re.findall(r"--(\w+)", manual)) >= {*flag_table(), *REFUSED}
 
 
 def test_flags_without_effect_are_named_in_one_notice():

@@ -6,7 +6,7 @@ import hypothesis.strategies as st
 import pytest
 from hypothesis import given
 
-from ge.compiler._ordering import SORTING_MODES, order_nodes
+from ge.compiler._ordering import order_nodes
 from ge.error import GeError
 from ge.graph import EditLimitReached, Graph, TensorType
 from tests.graph.graphs import FLOAT, branching, chain, random_graphs, structure
@@ -98,7 +98,7 @@ def test_a_clone_is_equal_and_independent(graph, data):
     assert structure(graph) == was
 
 
-@given(random_graphs(), st.randoms(), st.sampled_from(list(SORTING_MODES)))
+@given(random_graphs(), st.randoms(), st.sampled_from("0123"))
 def test_every_order_is_topological_and_loses_nothing(graph, random, mode):
     nodes = graph.nodes
     graph.sort()

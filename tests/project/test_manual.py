@@ -88,8 +88,10 @@ def test_the_tutorial(tmp_path, monkeypatch):
     assert [node.type for node in optimize("model.onnx").ops] == ["Swish", "Sigmoid", "Mul"]
 
 
-def test_the_observer_of_the_hook_reference(install, capsys):
-    install("printer", "ge.plugins", *code_of("hooks"))
+def test_the_plugins_of_the_hook_reference(install, capsys):
+    install("printer", "ge.plugins", "\n".join(code_of("hooks")))
+    chain = optimize(write(Path("m.chain"), "#chain Relu Neg"), {"acme.tileRows": "4"})
+    assert [node.type for node in chain.ops] == ["Relu", "Neg"]
     optimize(trace(lambda x: Relu(x)), passes=[rule(lambda x: Relu(x), lambda x: x * x)])
     assert "Mine ['Mul']" in capsys.readouterr().out
 

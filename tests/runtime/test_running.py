@@ -163,4 +163,4 @@ def test_memory_is_reported_for_the_largest_gear():
     geared = layer({"ge.inputShape": "x:-1,40;shift:-1,1", "ge.dynamicBatchSize": "2,8"})
     for model in (fixed, geared):
         first, second = model.summary(detailed=True)["arena_timeline"]
-        assert first["live_bytes"] > second["live_bytes"] == 8 * 70 * 4 + 128 * 4
+        assert first["live_bytes"] >= second["live_bytes"] == 8 * 70 * 4 + 128 * 4

@@ -10,14 +10,10 @@ from typing import TYPE_CHECKING
 from ge.error import GeError, GeWarning
 from ge.graph import Node
 from ge.hooks import Artifact, EngineUnavailable, LoadContext, Options, Runnable, Segment
+from ge.options import standard
 
 if TYPE_CHECKING:
     from ge_engine_cpu._target import Target
-
-_BFLOAT16_MODES = {
-    "ge.exec.precision_mode": ("allow_mix_precision_bf16", "allow_fp32_to_bf16"),
-    "ge.exec.precision_mode_v2": ("mixed_bfloat16",),
-}
 
 
 class CpuEngine:
@@ -38,7 +34,7 @@ class CpuEngine:
     def build(self, segment: Segment, options: Options) -> Artifact:
         from ge_engine_cpu._assembly import build
 
-        bfloat16 = any(options.get(key) in modes for key, modes in _BFLOAT16_MODES.items())
+        bfloat16 = standard.allows_bfloat16(options)
         if bfloat16 and not self._target().has("avx512bf16"):
             notice = "this CPU has no bfloat16 products, so they are computed in float32"
             warnings.warn(notice, GeWarning, stacklevel=1)

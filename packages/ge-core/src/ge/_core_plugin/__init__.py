@@ -8,12 +8,21 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ge.hooks import Command, Compilation, Event, Observer, Registry, Template, hookimpl
+from ge.hooks import (
+    Command,
+    Compilation,
+    Event,
+    ModelFormat,
+    Observer,
+    Option,
+    Registry,
+    Template,
+    hookimpl,
+)
+from ge.options import standard
 
 if TYPE_CHECKING:
     from ge.graph import Graph
-
-_AIR_FRAMEWORK = "1"
 
 
 @hookimpl(tryfirst=True)
@@ -39,27 +48,54 @@ def ge_register_templates(registry: Registry[Template]) -> None:
     registry.add(Template("pass", "a fusion pass", Path(__file__).parent / "pass_template"))
 
 
+@hookimpl(tryfirst=True)
+def ge_register_options(registry: Registry[Option]) -> None:
+    for option in standard.ALL:
+        registry.add(option)
+
+
 @hookimpl
+def ge_register_formats(registry: Registry[ModelFormat]) -> None:
+    def read(path: Path, compilation: Compilation) -> Graph:
+        from ge.graph import _air
+
+        return _air.load(path)
+
+    def write(graph: Graph, path: Path, compilation: Compilation) -> None:
+        from ge.compiler._air_export import export_air
+
+        export_air(graph, path)
+
+    # Published recipes for AIR files name inputs and outputs that the files lack.
+    registry.add(
+        ModelFormat("AIR", (".air",), framework=1, read=read, write=write, names_must_match=False)
+    )
+
+
+@hookimpl(trylast=True)
 def ge_parse_model(source: object, compilation: Compilation) -> Graph | None:
+    """Read a file with the registered format that it has."""
+    from ge.formats import format_of
+
     if not isinstance(source, Path):
         return None
-    by_name = _AIR_FRAMEWORK if source.suffix.lower() == ".air" else None
-    if (compilation.options.get("ge.framework") or by_name) != _AIR_FRAMEWORK:
+    format = format_of(source, standard.FRAMEWORK.value(compilation.options))
+    if format is None or format.read is None:
         return None
-    from ge.graph import _air
-
-    compilation.facts["framework"] = "AIR"
-    return _air.load(source)
+    compilation.facts["framework"] = format.name
+    return format.read(source, compilation)
 
 
-@hookimpl
-def ge_export_graph(graph: Graph, path: Path) -> bool | None:
-    if path.suffix.lower() != ".air":
-        return None
-    from ge.compiler._air_export import export_air
+@hookimpl(trylast=True)
+def ge_export_graph(graph: Graph, path: Path, compilation: Compilation) -> bool | None:
+    """Write a file with the registered format that has its suffix."""
+    from ge.formats import installed_formats
 
-    export_air(graph, path)
-    return True
+    for format in installed_formats():
+        if format.write is not None and format.matches_suffix(path):
+            format.write(graph, path, compilation)
+            return True
+    return None
 
 
 @hookimpl(tryfirst=True)

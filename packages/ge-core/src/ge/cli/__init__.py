@@ -2,12 +2,20 @@
 
 from ge.cli._console import print_json, print_table
 from ge.cli._main import main
-from ge.cli._models import add_input_arguments, chosen_inputs, open_model
+from ge.cli._models import (
+    add_input_arguments,
+    add_model_argument,
+    chosen_inputs,
+    open_graph,
+    open_model,
+)
 
 __all__ = [
     "add_input_arguments",
+    "add_model_argument",
     "chosen_inputs",
     "main",
+    "open_graph",
     "open_model",
     "print_json",
     "print_table",

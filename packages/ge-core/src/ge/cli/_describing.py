@@ -1,6 +1,5 @@
 """A model's summary in words, for `atc` and `ge inspect`."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,9 +13,7 @@ _SHOWN = 8  # inputs, outputs or gears; a language model has dozens of caches
 
 def summary_of(model: Model) -> dict[str, Any]:
     """With its ranges and gears, if it has them."""
-    attrs = model.graph.attrs
-    limits = {key: json.loads(attrs[key]) for key in ("size_ranges", "gears") if key in attrs}
-    return model.summary() | limits
+    return model.summary() | model.graph.size_limits.to_json()
 
 
 def summary_rows(summary: Mapping[str, Any], *, brief: bool) -> list[Row]:

@@ -4,7 +4,7 @@ import argparse
 
 from ge.cli._console import print_json, print_table
 from ge.cli._describing import counts, summary_of, summary_rows, under
-from ge.cli._models import open_model
+from ge.cli._models import add_model_argument, open_model
 
 
 class Inspect:
@@ -12,7 +12,7 @@ class Inspect:
     help = "describe a compiled model"
 
     def configure(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("model", help="an .om file; an .onnx or .air file is compiled first")
+        add_model_argument(parser)
         form = parser.add_mutually_exclusive_group()
         form.add_argument("--json", action="store_true", help="report as JSON")
         form.add_argument("--graph", action="store_true", help="print the optimised graph")

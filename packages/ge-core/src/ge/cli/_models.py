@@ -1,35 +1,87 @@
 """The model and the inputs that a command line names."""
 
 import argparse
+import contextlib
 import os
 import re
 import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ge.cli._console import progress
-from ge.error import GeError
+from ge.error import GeError, PluginError
 from ge.files import user_path
+from ge.formats._registry import format_of, readers, suffixes
+from ge.graph import Graph
 from ge.hooks import Model, plugins
 from ge.utils import read_inputs, sample_inputs
+
+T = TypeVar("T")
 
 
 def open_model(
     path: str | os.PathLike[str], *, threads: int | None = None, trust_native_code: bool = True
 ) -> Model:
-    """Load a compiled model, or compile an `.onnx` or `.air` file with the default options."""
-    source: Path | bytes = user_path(path)
-    if Path(path).suffix.lower() in (".onnx", ".air"):
+    """Load a compiled model, or compile one of any installed format with the default options.
+
+    The keywords are those of `ge.runtime.load`. Raises `GeError` for a bad file.
+    """
+
+    def compiled(source: Path) -> Model:
         from ge.compiler import compile
 
         with progress(sys.stderr) as observer:
-            compiled = compile(source, observers=[observer])
-        if threads is None:
-            return compiled
-        source = compiled.to_bytes()
+            model = compile(source, observers=[observer])
+        if threads is not None:
+            model.threads = threads
+        return model
+
+    return _open(user_path(path), lambda p: _load(p, threads, trust_native_code), compiled)
+
+
+def open_graph(path: str | os.PathLike[str], *, passes: Iterable[type] | None = None) -> Graph:
+    """The portable graph of what `open_model` takes. No native code in the file is run.
+
+    `passes` is as for `ge.compiler.optimize`, and applies only to a model that is not compiled.
+    """
+    from ge.compiler import optimize
+
+    return _open(
+        user_path(path),
+        lambda source: _load(source, None, trust_native_code=False).graph,
+        lambda source: optimize(source, passes=passes),
+    )
+
+
+def add_model_argument(parser: argparse.ArgumentParser) -> None:
+    """Add the positional argument `model`, for `open_model` or `open_graph`."""
+    try:
+        sources = suffixes(readers())
+    except PluginError:  # `ge plugins` must still start, to report it
+        sources = "in any other format"
+    parser.add_argument("model", help=f"an .om file; one that is {sources} is compiled first")
+
+
+def _open(path: Path, load: Callable[[Path], T], compile: Callable[[Path], T]) -> T:
     plugins().check()
+    if format_of(path) is not None and path.suffix.lower() != ".om":
+        return compile(path)
+    try:
+        return load(path)
+    except GeError as error:
+        if error.code != "E10041" or path.suffix.lower() == ".om":
+            raise
+        from ge.compiler._reading import NotASource
+
+        with contextlib.suppress(NotASource):  # a plugin may parse it, and register no format
+            return compile(path)
+        raise
+
+
+def _load(path: Path, threads: int | None, trust_native_code: bool) -> Model:
     model: Model | None = plugins().first(
-        "ge_load_model", source=source, threads=threads, trust_native_code=trust_native_code
+        "ge_load_model", source=path, threads=threads, trust_native_code=trust_native_code
     )
     if model is None:
         raise GeError("nothing is installed that can load a model; install ge-runtime")

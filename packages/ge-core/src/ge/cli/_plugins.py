@@ -14,7 +14,7 @@ _Entry = dict[str, Any]
 
 class ListPlugins:
     name = "plugins"
-    help = "list the passes, converters and engines that are installed, and any that fail to load"
+    help = "list the passes, converters, engines and formats, and any plugin that fails to load"
 
     def configure(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--json", action="store_true", help="report as JSON")
@@ -28,6 +28,7 @@ class ListPlugins:
             ("plugins", ("name", "group")),
             ("passes", ("name", "stage")),
             ("engines", ("name", "priority")),
+            ("formats", ("name", "suffixes")),
             ("commands", ("name",)),
             ("templates", ("name",)),
         ):
@@ -68,6 +69,9 @@ def _survey() -> dict[str, list[_Entry]]:
     def stage(spec: Any) -> _Entry:
         return {"stage": spec.stage.value if spec.stage else "BuiltinFusion"}
 
+    def suffixes(format: Any) -> _Entry:
+        return {"suffixes": " ".join(format.suffixes), "framework": format.framework}
+
     def priority(engine: Any) -> _Entry:
         return {"priority": engine.priority}
 
@@ -76,6 +80,8 @@ def _survey() -> dict[str, list[_Entry]]:
         "passes": listed("ge_register_passes", PassRegistry(), stage),
         "converters": listed("ge_register_onnx_converters", Registry("ONNX converter")),
         "engines": listed("ge_register_engines", Registry("engine"), priority),
+        "formats": listed("ge_register_formats", Registry("format"), suffixes),
+        "options": listed("ge_register_options", Registry("option"), lambda o: {"flag": o.flag}),
         "commands": listed("ge_register_commands", Registry("command")),
         "templates": listed("ge_register_templates", Registry("template")),
         "errors": [*map(_failure, failures)],

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ge.cli._console import print_json, print_table
-from ge.cli._models import add_input_arguments, chosen_inputs, open_model
+from ge.cli._models import add_input_arguments, add_model_argument, chosen_inputs, open_model
 from ge.graph import Array, dtype_name, is_float, is_integer
 from ge.utils._array_files import named_tensors, write_arrays
 
@@ -20,7 +20,7 @@ class Run:
     help = "run a model once"
 
     def configure(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("model", help="an .om file; an .onnx or .air file is compiled first")
+        add_model_argument(parser)
         add_input_arguments(parser)
         parser.add_argument(
             "-o",

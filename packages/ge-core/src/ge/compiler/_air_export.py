@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ge import ops
 from ge.error import GeError
-from ge.graph import Graph
+from ge.graph import Graph, SizeLimits
 
 
 def export_air(graph: Graph, path: Path) -> None:
@@ -18,8 +18,7 @@ def export_air(graph: Graph, path: Path) -> None:
             code="E10055",
         )
     graph = graph.clone()
-    for key in ("gears", "size_ranges"):  # choices of one compilation, not part of the model
-        graph.remove_attr(key)
+    graph.size_limits = SizeLimits()  # choices of one compilation, not part of the model
     graph.save_to_air(path)
 
 

@@ -8,6 +8,7 @@ from ge.error import GeError
 from ge.graph import Graph
 from ge.graph._dumps import KINDS, Detail, write_dumps
 from ge.hooks import Event, Observer, Options, PassEnded, StageEnded
+from ge.options import standard
 
 _PASS = "AfterPass_"
 _LEVELS: dict[str, Callable[[str], bool]] = {
@@ -29,7 +30,7 @@ def dump_observer(options: Options) -> Observer | None:
     if not names or not by_name.keys() >= set(names):
         raise _bad("DUMP_GRAPH_FORMAT", f"any of {', '.join(by_name)}, joined by |")
     formats, wanted, folder = [by_name[name] for name in names], _stage_filter(), _folder(options)
-    label = f"graph_{options.get('ge.graphId', '0')}"
+    label = f"graph_{standard.GRAPH_ID.value(options)}"
     graph: Graph | None = None
 
     def observe(event: Event) -> None:
@@ -56,7 +57,7 @@ def _stage_filter() -> Callable[[str], bool]:
 
 
 def _folder(options: Options) -> Path:
-    device = options.get("ge.exec.deviceId", "0")
+    device = standard.DEVICE_ID.value(options)
     for variable in ("ASCEND_DUMP_PATH", "DUMP_GRAPH_PATH", "ASCEND_WORK_PATH"):
         if root := _variable(variable):
             return Path(root, f"pid_{os.getpid()}_deviceid_{device if device.isdigit() else 0}")

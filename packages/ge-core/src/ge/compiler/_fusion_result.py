@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ge.error import GeError, GeWarning
 from ge.hooks import Event, ModelBuilt, Observer, Options, PassEnded, StageEnded
+from ge.options import standard
 from ge.utils import write_atomically
 
 _OPTIMISED = "PreRunAfterOptimizeGraphBeforeBuild"
@@ -15,7 +16,7 @@ _OPTIMISED = "PreRunAfterOptimizeGraphBeforeBuild"
 
 def fusion_result_observer(options: Options) -> Observer | None:
     """`atc` asks for the file by default; a library call leaves none unless it is asked to."""
-    when = options.choice("ge.exportCompileStat", ["0", "1", "2"], "0")
+    when = standard.EXPORT_COMPILE_STAT.value(options) or "0"
     matches: Counter[str] = Counter()
     rewrites: Counter[str] = Counter()
 
@@ -33,7 +34,7 @@ def fusion_result_observer(options: Options) -> Observer | None:
 def _write(matches: Counter[str], rewrites: Counter[str], options: Options) -> None:
     result = {
         "session_and_graph_id": "_".join(
-            options.get(k, "0") for k in ("ge.sessionId", "ge.graphId")
+            option.value(options) for option in (standard.SESSION_ID, standard.GRAPH_ID)
         ),
         "graph_fusion": {
             name: {"match_times": str(count), "effect_times": str(rewrites[name])}

@@ -7,10 +7,11 @@ from ge.graph import Graph, Node
 from ge.graph.dims import Unknown
 from ge.hooks import PassRun
 from ge.ops.families import Branches
+from ge.options import standard
 
 
 def inline_subgraphs(run: PassRun) -> None:
-    decides = run.compilation.options.flag("ge.oo.deadCodeElimination", True)
+    decides = standard.DEAD_CODE_ELIMINATION.is_on(run.compilation.options)
     for graph in run.graph.walk():
         pending = graph.nodes[::-1] if any(node.subgraphs for node in graph.nodes) else []
         while pending:

@@ -20,6 +20,7 @@ from ge.hooks import (
     RewriteApplied,
     StageEnded,
 )
+from ge.options import standard
 
 _SILENT = logging.CRITICAL + 1
 _LEVELS = {
@@ -66,10 +67,8 @@ def log_observer(options: Options) -> Observer | None:
 
 
 def _level(options: Options) -> int:
-    for key in ("log", "log_level"):
-        if options.get(key):
-            levels = _LEVELS | _NUMBERED
-            return levels[options.choice(key, list(levels), "null")]
+    if level := standard.LOG.value(options):
+        return _LEVELS[level]
     number = os.environ.get("ASCEND_GLOBAL_LOG_LEVEL", "").strip() or "4"
     if number not in _NUMBERED:
         problem = f"ASCEND_GLOBAL_LOG_LEVEL is {number!r}; use 0 (debug) to 3 (error), or 4 (none)"

@@ -4,11 +4,9 @@ from collections import deque
 
 from ge.graph import Graph, Node, topological_order
 
-SORTING_MODES = {"0": "breadth first", "1": "depth first", "2": "from the outputs", "3": "stable"}
-
 
 def order_nodes(graph: Graph, mode: str) -> None:
-    """Sort every level. The stable mode moves a node only where it must."""
+    """Sort every level as `ge.topoSortingMode` says. Mode 3 moves a node only where it must."""
     for level in graph.walk():
         if mode in ("0", "1"):
             level.sort(_from_the_inputs(level, depth_first=mode == "1"))

@@ -11,6 +11,7 @@ from typing import Any
 
 from ge.error import GeError, GeWarning
 from ge.hooks import Options
+from ge.options import standard
 from ge.utils import read_text
 
 _STATES = {"on": True, "off": False}
@@ -23,9 +24,9 @@ class Switches:
     """The option beats the file, and a pass's own name beats `ALL` and `ge.oo.level`."""
 
     def __init__(self, options: Options) -> None:
-        self._fusing = options.choice("ge.oo.level", ["O1", "O3"], "O3") == "O3"
-        self._by_option = dict(_parse_option(options.get("ge.optimizationSwitch", "")))
-        path = options.get("ge.fusionSwitchFile", "").strip()
+        self._fusing = standard.OO_LEVEL.value(options) == "O3"
+        self._by_option = dict(_parse_option(standard.OPTIMIZATION_SWITCH.value(options)))
+        path = standard.FUSION_SWITCH_FILE.value(options)
         self._by_file = dict(_parse_file(path)) if path else {}
 
     def allows(self, name: str) -> bool:

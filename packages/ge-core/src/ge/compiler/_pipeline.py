@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from ge import ops
 from ge.compiler._boundary import Boundary
 from ge.compiler._garbage import young_collections_only
-from ge.compiler._ordering import SORTING_MODES, order_nodes
+from ge.compiler._options import check_options
+from ge.compiler._ordering import order_nodes
 from ge.compiler._passes import PassSchedule
-from ge.compiler._reading import check_tensor_sizes, read_source
+from ge.compiler._reading import Source, check_tensor_sizes
 from ge.compiler._simplify import simplify
 from ge.compiler._weight_files import locate_files
 from ge.error import GeError
@@ -23,13 +24,9 @@ from ge.hooks import (
     StageEnded,
     plugins,
 )
+from ge.options import standard
 
-_OBSERVED_OPTIONS = {
-    "ge.verify": "--verify",
-    "ge.verifyInputs": "--verify_inputs",
-    "ge.explain": "--explain",
-    "ge.report": "--report",
-}
+_OBSERVED_OPTIONS = (standard.VERIFY, standard.VERIFY_INPUTS, standard.EXPLAIN, standard.REPORT)
 
 
 def compile(
@@ -41,11 +38,11 @@ def compile(
 ) -> Model:
     """Compile a path, an `onnx.ModelProto` or a `Graph`, which is left unchanged.
 
-    `passes` replaces the discovered ones, built-in fusions included. Each of `observers` gets every
-    event of the trace.
+    A path may be of any registered format. Bad input raises `GeError`. `passes` replaces the
+    discovered ones, built-in fusions included. Each of `observers` gets every event of the trace.
     """
-    pipeline = Pipeline(options, passes, observers)
-    return pipeline.build(pipeline.optimize(pipeline.read(source)))
+    pipeline = Pipeline(source, options, passes, observers)
+    return pipeline.build(pipeline.optimize(pipeline.read()))
 
 
 def optimize(
@@ -56,8 +53,8 @@ def optimize(
     observers: Iterable[Observer] = (),
 ) -> Graph:
     """As `compile`, but stop at the portable graph."""
-    pipeline = Pipeline(options, passes, observers)
-    return pipeline.optimize(pipeline.read(source))
+    pipeline = Pipeline(source, options, passes, observers)
+    return pipeline.optimize(pipeline.read())
 
 
 class Pipeline:
@@ -65,22 +62,27 @@ class Pipeline:
 
     def __init__(
         self,
+        source: object,
         options: Mapping[str, str] | None,
         passes: Iterable[type] | None = None,
         observers: Iterable[Observer] = (),
     ) -> None:
         plugins().check()
-        self.compilation = compilation = Compilation(Options(options), list(observers))
+        given = Options(options)
+        check_options(given)
+        self._source = Source(source, given)
+        self.compilation = compilation = Compilation(
+            Options(self._source.defaults, given), list(observers)
+        )
         self._boundary = Boundary(compilation.options)
-        self._sorting = compilation.options.choice("ge.topoSortingMode", list(SORTING_MODES), "3")
         compilation.observers += plugins().results(
             "ge_observe_compilation", compilation=compilation
         )
         _check_observed(compilation)
         self._schedule = PassSchedule(compilation, passes)
 
-    def read(self, source: object) -> Graph:
-        return read_source(source, self.compilation)
+    def read(self) -> Graph:
+        return self._source.read(self.compilation)
 
     def optimize(self, graph: Graph) -> Graph:
         """Turn what `read` gave into the portable graph."""
@@ -94,7 +96,7 @@ class Pipeline:
         def stage_ended(name: str) -> None:
             compilation.emit(StageEnded(name, graph))
 
-        self._boundary.apply(graph, names_must_match=compilation.facts.get("framework") != "AIR")
+        self._boundary.apply(graph, names_must_match=self._source.names_must_match)
         locate_files(graph, compilation.options)
         graph.sort()
         ops.infer_where_possible(graph.nodes)  # published passes read element types this early
@@ -128,7 +130,7 @@ class Pipeline:
         if edited:
             simplify(graph, compilation)
         check_tensor_sizes(graph)
-        order_nodes(graph, self._sorting)
+        order_nodes(graph, standard.TOPO_SORTING_MODE.value(compilation.options))
         stage_ended("PreRunAfterOptimizeGraphBeforeBuild")
 
     def build(self, graph: Graph) -> Model:
@@ -145,11 +147,11 @@ class Pipeline:
 
 def _check_observed(compilation: Compilation) -> None:
     """These options are left to observers. A check that nobody makes must not seem to pass."""
-    for key, flag in _OBSERVED_OPTIONS.items():
-        asked = compilation.options.get(key, "").strip().lower() not in ("", "false", "0")
-        if asked and key not in compilation.facts.get("observed_options", ()):
+    for option in _OBSERVED_OPTIONS:
+        asked = option.value(compilation.options).lower() not in ("", "false", "0")
+        if asked and option.key not in compilation.facts.get("observed_options", ()):
             raise GeError(
-                f"no installed plugin handles {flag} (option {key}). It comes with ge-passes; "
-                "`ge plugins` shows whether that is loaded.",
+                f"no installed plugin handles --{option.flag} (option {option.key}). It comes with "
+                "ge-passes; `ge plugins` shows whether that is loaded.",
                 code="E10055",
             )

@@ -10,6 +10,7 @@ from ge.compiler._merging import merge_equal_nodes
 from ge.compiler._passes import run_pass
 from ge.graph import Graph
 from ge.hooks import Compilation, Origin, PassRun, PassSpec
+from ge.options import standard
 
 
 def simplify(graph: Graph, compilation: Compilation) -> None:
@@ -28,7 +29,7 @@ def simplify(graph: Graph, compilation: Compilation) -> None:
     step("FileEmbedding", embed_files)
     step("ConstantAdaptation", adapt_constants)
     step("CommonSubexpressions", merge_equal_nodes)  # so that equal work is folded once
-    folds = compilation.options.flag("ge.oo.constantFolding", True)
+    folds = standard.CONSTANT_FOLDING.is_on(compilation.options)
     while folds and step("ConstantFolding", fold):
         step("CommonSubexpressions", merge_equal_nodes)
         if not step("SubgraphInlining", inline_subgraphs):

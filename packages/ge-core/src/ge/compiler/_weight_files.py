@@ -5,8 +5,9 @@ import json
 from ge.error import GeError
 from ge.graph import Graph
 from ge.hooks import Options
+from ge.options import standard
 
-_OPTION = "ge.exec.value_bins"
+_OPTION = standard.VALUE_BINS.key
 _FORM = """JSON such as '{"weight_0": "weights/0.bin"}'"""
 
 
@@ -30,7 +31,7 @@ def locate_files(graph: Graph, options: Options) -> None:
 
 
 def _paths_by_id(options: Options) -> dict[str, str]:
-    given = options.get(_OPTION, "").strip() or "{}"
+    given = standard.VALUE_BINS.value(options) or "{}"
     try:
         paths = json.loads(given)
     except (ValueError, RecursionError):

@@ -19,6 +19,7 @@ from ge.graph._journal import EditLimitReached, Edits, Journal, NodeState
 from ge.graph._operator import Operator, OperatorDraft
 from ge.graph._ordering import topological_order
 from ge.graph._ports import Port, public_shape, type_from
+from ge.graph._size_limits import Gears, SizeLimits
 from ge.graph._value import CONSTANT_TYPES, Value
 from ge.graph._value_types import (
     UNINFERRED,
@@ -55,6 +56,7 @@ __all__ = [
     "EditLimitReached",
     "Edits",
     "Format",
+    "Gears",
     "Graph",
     "Journal",
     "Node",
@@ -66,6 +68,7 @@ __all__ = [
     "Port",
     "SequenceType",
     "Shape",
+    "SizeLimits",
     "Tensor",
     "TensorDesc",
     "TensorType",

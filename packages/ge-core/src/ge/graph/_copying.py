@@ -56,7 +56,7 @@ def move_nodes(
         for port, value in enumerate(node._inputs):
             if value is not None and value in feeds:
                 del value._uses[node, port]
-                node._inputs[port] = feed = feeds[value]
+                node._inputs.store(port, feed := feeds[value])
                 feed._uses[node, port] = None
         journal._note_added(node)
     target._in_order = False

@@ -33,6 +33,8 @@ class Edits:
     added: dict[Node, None] = field(default_factory=dict)
     before: dict[Node, NodeState] = field(default_factory=dict)
     """Each older node that was changed or removed, as it stood before its first edit."""
+    graph_attrs: dict[Graph, Mapping[str, Any]] = field(default_factory=dict)
+    """Each graph whose own attributes were changed, with those that it had before."""
 
     @property
     def removed(self) -> list[Node]:
@@ -43,7 +45,7 @@ class Edits:
         return [node for node in self.before if not node.is_removed]
 
     def __bool__(self) -> bool:
-        return bool(self.added or self.before)
+        return bool(self.added or self.before or self.graph_attrs)
 
 
 class EditLimitReached(BaseException):
@@ -93,6 +95,10 @@ class Journal:
             self.last_edited = node
             if node not in edits.before and node not in edits.added:
                 edits.before[node] = node.state()
+
+    def _note_attrs(self, graph: Graph) -> None:
+        if self._edits is not None and graph not in self._edits.graph_attrs:
+            self._edits.graph_attrs[graph] = dict(graph.attrs)
 
     def _note_removed(self, node: Node) -> None:
         if self._edits is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,12 +12,14 @@ from typing import Any
 import numpy.typing as npt
 
 from ge.files import user_path
+from ge.graph import _size_limits
 from ge.graph._attributes import IMMUTABLE, detached, read_attribute
 from ge.graph._checks import Uncopyable, expect
 from ge.graph._copying import copy_nodes
 from ge.graph._enums import DumpFormat
 from ge.graph._journal import Journal
 from ge.graph._ordering import topological_order
+from ge.graph._size_limits import SizeLimits
 from ge.graph._value import CONSTANT_TYPES, Value
 from ge.graph._value_types import ValueType
 from ge.graph.node import Node
@@ -55,6 +58,18 @@ class Graph(Uncopyable):
     @property
     def attrs(self) -> Mapping[str, Any]:
         return MappingProxyType(self._attrs)
+
+    @property
+    def size_limits(self) -> SizeLimits:
+        """The ranges or gears of its named sizes, which each run checks. Setting it is an edit."""
+        return _size_limits.from_attributes(self._attrs)
+
+    @size_limits.setter
+    def size_limits(self, limits: SizeLimits) -> None:
+        for key in _size_limits.ATTRIBUTES:
+            self.remove_attr(key)
+        for key, data in limits.to_json().items():
+            self.set_attr(key, json.dumps(data))
 
     @property
     def parent(self) -> Node | None:
@@ -215,7 +230,9 @@ class Graph(Uncopyable):
 
     def remove_attr(self, key: str) -> None:
         """Drop an attribute of the graph, if it has one of that name."""
-        self._attrs.pop(key, None)
+        if key in self._attrs:
+            self.journal._note_attrs(self)
+            del self._attrs[key]
 
     def sort(self, first: Iterable[Node] = ()) -> None:
         """Put the nodes in topological order, starting from `first`. A cycle raises `GeError`."""
@@ -258,7 +275,9 @@ class Graph(Uncopyable):
         return read_attribute(self._attrs, key, f"graph {self._name!r}")
 
     def set_attr(self, key: str, value: Any) -> None:
-        self._attrs[expect(key, str, "key")] = detached(value)
+        key, value = expect(key, str, "key"), detached(value)
+        self.journal._note_attrs(self)
+        self._attrs[key] = value
 
     def add_data_edge(
         self, src_node: Node, src_port_index: int, dst_node: Node, dst_port_index: int
@@ -303,7 +322,7 @@ class Graph(Uncopyable):
         for port, value in enumerate(node._inputs):
             if value is not None:
                 del value._uses[node, port]
-        node._inputs = [None] * len(node._inputs)
+                node._inputs.store(port, None)
         for output in node._outputs:
             if output._uses:
                 for consumer, port in list(output._uses):
@@ -360,6 +379,7 @@ class Graph(Uncopyable):
         loaded = _air.load(user_path(file_path))
         for node in self.nodes:
             self.remove_node(node)
+        self.journal._note_attrs(self)
         self._name, self._attrs, self._nodes = loaded._name, loaded._attrs, loaded._nodes
         self._inputs, self._net_output = loaded._inputs, loaded._net_output
         self._loose_subgraphs, self._in_order = loaded._loose_subgraphs, loaded._in_order

@@ -13,6 +13,7 @@ from ge.graph import _ports
 from ge.graph._attributes import detached, read_attribute
 from ge.graph._checks import Uncopyable, expect, read_only
 from ge.graph._enums import ND, Format
+from ge.graph._input_list import InputList
 from ge.graph._journal import NodeState
 from ge.graph._ports import BARE_PORT, Port
 from ge.graph._value import CONSTANT_TYPES, Value
@@ -70,7 +71,8 @@ class Node(Uncopyable):
     ) -> None:
         self._graph, self._type, self._name = graph, type, name
         self._removed = False
-        self._inputs = [*inputs]
+        self._inputs = InputList(inputs)
+        self._inputs.node = self
         self._outputs: tuple[Value, ...] = (Value(self, 0),) if outputs else ()
         if outputs > 1:
             self._outputs += tuple(map(Value, repeat(self), range(1, outputs)))
@@ -94,7 +96,8 @@ class Node(Uncopyable):
     graph: Final[Graph] = read_only("_graph")
     is_removed: Final[bool] = read_only("_removed")
     inputs: Final[Sequence[Value | None]] = read_only("_inputs")
-    """The value on each input port; None where nothing is connected."""
+    """The value on each input port; None where nothing is connected. Assigning to an item is
+    `set_input`."""
     outputs: Final[Sequence[Value]] = read_only("_outputs")
     attrs: Final[Mapping[str, Any]] = read_only("_attrs")
     subgraphs: Final[Sequence[Graph]] = read_only("_subgraphs")
@@ -157,6 +160,7 @@ class Node(Uncopyable):
         """Connect input `index` to `value`, or to nothing. The port keeps its format."""
         if value is not None and (value.node._graph is not self._graph or value.node._removed):
             raise RuntimeError(f"{value.node} is not in graph {self._graph.name!r} with {self}")
+        index = range(len(self._inputs))[index]  # uses are keyed by the port's number from 0
         self._edit()
         old, port = self._inputs[index], self._input_ports.get(index, BARE_PORT)
         if old is not None:
@@ -165,7 +169,7 @@ class Node(Uncopyable):
                 self.label_input(index, format=old.format)
         if port.type is not None:
             self.label_input(index, type=None)
-        self._inputs[index] = value
+        self._inputs.store(index, value)
         if value is not None:
             value._uses[self, index] = None
             self._graph._in_order = False

@@ -1,7 +1,8 @@
 """How distributions meet: hook specifications, protocols, trace events and discovery."""
 
-from ge.hooks._compilation import Compilation, PassError, PassRun
-from ge.hooks._discovery import Plugin, Plugins, load_entry_points, plugins
+from ge.hooks._calling import Plugins, plugins
+from ge.hooks._compilation import Compilation, Facts, PassError, PassRun
+from ge.hooks._discovery import Plugin, load_entry_points
 from ge.hooks._events import (
     Event,
     MatchRefused,
@@ -12,7 +13,7 @@ from ge.hooks._events import (
     RewriteApplied,
     StageEnded,
 )
-from ge.hooks._options import Options
+from ge.hooks._formats import ModelFormat
 from ge.hooks._paths import load_paths
 from ge.hooks._protocols import (
     Artifact,
@@ -31,6 +32,7 @@ from ge.hooks._specs import hookimpl
 from ge.hooks._templates import Template
 from ge.hooks._tracebacks import describe_exception
 from ge.hooks._weight_layout import WeightLayout
+from ge.options import Option, Options
 
 __all__ = [
     "Artifact",
@@ -39,12 +41,15 @@ __all__ = [
     "Engine",
     "EngineUnavailable",
     "Event",
+    "Facts",
     "KernelTiming",
     "LoadContext",
     "MatchRefused",
     "Model",
     "ModelBuilt",
+    "ModelFormat",
     "Observer",
+    "Option",
     "Options",
     "Origin",
     "PassEnded",

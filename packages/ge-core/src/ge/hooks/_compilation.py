@@ -4,23 +4,41 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypedDict
 
 from ge.error import GeError
 from ge.hooks._events import Event, MatchRefused, Observer, RewriteApplied
-from ge.hooks._options import Options
+from ge.options import Options, standard
 
 if TYPE_CHECKING:
     from ge.graph import Graph, Node
     from ge.hooks._registries import PassSpec
 
 
+class Facts(TypedDict, total=False):
+    """What a model keeps about its making. A plugin may add JSON values under keys of its own."""
+
+    source: str
+    """The name of the file or the graph."""
+    framework: str
+    """The name of the source's format, such as "ONNX"."""
+    command_line: str
+    """That of `atc`."""
+    fusions: dict[str, int]
+    """The number of rewrites of each pass that made any."""
+    notes: list[str]
+    """Lines from observers, which `atc` prints at the end."""
+    observed_options: list[str]
+    """The keys of options such as `ge.verify` that an observer has taken on."""
+
+
 @dataclass
 class Compilation:
+    """One compilation: its options, its trace, and the facts that the model will keep."""
+
     options: Options = field(default_factory=Options)
     observers: list[Observer] = field(default_factory=list)
-    facts: dict[str, Any] = field(default_factory=dict)
-    """JSON values that the model keeps about its making, such as `source` and `fusions`."""
+    facts: Facts = field(default_factory=Facts)
 
     def emit(self, event: Event) -> None:
         for observer in self.observers:
@@ -43,7 +61,7 @@ class PassRun:
     def traces_near_misses(self) -> bool:
         """Whether to spend time on saying where a pattern almost matched, and why it did not."""
         options = self.compilation.options
-        return options.flag("ge.traceNearMisses") or bool(options.get("ge.explain"))
+        return standard.TRACE_NEAR_MISSES.is_on(options) or bool(standard.EXPLAIN.value(options))
 
     def commit(self, inferred: Iterable[Node] = ()) -> None:
         """Put the edits since the last call on the trace, as one rewrite.
@@ -51,7 +69,7 @@ class PassRun:
         `inferred` names new nodes that the pass has inferred in place, and that need no check.
         """
         edits, unchecked = self.graph.journal.take(), self.unchecked
-        if edits.added or edits.before:
+        if edits:
             self.rewrites += 1
             for node in edits.added.keys() - inferred:
                 unchecked[node] = True

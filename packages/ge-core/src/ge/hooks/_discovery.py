@@ -1,20 +1,19 @@
-"""Finding plugins through entry points, and calling their hooks in a fixed order."""
+"""Finding plugins through entry points."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-import importlib_metadata
-import pluggy
+from importlib_metadata import Distribution, distributions
 
-from ge.error import GeError, PluginError
-from ge.hooks import _specs
+from ge.error import PluginError
 from ge.hooks._registries import Origin
 from ge.hooks._tracebacks import describe_exception
 
@@ -46,101 +45,65 @@ class Plugin:
 
 def load_entry_points(group: str) -> Iterator[Plugin]:
     """Import the members of a group that are not disabled, by distribution and then by name."""
-    disabled = _disabled()
-    found = [
-        (Origin(_canonical(entry.dist.name), entry.dist.version), entry)
-        for entry in _entry_points(tuple(sys.path)).select(group=group)
-        if entry.dist is not None
-    ]
-    for origin, entry in sorted(found, key=lambda pair: (pair[0].name, pair[1].name)):
+    disabled = disabled_distributions()
+    for origin, distribution in _distributions_with(group, tuple(sys.path)):
         if origin.name in disabled:
             continue
         try:
-            plugin = Plugin(group, entry.name, origin, entry.load())
-        except (Exception, SystemExit) as error:
-            plugin = Plugin(group, entry.name, origin, error=describe_exception(error))
-        yield plugin
-
-
-class Plugins:
-    """The modules of the group `ge.plugins`."""
-
-    def __init__(self) -> None:
-        self._manager = pluggy.PluginManager("ge")
-        self._manager.add_hookspecs(_specs)
-        self.members = [self._register(plugin) for plugin in load_entry_points("ge.plugins")]
-
-    def check(self) -> None:
-        """Raise `PluginError` if any failed to load."""
-        for plugin in self.members:
-            plugin.check()
-
-    def collect(self, hook: str, registry: Any = None) -> None:
-        """Call a registration hook of each plugin, telling `registry` whose turn it is."""
-        for plugin, call in self._implementations(hook):
-            if registry is not None:
-                registry.origin = plugin.origin
+            entries = sorted(distribution.entry_points.select(group=group), key=lambda e: e.name)
+        except (TypeError, ValueError) as error:
+            problem = f"its entry_points.txt is malformed ({describe_exception(error)})"
+            yield Plugin(group, "entry_points.txt", origin, error=problem)
+            continue
+        for entry in entries:
             try:
-                call(registry=registry)
-            except Exception as error:
-                failed = replace(plugin, error=f"in {hook}, {describe_exception(error)}")
-                if registry is not None and registry.failures is not None:
-                    registry.report(failed)
-                elif isinstance(error, GeError):
-                    raise
-                else:
-                    failed.check()
-
-    def results(self, hook: str, **arguments: Any) -> Iterator[Any]:
-        """Call each plugin in turn, as far as the caller reads, and give what is not None."""
-        for _, call in self._implementations(hook):
-            if (result := call(**arguments)) is not None:
-                yield result
-
-    def first(self, hook: str, **arguments: Any) -> Any:
-        return next(self.results(hook, **arguments), None)
-
-    def _register(self, plugin: Plugin) -> Plugin:
-        if plugin.error is not None:
-            return plugin
-        try:
-            self._manager.register(plugin.target, f"{plugin.origin.name}:{plugin.name}")
-            self._manager.check_pending()
-        except (pluggy.PluginValidationError, ValueError) as error:
-            self._manager.unregister(name=f"{plugin.origin.name}:{plugin.name}")
-            return replace(plugin, error=str(error))
-        return plugin
-
-    def _implementations(self, hook: str) -> Iterator[tuple[Plugin, Any]]:
-        """pluggy would call the last plugin first; `tryfirst` and `trylast` still count."""
-        by_target = {id(plugin.target): plugin for plugin in self.members}
-        position = {target: number for number, target in enumerate(by_target)}
-        implementations = getattr(self._manager.hook, hook).get_hookimpls()
-        implementations.sort(key=lambda i: (i.trylast - i.tryfirst, position[id(i.plugin)]))
-        for found in implementations:
-            yield by_target[id(found.plugin)], functools.partial(_call, found)
+                plugin = Plugin(group, entry.name, origin, entry.load())
+            except (Exception, SystemExit) as error:
+                plugin = Plugin(group, entry.name, origin, error=describe_exception(error))
+            yield plugin
 
 
-def plugins() -> Plugins:
-    """The plugins installed now, less those in `GE_DISABLE_PLUGINS`."""
-    return _plugins(_disabled(), tuple(sys.path))
+def modules_being_imported(group: str) -> list[str]:
+    """The group's modules, and their packages, whose import has begun, and has not ended."""
+    names = _module_names(group, tuple(sys.path))
+    specs = (getattr(sys.modules.get(name), "__spec__", None) for name in names)
+    return [spec.name for spec in specs if spec and getattr(spec, "_initializing", False)]
 
 
-def _call(implementation: pluggy.HookImpl, **arguments: Any) -> Any:
-    return implementation.function(*(arguments[name] for name in implementation.argnames))
+@functools.lru_cache(maxsize=16)
+def _module_names(group: str, search_path: tuple[str, ...]) -> list[str]:
+    names = []
+    for _, distribution in _distributions_with(group, search_path):
+        with contextlib.suppress(TypeError, ValueError, AttributeError):  # reported when loaded
+            names += [entry.module for entry in distribution.entry_points.select(group=group)]
+    # A module's packages are imported on the way to it.
+    return sorted({n.rsplit(".", depth)[0] for n in names for depth in range(n.count(".") + 1)})
+
+
+@functools.lru_cache(maxsize=16)
+def _distributions_with(
+    group: str, search_path: tuple[str, ...]
+) -> list[tuple[Origin, Distribution]]:
+    """By name. Only these are parsed, so a fault in another package's metadata is harmless."""
+    found: dict[str, tuple[Origin, Distribution]] = {}
+    for distribution, text in _entry_point_files(search_path):
+        if f"[{group}]" in text:
+            metadata = distribution.metadata
+            if metadata and (name := _canonical(metadata.get("Name") or "")):
+                found.setdefault(name, (Origin(name, metadata.get("Version") or "0"), distribution))
+    return [found[name] for name in sorted(found)]
 
 
 @functools.lru_cache(maxsize=4)
-def _plugins(disabled: frozenset[str], search_path: tuple[str, ...]) -> Plugins:
-    return Plugins()
+def _entry_point_files(search_path: tuple[str, ...]) -> list[tuple[Distribution, str]]:
+    files: list[Any] = []
+    for distribution in distributions():
+        with contextlib.suppress(OSError, UnicodeError):
+            files.append((distribution, distribution.read_text("entry_points.txt") or ""))
+    return files
 
 
-@functools.lru_cache(maxsize=4)
-def _entry_points(search_path: tuple[str, ...]) -> importlib_metadata.EntryPoints:
-    return importlib_metadata.entry_points()
-
-
-def _disabled() -> frozenset[str]:
+def disabled_distributions() -> frozenset[str]:
     names = os.environ.get("GE_DISABLE_PLUGINS", "").split(",")
     return frozenset(_canonical(name.strip()) for name in names)
 

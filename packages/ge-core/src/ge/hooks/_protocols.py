@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     import argparse
 
     from ge.graph import Array, DType, Graph, Node, Value, ValueType
-    from ge.hooks._options import Options
+    from ge.hooks._compilation import Facts
     from ge.hooks._weight_layout import WeightLayout
+    from ge.options import Options
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Model(Protocol):
         """Those that it was compiled with."""
 
     @property
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> Facts:
         """What its compilation recorded; see `Compilation.facts`."""
 
     threads: int

@@ -18,9 +18,11 @@ if TYPE_CHECKING:
     from ge.graph import Graph
     from ge.hooks._compilation import Compilation
     from ge.hooks._events import Observer
+    from ge.hooks._formats import ModelFormat
     from ge.hooks._protocols import Command, Engine, Model
     from ge.hooks._registries import PassRegistry, Registry
     from ge.hooks._templates import Template
+    from ge.options import Option
 
 hookspec = pluggy.HookspecMarker("ge")
 hookimpl = pluggy.HookimplMarker("ge")
@@ -71,17 +73,39 @@ def ge_register_templates(registry: Registry[Template]) -> None:
     """Offer a kind of project to `ge new` with `registry.add(Template(...))`."""
 
 
+@hookspec
+def ge_register_formats(registry: Registry[ModelFormat]) -> None:
+    """Offer a file format to `atc`, `ge` and `compile` with `registry.add(ModelFormat(...))`.
+
+    Called whenever a path is to be read or written, so leave heavy imports to the reader and the
+    writer. A name or a `--framework` number used twice raises `PluginError`.
+    """
+
+
+@hookspec
+def ge_register_options(registry: Registry[Option]) -> None:
+    """Declare an option, and with it a flag of `atc`, with `registry.add(Option(...))`.
+
+    Called by `atc`, and for each compilation that has options. A key or a flag used twice raises
+    `PluginError`.
+    """
+
+
 @hookspec(firstresult=True)
 def ge_parse_model(source: object, compilation: Compilation) -> Graph | None:
     """Turn a path or an in-memory model into a graph; return None if it is not of your kind.
 
     The option `ge.framework`, if set, says which kind the user means. Bad input raises `GeError`.
+    The registered formats are tried last, and are the simpler way to read a kind of file.
     """
 
 
 @hookspec(firstresult=True)
-def ge_export_graph(graph: Graph, path: Path) -> bool | None:
-    """Write an inferred graph in the format that `path` ends in and return True, or return None."""
+def ge_export_graph(graph: Graph, path: Path, compilation: Compilation) -> bool | None:
+    """Write an inferred graph in the format that `path` ends in and return True, or return None.
+
+    The registered formats are tried last.
+    """
 
 
 @hookspec(firstresult=True)
@@ -93,7 +117,10 @@ def ge_build_model(graph: Graph, compilation: Compilation) -> Model | None:
 def ge_load_model(
     source: Path | bytes, threads: int | None, trust_native_code: bool
 ) -> Model | None:
-    """Open a saved model. A damaged or foreign file raises `GeError`."""
+    """Open a saved model, or return None. A damaged file raises `GeError`.
+
+    Within this hook, `ge.runtime.load` opens an `.om` itself and asks no plugin.
+    """
 
 
 @hookspec

@@ -10,6 +10,7 @@ from ge.ge_global._operators import find_operators
 from ge.graph import Graph, Uncopyable, expect
 from ge.hooks import Model, Options
 from ge.offline_compile._bundle import pack
+from ge.options import standard
 from ge.utils import write_atomically
 
 __all__ = [
@@ -127,7 +128,7 @@ def _compile(
 
 
 def _wants_external_weights(model: Model) -> bool:
-    return model.options.get("ge.externalWeight", "").strip() not in ("", "0")
+    return standard.EXTERNAL_WEIGHT.value(model.options) != "0"
 
 
 def _buffer(image: bytes, with_external_weights: Model | None) -> ModelBuffer:

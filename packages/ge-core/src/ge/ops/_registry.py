@@ -18,7 +18,9 @@ OperatorT = TypeVar("OperatorT", bound=type[Operator])
 
 _operators: dict[str, type[Operator]] = {}
 _lock = threading.RLock()
-_asking = _asked = False
+_asking: int | None = None  # the thread that is calling the plugins
+_asked = False
+_last_asked: hooks.Plugins | None = None
 
 
 def operator(cls: OperatorT) -> OperatorT:
@@ -66,15 +68,16 @@ def _is_published_module(module: str) -> bool:
 
 
 def _ask_plugins() -> None:
-    global _asking, _asked
-    if _asked:
+    global _asking, _asked, _last_asked
+    if _asked or _asking == threading.get_ident():  # a plugin's own declarations
         return
+    plugins = hooks.plugins()  # a plugin may look an operator up while this imports it
     with _lock:  # another thread must not see the table half filled
-        if _asking or _asked:  # a plugin's own declarations come back here
+        if _asked or plugins is _last_asked:
             return
-        _asking = True
+        _asking = threading.get_ident()
         try:
-            hooks.plugins().collect("ge_register_operators")
-            _asked = True
+            plugins.collect("ge_register_operators")
+            _asked, _last_asked = plugins.is_complete, plugins
         finally:
-            _asking = False
+            _asking = None

@@ -15,11 +15,12 @@ from ge.cli._describing import byte_size, summary_of, summary_rows, under
 from ge.compiler._pipeline import Pipeline
 from ge.error import GeError
 from ge.files import user_path
+from ge.formats._registry import suffixes, writers
 from ge.graph import Graph
-from ge.hooks import Event, Model, PassEnded, Progress, plugins
+from ge.hooks import Compilation, Event, Model, PassEnded, Progress, plugins
 from ge.pyatc._paths import host_named, output_path, write_json
 from ge.pyatc._reporting import print_model_info
-from ge.pyatc._request import Request
+from ge.pyatc._request import Request, with_framework_code
 from ge.utils import write_atomically
 
 
@@ -29,7 +30,7 @@ def compile_model(request: Request) -> None:
     start = time.perf_counter()
     with _pipeline(request) as pipeline:
         try:
-            graph = pipeline.read(request.flags["model"])
+            graph = _read(pipeline, request)
         except GeError as error:
             if error.code != "E10410":  # there is nothing to report on a file that is not there
                 with contextlib.suppress(GeError):
@@ -37,7 +38,7 @@ def compile_model(request: Request) -> None:
             raise
         model = pipeline.build(pipeline.optimize(graph))
         pipeline.compilation.emit(Progress(f"Writing {target.name}"))
-        exported = [_export(model.graph, export)] if export else []
+        exported = [_export(model.graph, export, pipeline.compilation)] if export else []
         written = _save(model, target, request) + exported
         seconds = time.perf_counter() - start
     _print_summary(model, request, written, seconds)
@@ -49,7 +50,7 @@ def check_model(request: Request) -> None:
     operators: Counter[str] = Counter()
     try:
         with _pipeline(request) as pipeline:
-            graph = pipeline.read(request.flags["model"])
+            graph = _read(pipeline, request)
             operators.update(node.type for level in graph.walk() for node in level.ops)
             pipeline.build(pipeline.optimize(graph))
     except GeError as error:
@@ -72,7 +73,9 @@ def _pipeline(request: Request) -> Iterator[Pipeline]:
     pipeline = None
     try:
         with progress(sys.stdout) as show_progress:
-            pipeline = Pipeline(request.options, observers=[show_progress, note_idle_pass])
+            pipeline = Pipeline(
+                request.flags["model"], request.options, observers=[show_progress, note_idle_pass]
+            )
             pipeline.compilation.facts["command_line"] = request.command_line
             yield pipeline
     finally:
@@ -80,11 +83,19 @@ def _pipeline(request: Request) -> Iterator[Pipeline]:
             print(note)
 
 
-def _export(graph: Graph, path: Path) -> Path:
-    if not plugins().first("ge_export_graph", graph=graph, path=path):
+def _read(pipeline: Pipeline, request: Request) -> Graph:
+    try:
+        return pipeline.read()
+    except GeError as error:
+        if "framework" not in request.flags:
+            with_framework_code(error)
+        raise
+
+
+def _export(graph: Graph, path: Path, compilation: Compilation) -> Path:
+    if not plugins().first("ge_export_graph", graph=graph, path=path, compilation=compilation):
         raise GeError(
-            f"--export: nothing installed writes {path.suffix} files; use .air, or .onnx with "
-            "ge-onnx-plugin",
+            f"--export: nothing installed writes {path.suffix} files; use {suffixes(writers())}",
             code="E10001",
         )
     return path
@@ -93,7 +104,7 @@ def _export(graph: Graph, path: Path) -> Path:
 def _save(model: Model, target: Path, request: Request) -> list[Path]:
     model.save(target)
     varies = any(size < 0 for entry in model.inputs for size in entry.shape)
-    if not varies or "gears" in model.graph.attrs:
+    if not varies or model.graph.size_limits.gears:
         return [target]
     twin = host_named(target, request)
     with target.open("rb") as original, write_atomically(twin) as copy:

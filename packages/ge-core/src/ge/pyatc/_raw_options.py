@@ -4,28 +4,16 @@ import json
 import warnings
 from typing import Any
 
+from ge.compiler._options import declared_options
 from ge.error import GeError, GeWarning
-from ge.pyatc._flags import FLAGS
 from ge.utils import read_text
 
 _LEVELS = ("global", "session", "graph")  # the later wins
-_FLAG_OF = {f.option: f.name for f in FLAGS.values() if f.option and f.name != "framework"}
-_FLAG_OF["input_shape"] = "input_shape"
-_WITHOUT_EFFECT = {
-    "ge.dynamicNodeType",
-    "ge.exec.deviceId",
-    "ge.exec.reuseZeroCopyMemory",
-    "ge.exec.static_model_ops_lower_limit",
-    "ge.graphRunMode",
-    "ge.graph_compiler_cache_dir",
-    "ge.graph_key",
-    "ge.jit_compile",
-    "ge.session_device_id",
-}
 
 
-def read_raw_options(path: str, lenient: bool) -> tuple[dict[str, str], list[str]]:
-    """The flags that the file's options amount to, and the keys that have no effect here."""
+def read_raw_options(path: str, lenient: bool) -> tuple[dict[str, str], dict[str, str], list[str]]:
+    """Options that have a flag, by its name; the others, by key; and the keys with no effect."""
+    declared = {key: o for o in declared_options() for key in (o.key, *o.aliases)}
     text = read_text(path, "the options file")
 
     def fault(key: str, problem: str, code: str = "E10032") -> GeError:
@@ -45,7 +33,7 @@ def read_raw_options(path: str, lenient: bool) -> tuple[dict[str, str], list[str
     except json.JSONDecodeError as error:
         problem = f"{error.msg}. The file must be plain JSON, with no comments or trailing commas"
         raise GeError(f"{path}, line {error.lineno}: {problem}", code="E10032") from None
-    flags, without_effect = {}, []
+    flags, others, without_effect = {}, {}, []
     levels = sections(top.get("compile options", {}), "compile options", _LEVELS)
     for level, options in levels.items():
         if not isinstance(options, dict):
@@ -53,15 +41,18 @@ def read_raw_options(path: str, lenient: bool) -> tuple[dict[str, str], list[str
         for key, value in options.items():
             if not isinstance(value, str | int):
                 raise fault(key, f"the value of {key!r} must be a string")
-            if key in _FLAG_OF:
-                flags[_FLAG_OF[key]], values = str(value), FLAGS[_FLAG_OF[key]].values
-                if value != "" and values.read(str(value)) is None:
-                    raise fault(key, f"{key} is {value!r}; it takes {values.shown}", values.code)
-            elif key in _WITHOUT_EFFECT:
-                without_effect.append(key)
+            if option := declared.get(key):
+                if complaint := option.complaint({key: str(value)}):
+                    raise fault(key, complaint, option.values.code)
+                if option.flag:
+                    flags[option.flag] = str(value)
+                elif option.acts(str(value)):
+                    others[key] = str(value)
+                else:
+                    without_effect.append(key)
             elif lenient:
                 warnings.warn(f"{fault(key, f'unknown option {key!r}')}", GeWarning, stacklevel=2)
             else:
                 remedy = "--raw_ge_options_ignore_unsupported=true skips it"
                 raise fault(key, f"unknown option {key!r}; {remedy}", "E10055")
-    return {name: value for name, value in flags.items() if value.strip()}, without_effect
+    return {name: value for name, value in flags.items() if value.strip()}, others, without_effect

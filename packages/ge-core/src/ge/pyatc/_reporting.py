@@ -10,12 +10,14 @@ from ge.compiler import apply_input_shapes
 from ge.compiler._pipeline import Pipeline
 from ge.error import GeError
 from ge.files import user_path
+from ge.formats import format_of
 from ge.hooks import Model
+from ge.options import standard
 from ge.pyatc._paths import output_path, write_json
 from ge.pyatc._request import Request
 from ge.utils import read_text
 
-_FRAMEWORKS = {"5": "Onnx", "1": "AIR"}
+_PUBLISHED_SPELLING = {"ONNX": "Onnx"}
 
 
 def model_to_json(request: Request) -> None:
@@ -23,8 +25,8 @@ def model_to_json(request: Request) -> None:
 
     target, source = output_path(request, "json"), request.flags["om"]
     if "framework" in request.flags or _is_source(source):
-        pipeline = Pipeline(request.options, passes=())
-        graph = pipeline.read(source)
+        pipeline = Pipeline(source, request.options, passes=())
+        graph = pipeline.read()
         apply_input_shapes(graph, pipeline.compilation.options)
         if shapes := request.flags.get("dump_mode") == "1":
             ops.infer_graph(graph)
@@ -52,12 +54,13 @@ def describe_model(request: Request) -> None:
 def print_model_info(model: Model, path: Path) -> None:
     summary = model.summary()
     weights, native = summary["weight_bytes"], summary["native_bytes"]
-    inside = weights if model.options.get("ge.externalWeight", "0") == "0" else 0
+    inside = weights if standard.EXTERNAL_WEIGHT.value(model.options) == "0" else 0
+    framework = model.facts.get("framework", "")
     lines = {
         "system info": {
             "atc_version": importlib_metadata.version("ge-core"),
-            "soc_version": model.options.get("ge.socVersion", ""),
-            "framework_type": _FRAMEWORKS.get(model.options.get("ge.framework", ""), ""),
+            "soc_version": standard.SOC_VERSION.value(model.options),
+            "framework_type": _PUBLISHED_SPELLING.get(framework, framework),
         },
         "resource info": {
             "memory_size": f"{summary['arena_bytes']} B",
@@ -81,4 +84,4 @@ def print_model_info(model: Model, path: Path) -> None:
 
 
 def _is_source(path: str) -> bool:
-    return Path(path).suffix.lower() in (".onnx", ".air")
+    return Path(path).suffix.lower() != ".om" and format_of(path) is not None

@@ -3,13 +3,12 @@
 import difflib
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ge.error import GeError
-from ge.pyatc._flags import FLAGS, REFUSED
+from ge.pyatc._flags import REFUSED, Flag
 
-_NAMES = [*FLAGS, *REFUSED]
 _FLAG = re.compile(r"--?([A-Za-z][\w-]*)(?:=(.*))?", re.DOTALL)
 
 
@@ -24,7 +23,7 @@ def asks_for_help(args: Sequence[str]) -> bool:
     return any(re.fullmatch(r"--?(h|help)(=.*)?", word) for word in args)
 
 
-def split(args: Sequence[str]) -> Words:
+def split(args: Sequence[str], table: Mapping[str, Flag]) -> Words:
     """Take `--flag=value` and `--flag value`, with one dash or two."""
     words, pending = Words(), deque(args)
     while pending:
@@ -33,26 +32,26 @@ def split(args: Sequence[str]) -> Words:
             if word.strip():  # a blank one is what `\ ` leaves at the end of a line
                 words.strays.append(word)
             continue
-        name, value = _full_name(match[1]), match[2]
+        name, value = _full_name(match[1], [*table, *REFUSED]), match[2]
         if value is None and pending and not _FLAG.fullmatch(pending[0]):
             value = pending.popleft()
-        if value is None and (value := FLAGS[name].bare if name in FLAGS else "") is None:
-            raise GeError(f"--{name} needs a value: {FLAGS[name].values.shown}", code="E10004")
+        if value is None and (value := table[name].bare if name in table else "") is None:
+            raise GeError(f"--{name} needs a value: {table[name].values.shown}", code="E10004")
         words.flags.pop(name, None)
         words.flags[name] = value.strip("\r\n")  # a script saved on Windows ends lines with \r
     return words
 
 
-def _full_name(given: str) -> str:
+def _full_name(given: str, names: Sequence[str]) -> str:
     name = given.replace("-", "_")
-    if name in _NAMES:
+    if name in names:
         return name
-    longer = [known for known in _NAMES if known.startswith(name)]
+    longer = [known for known in names if known.startswith(name)]
     if len(longer) == 1:
         return longer[0]
     if longer:
         choices = ", ".join(f"--{known}" for known in longer)
         raise GeError(f"--{given} is short for several flags: {choices}", code="E10003")
-    nearest = difflib.get_close_matches(name.lower(), _NAMES, n=1)
+    nearest = difflib.get_close_matches(name.lower(), names, n=1)
     hint = f"Did you mean --{nearest[0]}?" if nearest else "`atc --help` lists the flags."
     raise GeError(f"there is no flag --{given}. {hint}", code="E10003")

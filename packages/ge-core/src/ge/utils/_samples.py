@@ -1,7 +1,6 @@
 """Seeded inputs that a model accepts, for trying, checking and timing it without data."""
 
 import contextlib
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -82,10 +81,11 @@ def _choose_sizes(
                 raise InputError(f"{problem} {source}")
     for name in asked.keys() - smallest.keys():
         raise InputError(f"the model has no size {name!r}; those that vary are {list(smallest)}")
-    if gears := json.loads(graph.attrs.get("gears", "null")):
-        choices = (dict(zip(gears["symbols"], gear, strict=True)) for gear in gears["values"])
+    size_limits = graph.size_limits
+    if size_limits.gears:
+        choices = size_limits.gears.sizes
         fitting = (c for c in choices if all(fixed.get(n, size) == size for n, size in c.items()))
-        fixed = next(fitting, dict(zip(gears["symbols"], gears["values"][0], strict=True))) | fixed
+        fixed = next(fitting, choices[0]) | fixed
 
     if fixed.keys() >= smallest.keys():
         return fixed
@@ -93,14 +93,12 @@ def _choose_sizes(
 
     graph = graph.clone()
     ops.infer_graph(graph)  # a graph from a file has its types, but not its requirements
-    ranges = json.loads(graph.attrs.get("size_ranges", "{}"))
     attempts = []
     for length in _LENGTHS:
         free = {}
         for name in smallest.keys() - fixed.keys():
-            low, high = ranges.get(name, (0, dims.MAX_SIZE))
             floor = smallest[name]
-            free[name] = min(max(1 if floor is None else max(length, floor), low), high)
+            free[name] = size_limits.clamp(name, 1 if floor is None else max(length, floor))
         attempts.append(fixed | free)
         if _satisfy(graph, attempts[-1], set(free)):
             return attempts[-1]

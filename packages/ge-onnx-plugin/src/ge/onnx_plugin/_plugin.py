@@ -2,39 +2,52 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ge.hooks import Compilation, Engine, Registry, Template, hookimpl
+from ge.hooks import Compilation, Engine, ModelFormat, Registry, Template, hookimpl
 
 if TYPE_CHECKING:
     from ge.graph import Graph
 
-_ONNX_FRAMEWORK = "5"
+# A ModelProto starts with its IR version (3 or later), and then has one of its other fields.
+_MODEL_START = re.compile(rb"\x08[\x03-\x3f][\x12\x1a\x22\x28\x32\x3a\x42]")
 
 
-@hookimpl
-def ge_parse_model(source: object, compilation: Compilation) -> Graph | None:
-    if isinstance(source, Path):
-        by_name = _ONNX_FRAMEWORK if source.suffix.lower() == ".onnx" else None
-        if (compilation.options.get("ge.framework") or by_name) != _ONNX_FRAMEWORK:
-            return None
-    elif "onnx" not in sys.modules or not isinstance(source, sys.modules["onnx"].ModelProto):
-        return None
+def _recognizes(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _MODEL_START.match(file.read(3)) is not None
+
+
+def _read(source: Any, compilation: Compilation) -> Graph:
     from ge.onnx_plugin._parser.model import parse
 
     return parse(source, compilation)
 
 
-@hookimpl
-def ge_export_graph(graph: Graph, path: Path) -> bool | None:
-    if path.suffix.lower() != ".onnx":
-        return None
+def _write(graph: Graph, path: Path, compilation: Compilation) -> None:
     from ge.onnx_plugin._export import export
 
     export(graph, path)
-    return True
+
+
+@hookimpl
+def ge_register_formats(registry: Registry[ModelFormat]) -> None:
+    registry.add(
+        ModelFormat(
+            "ONNX", (".onnx",), framework=5, read=_read, write=_write, recognizes=_recognizes
+        )
+    )
+
+
+@hookimpl
+def ge_parse_model(source: object, compilation: Compilation) -> Graph | None:
+    """A model in memory. Files come through the format."""
+    if "onnx" in sys.modules and isinstance(source, sys.modules["onnx"].ModelProto):
+        return _read(source, compilation)
+    return None
 
 
 @hookimpl

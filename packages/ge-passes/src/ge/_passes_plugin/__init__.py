@@ -3,7 +3,15 @@
 It lies outside `ge.passes`, so that loading a model, which imports every plugin, imports no pass.
 """
 
-from ge.hooks import PassRegistry, hookimpl
+from ge.hooks import PassRegistry, Registry, hookimpl
+from ge.options import WHOLE_NUMBER, Option
+
+MAX_PASS_EDITS = Option("ge.maxPassEdits", WHOLE_NUMBER, "the edits after which a pass is stopped")
+
+
+@hookimpl
+def ge_register_options(registry: Registry[Option]) -> None:
+    registry.add(MAX_PASS_EDITS)
 
 
 @hookimpl

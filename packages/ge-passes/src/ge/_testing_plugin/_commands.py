@@ -2,7 +2,7 @@
 
 import argparse
 
-from ge.cli import add_input_arguments
+from ge.cli import add_input_arguments, add_model_argument
 from ge.files import user_path
 
 
@@ -11,7 +11,7 @@ class Compare:
     help = "find the first tensor at which two ways of running a model part"
 
     def configure(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("model", help="an .onnx, .air or .om file")
+        add_model_argument(parser)
         parser.add_argument(
             "--mode",
             choices=["cpu", "bfloat16", "float16"],

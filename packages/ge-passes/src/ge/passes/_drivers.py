@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from ge.error import GeError
+from ge._passes_plugin import MAX_PASS_EDITS
 from ge.graph import EditLimitReached, Graph, Node
 from ge.hooks import PassRun
 from ge.passes._context import PassContext
@@ -19,8 +19,6 @@ from ge.passes.pattern import Pattern
 if TYPE_CHECKING:
     from ge.passes.base import DecomposePass, FusionBasePass, PatternFusionPass
 
-_EDITS_OPTION = "ge.maxPassEdits"
-
 
 def run_free_form(instance: FusionBasePass, run: PassRun, context: PassContext) -> None:
     """Only this kind of pass has a loop of its own, so only it needs a limit."""
@@ -31,7 +29,7 @@ def run_free_form(instance: FusionBasePass, run: PassRun, context: PassContext) 
     except EditLimitReached as reached:
         raise run.error(
             f"does not stop rewriting: after {limit:,} edits it was at {reached.node}. See that it "
-            f"does not match its own results, or raise the option {_EDITS_OPTION}"
+            f"does not match its own results, or raise the option {MAX_PASS_EDITS.key}"
         ) from None
     if status is not None and not guarded(run, "run", None, bool, status):
         reason = context.get_error_message() or context._last_failure
@@ -143,9 +141,6 @@ def _rewrite(
 
 
 def _edit_limit(run: PassRun) -> int:
-    given = run.compilation.options.get(_EDITS_OPTION, "").strip()
-    if not given:
+    if not (given := MAX_PASS_EDITS.value(run.compilation.options)):
         return 20_000 + 100 * len(run.graph.get_all_nodes())
-    if not given.isdecimal():
-        raise GeError(f"option {_EDITS_OPTION} is {given!r}; give a whole number", code="E10001")
     return int(given)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -158,8 +157,9 @@ def fitted(given: Mapping[str, Any], graph: Graph) -> dict[str, Any]:
 def _other_sizes(graph: Graph, first: Mapping[str, int]) -> Iterator[dict[str, int]]:
     """Sizes unlike the first and unlike each other, then safer ones, then the first again."""
     candidates = []
-    if gears := json.loads(graph.attrs.get("gears", "null")):
-        candidates = [dict(zip(gears["symbols"], g, strict=True)) for g in gears["values"][::-1]]
+    limits = graph.size_limits
+    if limits.gears:
+        candidates = limits.gears.sizes[::-1]
     elif first:
         lengths = [name for name, size in first.items() if size > 4]
         batches = [name for name in first if name not in lengths]
@@ -176,13 +176,10 @@ def _other_sizes(graph: Graph, first: Mapping[str, int]) -> Iterator[dict[str, i
                 parts = {name: batch + 2 * n + 1 for n, name in enumerate(lengths) if name != total}
                 sizes = {**parts, total: sum(parts.values()), **dict.fromkeys(batches, batch)}
                 candidates.append(sizes)
-    ranges = json.loads(graph.attrs.get("size_ranges", "{}"))
     needs = [need for node in graph.nodes for need in node.requirements]
     seen = [first]
     for sizes in candidates:
-        for name, (low, high) in ranges.items():
-            if name in sizes:
-                sizes[name] = min(max(sizes[name], low), high)
+        sizes.update({name: limits.clamp(name, size) for name, size in sizes.items()})
         known = (n for n in needs if dims.symbols([n.left, n.right]) <= sizes.keys())
         if sizes not in seen and not any(need.complaint(sizes) for need in known):
             seen.append(sizes)

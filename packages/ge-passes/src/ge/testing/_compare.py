@@ -9,10 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ge.cli import open_model, print_json, print_table
-from ge.compiler import optimize
+from ge.cli import open_graph, print_json, print_table
 from ge.error import GeError
-from ge.files import user_path
 from ge.graph import Graph, Node, Value
 from ge.hooks import Compilation, Model, Options, plugins
 from ge.testing._activations import fitted
@@ -50,7 +48,8 @@ def compare(args: argparse.Namespace) -> int:
     if args.keep_dtype and args.mode != "float16":
         raise GeError("--keep_dtype lists what overflows in float16; add --mode=float16")
     tolerance = (1e-4 if args.mode == "cpu" else 2e-2) if args.tolerance is None else args.tolerance
-    graph = _portable_graph(user_path(args.model), fused=args.mode != "float16")
+    # A device would round between the nodes that our fusions join, so float16 does without them.
+    graph = open_graph(args.model, passes=() if args.mode == "float16" else None)
     given = read_inputs(args.input, [value.node.name for value in graph.inputs])
     chosen = sample_inputs(graph, sizes=dict(args.size), seed=args.seed, given=fitted(given, graph))
     inputs = list(chosen.values())
@@ -174,13 +173,6 @@ def _build(graph: Graph, options: Mapping[str, str]) -> Model:
     if model is None:
         raise GeError("nothing is installed that can build a model; install ge-runtime")
     return model
-
-
-def _portable_graph(path: Path, *, fused: bool) -> Graph:
-    """A device would round between the nodes that our fusions join, so float16 does without."""
-    if path.suffix.lower() in (".onnx", ".air"):
-        return optimize(path, passes=None if fused else ())
-    return open_model(path, trust_native_code=False).graph
 
 
 def _print_rows(

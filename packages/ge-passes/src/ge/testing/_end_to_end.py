@@ -15,6 +15,7 @@ from ge.error import GeError
 from ge.graph import Graph, Node, is_float, is_integer
 from ge.hooks import Model, Options, plugins
 from ge.ops.families import Casts
+from ge.options import standard
 from ge.testing._activations import Activations, Sample
 from ge.testing._judging import Judge, Mismatch
 from ge.testing._numbers import as_numbers, epsilon, gap_between, has_numbers
@@ -93,8 +94,7 @@ def runner_of(model: Model) -> Runner:
 
 
 def lowers_precision(options: Options) -> bool:
-    keys = ("ge.exec.precision_mode", "ge.exec.precision_mode_v2")
-    return any(re.search("bf16|bfloat16", options.get(key, "")) for key in keys)
+    return standard.allows_bfloat16(options)
 
 
 def is_quantised(graph: Graph) -> bool:

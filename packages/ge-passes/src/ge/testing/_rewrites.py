@@ -226,7 +226,7 @@ def merged(earlier: Edits, later: Edits) -> Edits:
     """Two runs of edits as one."""
     added = {node: None for node in (*earlier.added, *later.added) if not node.is_removed}
     before = {node: state for node, state in later.before.items() if node not in earlier.added}
-    return Edits(added, before | earlier.before)
+    return Edits(added, before | earlier.before, later.graph_attrs | earlier.graph_attrs)
 
 
 def _reachable(starts: Iterable[Node], step: Callable[[Node], list[Node]]) -> dict[Node, None]:

@@ -1,7 +1,6 @@
 """A model's inputs and outputs as scripts see them: with sizes in bytes, and the gear input."""
 
 import functools
-import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -69,22 +68,18 @@ class Interface:
 
     def __init__(self, model: Model) -> None:
         graph = model.graph
-        record = json.loads(graph.attrs.get("gears", "{}"))
-        self.gear_kind: str | None = record.get("kind")
-        values = record.get("values", [])
-        self.gears: dict[Gear, dict[str, int]] = {
-            tuple(label): dict(zip(record["symbols"], gear, strict=True))
-            for label, gear in zip(record.get("labels", values), values, strict=True)
-        }
+        gears = graph.size_limits.gears
+        self.gear_kind = gears.kind if gears else None
+        self.gears = dict(zip(gears.labels, gears.sizes, strict=True)) if gears else {}
         self.model_inputs = [_input(value, model) for value in graph.inputs]
         self.inputs = list(self.model_inputs)
-        if self.gears:
-            self.inputs.append(Port(GEAR_INPUT, TensorType(GEAR_DTYPE, (len(values[0]),))))
+        if gears:
+            self.inputs.append(Port(GEAR_INPUT, TensorType(GEAR_DTYPE, (len(gears.symbols),))))
         self.outputs = [_output(index, model) for index in range(len(graph.outputs))]
         ports = (*self.inputs, *self.outputs)
         self.unaddressable = next((port for port in ports if not port.is_addressable), None)
         self.largest_gear = max(self.gears, key=self._input_bytes, default=())
-        self._extremes = list(self.gears.values()) or _range_ends(graph.attrs)
+        self._extremes = list(self.gears.values()) or _range_ends(graph.size_limits.ranges)
         self.current_shapes: Sequence[Shape] = []  # of the outputs: as chosen, or as last run
         self.choose(self.largest_gear)
 
@@ -103,8 +98,7 @@ def is_known(shape: Shape) -> bool:
     return min(shape, default=0) >= 0
 
 
-def _range_ends(attrs: Mapping[str, str]) -> list[dict[str, int]]:
-    ranges = json.loads(attrs.get("size_ranges", "{}"))
+def _range_ends(ranges: Mapping[str, tuple[int, int]]) -> list[dict[str, int]]:
     bounded = {name: ends for name, ends in ranges.items() if ends[1] < dims.MAX_SIZE}
     return [{name: ends[end] for name, ends in bounded.items()} for end in (1, 0)]
 

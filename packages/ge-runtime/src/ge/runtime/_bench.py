@@ -9,7 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ge.cli import add_input_arguments, chosen_inputs, open_model, print_json, print_table
+from ge.cli import (
+    add_input_arguments,
+    add_model_argument,
+    chosen_inputs,
+    open_model,
+    print_json,
+    print_table,
+)
 from ge.error import GeError, printable
 from ge.hooks import KernelTiming
 from ge.utils import write_atomically
@@ -22,7 +29,7 @@ class Bench:
     help = "time a model, or each of its kernels"
 
     def configure(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("model", help="an .om file; an .onnx or .air file is compiled first")
+        add_model_argument(parser)
         add_input_arguments(parser)
         parser.add_argument("--threads", type=int, help="default: GE_NUM_THREADS, else every CPU")
         parser.add_argument("--runs", type=int, help="default: as many as take two seconds")

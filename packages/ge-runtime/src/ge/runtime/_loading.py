@@ -9,7 +9,7 @@ from ge import ops
 from ge.error import GeError
 from ge.files import user_path
 from ge.graph import Graph
-from ge.hooks import Compilation, Engine, EngineUnavailable, Progress
+from ge.hooks import Compilation, Engine, EngineUnavailable, Progress, plugins
 from ge.runtime._container import damaged
 from ge.runtime._model import Model
 from ge.runtime._om import Contents, read_om
@@ -44,8 +44,14 @@ def load(
 
     `threads` defaults to `GE_NUM_THREADS`, else to the CPUs that this process may use. The file's
     native code runs with your rights; `trust_native_code=False` makes it anew from the graph.
+    Plugins are asked first, through the hook `ge_load_model`. Raises `GeError` for a bad file.
     """
     source = bytes(path) if isinstance(path, bytes | bytearray | memoryview) else user_path(path)
+    if not plugins().is_running("ge_load_model"):
+        arguments = {"source": source, "threads": threads, "trust_native_code": trust_native_code}
+        model: Model | None = plugins().first("ge_load_model", **arguments)
+        if model is not None:
+            return model
     threads = checked_threads(threads)
     try:
         try:

@@ -12,7 +12,7 @@ from typing import Any
 from ge.error import printable
 from ge.files import user_path
 from ge.graph import CONSTANT_TYPES, Array, Graph, Value, dtype_name, public_shape
-from ge.hooks import KernelTiming, LoadContext, Options, Runnable, TensorInfo
+from ge.hooks import Facts, KernelTiming, LoadContext, Options, Runnable, TensorInfo
 from ge.runtime._container import FORMAT_VERSION
 from ge.runtime._executor import Executor
 from ge.runtime._om import Contents, save_om, write_om
@@ -46,7 +46,7 @@ class Model:
         return self._contents.options
 
     @property
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> Facts:
         return self._contents.facts
 
     @property

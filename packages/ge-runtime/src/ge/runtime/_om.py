@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from ge.graph import Graph
-from ge.hooks import Options
+from ge.hooks import Facts, Options
+from ge.options import standard
 from ge.runtime import _container
 from ge.runtime._graph_json import GraphDecoder, GraphEncoder
 from ge.runtime._plan import Plan
@@ -24,11 +25,11 @@ class Contents:
     graph: Graph
     weights: Weights
     options: Options
-    facts: dict[str, Any]
+    facts: Facts
 
 
 def save_om(path: Path, contents: Contents, plan: Plan) -> None:
-    external = contents.options.choice("ge.externalWeight", ["0", "1", "2"], "0")
+    external = standard.EXTERNAL_WEIGHT.value(contents.options)
     with model_files(path, external) as (file, store):
         write_om(file, contents, plan, store)
 

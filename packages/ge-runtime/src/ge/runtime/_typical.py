@@ -1,6 +1,5 @@
 """Typical values of a model's named sizes, to tune for and to plan with."""
 
-import json
 import math
 
 from ge.graph import Graph, TensorType, dims, is_integer
@@ -18,8 +17,9 @@ def typical_sizes(graph: Graph) -> dict[str, int]:
             if (name := dims.symbol_name(dim)) and name not in sizes:
                 is_batch = "batch" in name.lower() or (axis == 0 and batched)
                 sizes[name] = 1 if is_batch else _USUAL_SIZE
-    for name, (low, high) in json.loads(graph.attrs.get("size_ranges", "{}")).items():
-        sizes[name] = min(max(sizes.get(name, _USUAL_SIZE), low), high)
-    if gears := json.loads(graph.attrs.get("gears", "null")):
-        sizes.update(zip(gears["symbols"], max(gears["values"], key=math.prod), strict=True))
+    limits = graph.size_limits
+    for name in limits.ranges:
+        sizes[name] = limits.clamp(name, sizes.get(name, _USUAL_SIZE))
+    if gears := limits.gears:
+        sizes.update(zip(gears.symbols, max(gears.values, key=math.prod), strict=True))
     return sizes

@@ -1,6 +1,7 @@
 """From a segment to an artifact: lowering, fusion, memory and object code."""
 
 from ge.hooks import Artifact, Options, Segment
+from ge.options import standard
 from ge_engine_cpu._assembly.assembler import assemble
 from ge_engine_cpu._assembly.attention import with_attention
 from ge_engine_cpu._assembly.fusion import fuse, without_dead_steps, without_output_copies
@@ -16,12 +17,12 @@ def build(segment: Segment, target: Target, bfloat16: bool, options: Options) ->
         steps = fuse(without_dead_steps(lower_segment(Lowering(target, bfloat16), segment)))
         steps = without_output_copies(with_attention(steps))
         types = {node.name: node.type for node in segment.nodes}
-        unshared = kept_apart(steps, types, options.flag("ge.exec.disableReuseMemory"))
+        unshared = kept_apart(steps, types, standard.DISABLE_REUSE_MEMORY.is_on(options))
         return assemble(schedule(steps, _most_streams(options)), segment.outputs, target, unshared)
 
 
 def _most_streams(options: Options) -> int:
-    if options.flag("ge.enableSingleStream"):
+    if standard.SINGLE_STREAM.is_on(options):
         return 1
-    _, _, count = options.get("ge.multiStreamParallelMode", "").partition(":")
+    _, _, count = standard.MULTI_STREAM_MODE.given(options).partition(":")
     return max(int(count), 1) if count.strip().isdecimal() else 64

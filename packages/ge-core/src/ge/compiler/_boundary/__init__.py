@@ -11,6 +11,7 @@ from ge.compiler._boundary._shapes import read_input_shapes, set_input_shapes
 from ge.error import GeError, GeWarning
 from ge.graph import DataType, Graph, TensorType, Value, to_data_type, to_dtype
 from ge.hooks import Options
+from ge.options import standard
 
 
 def apply_input_shapes(graph: Graph, options: Options) -> None:
@@ -36,10 +37,10 @@ class Boundary:
         self._layout = _layout(options)
         self._shapes = read_input_shapes(options)
         self._gears = read_gears(options, self._shapes)
-        self._half_inputs = entries(options.get("ge.inputFp16Nodes", ""))
-        self._out_nodes = entries(options.get("ge.outNodes", ""))
-        self._output_types = read_output_types(options.get("ge.outputDatatype", ""))
-        aipp_file = options.get("ge.insertOpConf")
+        self._half_inputs = entries(standard.INPUT_FP16_NODES.value(options))
+        self._out_nodes = entries(standard.OUT_NODES.value(options))
+        self._output_types = read_output_types(standard.OUTPUT_TYPE.value(options))
+        aipp_file = standard.INSERT_OP_CONF.value(options)
         self._aipp = read_aipp_file(aipp_file) if aipp_file else []
         if self._aipp and self._gears and self._gears.kind == "dims":
             raise GeError("--insert_op_conf cannot be used with --dynamic_dims", code="E10047")
@@ -77,7 +78,7 @@ class Boundary:
 
 
 def _layout(options: Options) -> str:
-    return options.get("input_format", "").strip().upper()
+    return standard.INPUT_FORMAT.given(options).upper()
 
 
 def _feed_as_half(value: Value) -> None:

@@ -1,7 +1,7 @@
 """Static AIPP: image preprocessing as ordinary operators, so the caller feeds raw pixels."""
 
-import json
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -70,7 +70,7 @@ def _input_of(graph: Graph, config: AippConfig, halves: Collection[Value]) -> Va
         raise config.error("aipp_op", f"{name} is in --input_fp16_nodes too", "E10034")
     if not isinstance(data.type, TensorType) or len(data.type.shape or ()) != 4:
         raise config.error("related_input_rank", f"{name} is {data.type}, not an image")
-    if dims.symbols(data.shape) & json.loads(graph.attrs.get("size_ranges", "{}")).keys():
+    if dims.symbols(data.shape) & graph.size_limits.ranges.keys():
         raise config.error("aipp_op", f"{name} has a shape range, which AIPP cannot take")
     return data
 
@@ -105,19 +105,19 @@ def _extent(config: AippConfig, axis: str, size: Dim, sides: Sequence[str]) -> t
 
 def _rows(graph: Graph, config: AippConfig, height: Dim, width: Dim) -> Dim:
     """The rows of a YUV420SP buffer: half as many again as the image has."""
-    gears = json.loads(graph.attrs.get("gears", "{}"))
-    geared = gears.get("kind") == "image" and not isinstance(height, int)
-    images = gears.get("labels", gears["values"]) if geared else [(height, width)]
+    limits = graph.size_limits
+    gears = limits.gears if limits.gears and limits.gears.kind == "image" else None
+    images = gears.labels if gears and not isinstance(height, int) else [(height, width)]
     if any(isinstance(size, int) and size % 2 for image in images for size in image):
         raise config.error("input_format", "YUV420SP_U8 needs an even height and width")
     if isinstance(height, int):
         return height * 3 // 2
     # A run learns sizes from its inputs, so the gears must speak of rows; callers still say H.
     rows = f"{height}_rows"
-    if geared:
-        gears["symbols"][0] = rows
-        gears |= {"labels": images, "values": [[h * 3 // 2, w] for h, w in images]}
-        graph.set_attr("gears", json.dumps(gears))
+    if gears:
+        values = tuple((h * 3 // 2, w) for h, w in gears.labels)
+        gears = replace(gears, symbols=(rows, *gears.symbols[1:]), values=values)
+        graph.size_limits = replace(limits, gears=gears)
     return dims.symbol(rows)
 
 

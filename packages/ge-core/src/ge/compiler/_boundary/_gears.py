@@ -9,12 +9,13 @@ from ge.compiler._boundary._names import entries
 from ge.error import GeError
 from ge.graph import Format, Value, dims
 from ge.hooks import Options
+from ge.options import standard
 
 MAX_GEARS = 256
 _KINDS = {
-    "batch": ("ge.dynamicBatchSize", "--dynamic_batch_size", "1,2,4"),
-    "image": ("ge.dynamicImageSize", "--dynamic_image_size", "416,416;320,640"),
-    "dims": ("ge.dynamicDims", "--dynamic_dims", "1,64;8,128"),
+    "batch": (standard.DYNAMIC_BATCH_SIZE, "1,2,4"),
+    "image": (standard.DYNAMIC_IMAGE_SIZE, "416,416;320,640"),
+    "dims": (standard.DYNAMIC_DIMS, "1,64;8,128"),
 }
 
 
@@ -25,7 +26,7 @@ class Gears:
 
     @property
     def flag(self) -> str:
-        return _KINDS[self.kind][1]
+        return _flag(self.kind)
 
     def columns(
         self, shapes: Mapping[Value, Sequence[Size]], layout: str
@@ -77,11 +78,11 @@ def image_layout(value: Value, given: str) -> str:
 
 
 def read_gears(options: Options, shapes: Mapping[str, Sequence[Size]]) -> Gears | None:
-    given = {kind: text for kind, (key, *_) in _KINDS.items() if (text := options.get(key))}
+    given = {kind: text for kind, (option, _) in _KINDS.items() if (text := option.value(options))}
     if not given:
         return None
-    flags = [_KINDS[kind][1] for kind in given]
-    if options.get("ge.inputShapeRange"):
+    flags = [_flag(kind) for kind in given]
+    if standard.INPUT_SHAPE_RANGE.value(options):
         flags.append("--input_shape_range")
     if len(flags) > 1:
         raise GeError(f"{' and '.join(flags)} exclude each other; keep one", code="E10009")
@@ -96,8 +97,12 @@ def read_gears(options: Options, shapes: Mapping[str, Sequence[Size]]) -> Gears 
     return gears
 
 
+def _flag(kind: str) -> str:
+    return f"--{_KINDS[kind][0].flag}"
+
+
 def _parse(kind: str, text: str) -> list[tuple[int, ...]]:
-    _, flag, example = _KINDS[kind]
+    flag, example = _flag(kind), _KINDS[kind][1]
     rows = [entries(row, ",") for row in entries(text, "," if kind == "batch" else ";")]
     numeric = all(re.fullmatch("-?[0-9]{1,20}", item) for row in rows for item in row)
     if not numeric or not all(rows) or (kind == "image" and any(len(row) != 2 for row in rows)):

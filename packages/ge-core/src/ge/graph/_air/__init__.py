@@ -36,7 +36,7 @@ def load(path: Path) -> Graph:
         if data.startswith((b"IMOD", b"PICO")):
             raise GeError("it is already compiled for an Ascend chip")
         if data.startswith(_ONNX_START):
-            raise GeError("it looks like an ONNX model, which needs --framework=5")
+            raise GeError("it starts as an ONNX model does, not as an AIR file")
         return decode(ModelDef.FromString(data), WeightFolder(path))
     except GeError as error:
         raise GeError(f"cannot load {path}: {error}", code=error.code or "E10041") from error

@@ -1,5 +1,6 @@
-"""The kinds of value that a flag takes."""
+"""The kinds of value that an option or a flag takes."""
 
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,18 +8,24 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Values:
+    """A kind of value."""
+
     shown: str
+    """How help and errors write it, such as `FILE` or `O1|O3`."""
     read: Callable[[str], str | None] = str
-    """The value in its one spelling, or None if it is not of this kind."""
+    """Gives a value in its one spelling, or None if the text is not of this kind."""
     code: str = "E10001"
+    """The error code for text that is not of this kind."""
 
 
 def one_of(*choices: str, code: str = "E10001") -> Values:
+    """The kind that has just `choices`, which users may type in any letter case."""
     by_lower_case = {choice.lower(): choice for choice in choices}
     return Values("|".join(choices), lambda text: by_lower_case.get(text.strip().lower()), code)
 
 
 def matching(shown: str, pattern: str) -> Values:
+    """The kind whose values match the regular expression `pattern` as a whole."""
     return Values(shown, lambda text: text if re.fullmatch(pattern, text, re.DOTALL) else None)
 
 
@@ -30,4 +37,6 @@ def _switch(off: str, on: str, code: str) -> Values:
 
 ZERO_OR_ONE = _switch("0", "1", "E10006")
 TRUE_OR_FALSE = _switch("false", "true", "E10005")
-FILE = Values("FILE")
+WHOLE_NUMBER = Values("N", matching("N", "[0-9]{1,100}").read)
+TEXT = Values("VALUE")
+FILE = Values("FILE", os.path.expanduser)
