@@ -3,18 +3,19 @@
 import functools
 import json
 from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from ge.graph import Node, SequenceType, TensorType, ValueType, dims, dtype_named
 from ge.hooks import Artifact, LoadContext, Options, Runnable, Segment
 from ge.ops import Attr, DynamicInput, DynamicOutput, Evaluator, Operator, operator
 
+if TYPE_CHECKING:
+    from ge.onnx_plugin._carried import CarriedNode
+
 
 @operator
 class OnnxReference(Operator):
-    """An ONNX node that has no conversion, run by `onnx.reference`.
+    """An ONNX node that has no conversion, run with NumPy. It needs `onnx` where it runs.
 
     `model` is a serialised model of that one node. `types` is JSON, with the kind, element type
     and shape of each output.
@@ -32,18 +33,13 @@ class OnnxReference(Operator):
         return [_stated_type(**stated) for stated in json.loads(self.types)]
 
     def reference(self, inputs: list[Any]) -> tuple[Any, ...]:
-        try:
-            feeds = dict(zip(self._evaluator.input_names, inputs, strict=True))
-            results = self._evaluator.run(None, feeds)
-        except Exception as error:  # it reports bad operands in many ways
-            raise ValueError(f"onnx.reference failed on {self.origin_type}: {error}") from error
-        return tuple(r.astype(object) if _is_text(r) else r for r in results)
+        return self._carried.run(inputs)
 
     @functools.cached_property
-    def _evaluator(self) -> Any:
-        from onnx.reference import ReferenceEvaluator
+    def _carried(self) -> "CarriedNode":
+        from ge.onnx_plugin._carried import CarriedNode  # imports onnx
 
-        return ReferenceEvaluator(self.model)
+        return CarriedNode(self.model)
 
 
 class ReferenceEngine:
@@ -71,7 +67,3 @@ def _stated_type(sequence: bool, dtype: str, shape: list[int | None] | None) -> 
     sizes = (dims.fresh() if size is None else size for size in shape or ())
     tensor = TensorType(dtype_named(dtype), None if shape is None else tuple(sizes))
     return SequenceType(tensor) if sequence else tensor
-
-
-def _is_text(result: object) -> bool:
-    return isinstance(result, np.ndarray) and result.dtype.kind == "U"

@@ -8,28 +8,50 @@ import onnx
 from onnx import helper, numpy_helper
 
 from ge.graph import Array, Dim, SequenceType, TensorType, Value, dims, dtype_name
+from ge.onnx_plugin._kernels import KERNELS
 from ge.onnx_plugin._parser.schemas import OriginType
 from ge.onnx_plugin._types import fixed_size, from_proto, to_proto
 from ge.onnx_plugin.conversion import Conversion
 
-_MAP_OPERATORS = {"CastMap", "DictVectorizer", "ZipMap"}  # the IR has no maps
+# The operators that may run on `onnx.reference`, in the forms that their converters decline. It is
+# wrong for many others, so add one only with a test of its types and attributes.
+_TRUSTED = {
+    "ai.onnx": (
+        *("BitCast", "Conv", "ConvInteger", "ConvTranspose", "DequantizePacked"),
+        *("Gemm", "GridSample", "ImageDecoder", "QLinearConv", "Resize", "SpaceToDepth"),
+    ),
+    "ai.onnx.preview.training": ("Adagrad", "Adam", "Momentum"),
+}
+_WEIGHT_QUANTISATION = {"ConvInteger": (3,), "QLinearConv": (4, 5)}  # positions among the inputs
 
 
-def can_carry(origin: OriginType, node: onnx.NodeProto) -> bool:
-    from onnx.reference import ReferenceEvaluator  # slow to import, and seldom needed
+def can_carry(origin: OriginType) -> bool:
+    """Whether a kernel of ours, or `onnx.reference`, computes this operator."""
+    return (origin.domain, origin.type) in KERNELS or origin.type in _TRUSTED.get(origin.domain, ())
 
-    if origin.type in _MAP_OPERATORS:
-        return False
-    try:
-        ReferenceEvaluator(node, opsets={"": 1, origin.onnx_domain: origin.opset})
-    except NotImplementedError:
-        return False
-    except Exception:  # it has the operator; the conversion will say what is wrong with the node
-        return True
-    return True
+
+def carry_if_trusted(
+    c: Conversion, origin: OriginType, opsets: Mapping[str, int]
+) -> Sequence[Value | None]:
+    """As `carry`, but for the forms of a trusted operator that `onnx.reference` gets wrong."""
+    if origin.type == "ConvTranspose":
+        if c.attrs["group"] > 1 or "output_shape" in c.attrs:
+            raise NotImplementedError("with groups or output_shape")
+        if any(c.attrs.get("output_padding", ())) and c.attrs["auto_pad"].startswith("SAME"):
+            raise NotImplementedError("with both auto_pad and output_padding")
+    cubic_at_border = (c.attrs.get("mode"), c.attrs.get("padding_mode")) == ("cubic", "border")
+    if origin.type == "GridSample" and cubic_at_border:
+        raise NotImplementedError("cubic, with border padding")
+    for value in map(c.optional, _WEIGHT_QUANTISATION.get(origin.type, ())):
+        if value and c.has_rank(value) and dims.product(value.shape) != 1:
+            raise NotImplementedError("with a scale or zero point for each channel")
+    return carry(c, origin, opsets)
 
 
 def carry(c: Conversion, origin: OriginType, opsets: Mapping[str, int]) -> Sequence[Value | None]:
+    """Add the `OnnxReference` node for `c`, and give its outputs."""
+    if prepare := KERNELS.get((origin.domain, origin.type)):
+        prepare(c.attrs)  # checks the attributes
     node = onnx.NodeProto()
     node.CopyFrom(c.proto)
     node.domain = origin.onnx_domain
@@ -37,7 +59,7 @@ def carry(c: Conversion, origin: OriginType, opsets: Mapping[str, int]) -> Seque
         if attribute.HasField("t"):  # it may be external
             attribute.t.CopyFrom(numpy_helper.from_array(c.attrs[attribute.name]))
         if attribute.HasField("g") or attribute.graphs:
-            raise NotImplementedError("onnx.reference is not used for operators with subgraphs")
+            raise NotImplementedError("its subgraphs must be converted at compile time")
     inputs = {name: value for name, value in zip(node.input, c.inputs, strict=True) if value}
     outputs = list(filter(None, node.output))
     graph = helper.make_graph(

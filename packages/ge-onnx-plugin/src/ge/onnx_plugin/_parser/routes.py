@@ -90,8 +90,8 @@ class Routes:
             return
         if functions.has_body(schema):
             yield functools.partial(_expand, schema)
-        if carrying.can_carry(origin, node):
-            yield lambda scope, c: carrying.carry(c, origin, scope.opsets)
+        if carrying.can_carry(origin):
+            yield lambda scope, c: carrying.carry_if_trusted(c, origin, scope.opsets)
 
     def is_standard(self, origin: OriginType, node: onnx.NodeProto) -> bool:
         """Whether ONNX's schema, if there is one, says what the node means."""

@@ -10,9 +10,9 @@ from typing import Any
 import onnx
 
 from ge.error import GeError
-from ge.graph import Graph, Value
+from ge.graph import Graph, TensorType, Value
 from ge.graph.dims import Unknown
-from ge.onnx_plugin._parser import functions
+from ge.onnx_plugin._parser import carrying, functions
 from ge.onnx_plugin._parser.routes import Opsets, Routes, imported_opsets, origin_of
 from ge.onnx_plugin._parser.schemas import OriginType, attribute_value, signature_of
 from ge.onnx_plugin._parser.structure import free_names, in_order
@@ -125,17 +125,26 @@ class Scope:
 
     def _convert(self, node: onnx.NodeProto, name: str, origin: OriginType) -> Conversion:
         c = Conversion(self, node, name, origin.opset, self._attributes(node, origin))
-        reasons = []
+        reasons, needs_shapes = [], not all(map(_is_ranked, filter(None, c.inputs)))
         for route in self.routes.of(origin, node):
             try:
                 results = route(self, c)
             except (NotImplementedError, Unknown) as reason:
                 reasons.append(f"it needs {reason}" if isinstance(reason, Unknown) else str(reason))
-                self.graph.remove_unused(c.added)
+                needs_shapes |= isinstance(reason, Unknown)
+                for added in reversed(c.added):  # but not the constants that they read
+                    self.graph.remove_node(added)
                 c.added.clear()
                 continue
             self._name_results(c, [results] if isinstance(results, Value) else results)
             return c
+        if needs_shapes and self.routes.is_standard(origin, node) and signature_of(origin):
+            try:  # to be converted when it runs, and its shapes are known
+                self._name_results(c, carrying.carry(c, origin, self.opsets))
+            except NotImplementedError as reason:
+                reasons.append(str(reason))
+            else:
+                return c
         raise GeError(f"this form is not supported: {'; '.join(reasons)}", code="E16002")
 
     def _attributes(self, node: onnx.NodeProto, origin: OriginType) -> dict[str, Any]:
@@ -157,3 +166,7 @@ class Scope:
                 value.name = self.prefix + name
             if value.node in added and (value.index != index or self.prefix):
                 value.node.set_output_attr("_source_index", value.index, index)
+
+
+def _is_ranked(value: Value) -> bool:
+    return not isinstance(value.type, TensorType) or value.type.shape is not None
