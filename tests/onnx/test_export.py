@@ -96,11 +96,31 @@ def test_names_and_dynamic_axes_are_the_sources():
 
 
 def test_quantised_products_stay_quantised():
-    x, weights = RNG.integers(0, 256, (3, 400), np.uint8), RNG.integers(-99, 99, (400, 99), np.int8)
+    # With larger inputs, ONNX Runtime saturates on AVX2.
+    x, weights = RNG.integers(0, 128, (3, 400), np.uint8), RNG.integers(-99, 99, (400, 99), np.int8)
     source, feeds = node_model("MatMulInteger", [x, weights, np.uint8(7)], constants=[1])
     model = exported(optimize(source))
     assert [node.op_type for node in model.graph.node] == ["MatMulInteger"]
     assert_close(session(model).run(None, feeds), [(x.astype(np.int32) - 7) @ weights])
+
+
+@pytest.mark.parametrize("axes", [1, 2, 3])
+@pytest.mark.parametrize("constants", [[], [1, 2, 3]])
+@pytest.mark.parametrize("weight_zero", [120, [0, 255, 9]])
+def test_an_integer_convolution_is_exact_and_runs(axes, constants, weight_zero):
+    x = RNG.integers(0, 256, (1, 2, *[4] * axes), np.uint8)
+    weight = RNG.integers(0, 256, (3, 2, *[2] * axes), np.uint8)
+    zero = np.uint8(weight_zero)
+    source, feeds = node_model("ConvInteger", [x, weight, np.uint8(7), zero], constants=constants)
+    centred = [x - np.float32(7), weight - np.float32(zero).reshape(-1, *[1] * (axes + 1))]
+    exact = session(node_model("Conv", centred)[0]).run(None, {"x0": centred[0], "x1": centred[1]})
+    assert_close(session(exported(optimize(source))).run(None, feeds), [exact[0].astype("i4")])
+
+
+@pytest.mark.parametrize("shape", ["[n]", "[?]", ""])
+def test_an_output_whose_rank_is_not_inferred_has_the_sources(shape):
+    source = text_model(f"g (float[n, 1] x) => (float{shape} y) {{ y = Squeeze(x) }}")
+    assert exported(optimize(source)).graph.output == source.graph.output
 
 
 def test_weights_that_one_file_cannot_hold_go_beside_it(monkeypatch):

@@ -1,5 +1,6 @@
 """Operators on images. ONNX has the channels first, so other layouts are transposed."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ge.graph import Format, dims, is_float
-from ge.onnx_plugin._export.integers import narrow_operands
+from ge.onnx_plugin._export.integers import pairs_of_terms
 from ge.onnx_plugin._export.rules import exports
 from ge.onnx_plugin._export.writer import Writer, fixed
 from ge.ops import families
@@ -19,14 +20,16 @@ _GRID_MODES = {"bilinear": "linear", "bicubic": "cubic"}
 @exports(families.Convolutions)
 def convolution(w: Writer, op: Any) -> str:
     attrs = _placement(op.window, op.padding_mode) | {"group": op.groups}
-    if operands := narrow_operands(op.x, op.filter):
-        x, filter = map(w.transposed, operands, (op.data_axes, op.filter_axes))
-        y = w.ConvInteger(x, filter, *operands[2:], **attrs)
-        y = w.Add(y, w.shaped(op.bias, [-1] + [1] * op.spatial_rank)) if op.bias else y
-    else:
-        work = op.y.dtype if is_float(op.y.dtype) else np.dtype(np.float64)  # exact for integers
-        y = w.Conv(*_filtered(w, op, work), op.bias and w.cast(op.bias, work), **attrs)
-        y = w.cast(y, op.y.dtype, work)
+    if is_float(op.y.dtype):
+        y = w.Conv(*_filtered(w, op, op.y.dtype), op.bias and w.cast(op.bias, op.y.dtype), **attrs)
+        return _restored(w, y, op.data_axes)
+    parts = []
+    for a, b in pairs_of_terms(w, op.x, op.filter):
+        x, filter = w.transposed(a.elements, op.data_axes), w.transposed(b.elements, op.filter_axes)
+        part, place = w.ConvInteger(x, filter, a.zero, b.zero, **attrs), a.place + b.place
+        parts.append(w.Mul(part, np.int32(256**place)) if place else part)
+    parts += [w.shaped(op.bias, [-1] + [1] * op.spatial_rank, np.int32)] if op.bias else []
+    y = w.cast(functools.reduce(w.Add, parts), op.y.dtype, np.int32)
     return _restored(w, y, op.data_axes)
 
 

@@ -1,36 +1,78 @@
-"""Finding the 8-bit operands behind an int32 product, so that it is exported as a quantised one."""
+"""Products of int32 as ONNX's products of 8-bit integers, which are all that runtimes convolve."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ge.graph import Value
+from ge.onnx_plugin._export.writer import Writer
+
+_INT32_BYTES = 4
 
 
-def narrow_operands(left: Value, right: Value) -> list[Any] | None:
-    """Both operands and then their zero points, as `MatMulInteger` and `ConvInteger` take them."""
-    if left.dtype != np.int32 or not (a := _narrow(left)) or not (b := _narrow(right)):
+@dataclass(frozen=True)
+class Term:
+    """`(elements - zero) * 256**place`, with 8-bit elements and a scalar zero point or None."""
+
+    elements: Any
+    zero: Any = None
+    place: int = 0
+
+
+def narrow_operands(w: Writer, left: Value, right: Value) -> list[Any] | None:
+    """Both operands and then their zero points, if each is one `Term`."""
+    if left.dtype != np.int32 or not (a := _narrow(w, left)) or not (b := _narrow(w, right)):
         return None
-    return [a[0], b[0], a[1], b[1]]
+    return [a.elements, b.elements, a.zero, b.zero]
 
 
-def _narrow(value: Value) -> tuple[Any, Any] | None:
-    """An 8-bit `x` and a scalar `zero` (None for 0) such that `value` is `x - zero`."""
+def pairs_of_terms(w: Writer, left: Value, right: Value) -> list[tuple[Term, Term]]:
+    """The pairs whose products add up to that of `left` and `right`, as int32 wraps around."""
+    lefts, rights = _terms(w, left), _terms(w, right)
+    return [(a, b) for a in lefts for b in rights if a.place + b.place < _INT32_BYTES]
+
+
+def _terms(w: Writer, value: Value) -> list[Term]:
+    if term := _narrow(w, value):
+        return [term]
+    terms: list[Term] = []
+    if (elements := value.constant) is not None:
+        while elements.any() and len(terms) < _INT32_BYTES:
+            low = elements.astype(np.int8).astype(np.int64)
+            # Unsigned, since ONNX Runtime's products of uint8 and int8 saturate on AVX2.
+            terms.append(Term((low + 128).astype(np.uint8), np.uint8(128), len(terms)))
+            elements = (elements - low) // 256
+        return terms
+    rest = w.cast(value, np.int32)
+    for place in range(_INT32_BYTES):
+        low = w.Mod(rest, np.int32(256))
+        terms.append(Term(w.cast(low, np.uint8), place=place))
+        rest = w.Div(w.Sub(rest, low), np.int32(256))
+    return terms
+
+
+def _narrow(w: Writer, value: Value) -> Term | None:
     if (elements := value.constant) is not None:
         zero = -int(elements.min(initial=0))
-        fits = int(elements.max(initial=0)) + zero <= 255
-        return ((elements + zero).astype(np.uint8), np.uint8(zero)) if fits else None
+        fits = zero <= 255 and int(elements.max(initial=0)) + zero <= 255
+        return Term((elements + zero).astype(np.uint8), np.uint8(zero)) if fits else None
+    if value.dtype in (np.int8, np.uint8):
+        return Term(value)
     if x := _before_cast(value):
-        return x, None
+        return Term(x)
+    if value.node.type == "Unsqueeze" and (x := value.node.inputs[0]):  # of a 1-D convolution
+        term = _narrow(w, x)
+        return term and replace(term, elements=w.Unsqueeze(term.elements, value.node.attrs["axes"]))
     if value.node.type != "Sub":
         return None
     wide, zero_point = value.node.inputs
     if wide is None or zero_point is None or zero_point.shape or not (x := _before_cast(wide)):
         return None
     if (number := zero_point.constant) is not None:
-        return (x, number.astype(x.dtype)) if number.astype(x.dtype) == number else None
+        return Term(x, number.astype(x.dtype)) if number.astype(x.dtype) == number else None
     narrow_zero = _before_cast(zero_point)
-    return (x, narrow_zero) if narrow_zero and narrow_zero.dtype == x.dtype else None
+    return Term(x, narrow_zero) if narrow_zero and narrow_zero.dtype == x.dtype else None
 
 
 def _before_cast(value: Value) -> Value | None:

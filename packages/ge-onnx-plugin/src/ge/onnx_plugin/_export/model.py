@@ -90,10 +90,17 @@ def _axis(dim: Dim) -> int | str | None:
 
 
 def _restore_axis_names(body: onnx.GraphProto, source: Mapping[str, Sequence[str]]) -> None:
-    """Name the outputs' free axes as the source did, unless it wrongly used an input's name."""
+    """Give outputs the source's rank where none was inferred, and its names for their free axes.
+
+    A name is left out if the source wrongly used that of an input's axis.
+    """
     of_inputs = {dim.dim_param for x in body.input for dim in x.type.tensor_type.shape.dim}
     for output in body.output:
-        axes, names = output.type.tensor_type.shape.dim, source.get(output.name, ())
+        tensor, names = output.type.tensor_type, source.get(output.name, ())
+        if output.name in source and not tensor.HasField("shape"):  # ONNX's checker demands one
+            tensor.shape.SetInParent()
+            tensor.shape.dim.extend(onnx.TensorShapeProto.Dimension() for _ in names)
+        axes = tensor.shape.dim
         for dim, name in zip(axes, names if len(names) == len(axes) else (), strict=False):
             if name and not dim.HasField("dim_value") and not (dim.dim_param and name in of_inputs):
                 dim.dim_param = name

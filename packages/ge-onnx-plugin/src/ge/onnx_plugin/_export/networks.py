@@ -41,7 +41,7 @@ def _suits_gemm(*values: Value) -> bool:
 
 
 def _product(w: Writer, a: Value, b: Value, transposes: tuple[bool, bool], y: Value) -> str:
-    if not any(transposes) and (operands := narrow_operands(a, b)):
+    if not any(transposes) and (operands := narrow_operands(w, a, b)):
         return w.MatMulInteger(*operands)
 
     def side(x: Value, flag: bool) -> str:

@@ -47,10 +47,10 @@ def parse(source: Path | onnx.ModelProto, compilation: Compilation) -> Graph:
     _add_inputs(scope, model.graph, shaped_inputs(compilation.options))
     apply_input_shapes(graph, compilation.options)
     graph.set_outputs(scope.convert_graph(model.graph, nodes, outputs), outputs)
-    shapes = {output.name: output.type.tensor_type.shape for output in model.graph.output}
+    tensors = {output.name: output.type.tensor_type for output in model.graph.output}
+    shapes = {name: tensor.shape for name, tensor in tensors.items() if tensor.HasField("shape")}
     axes = {name: [dim.dim_param for dim in shape.dim] for name, shape in shapes.items()}
-    if any(map(any, axes.values())):
-        graph.set_attr(OUTPUT_AXES, json.dumps(axes))
+    graph.set_attr(OUTPUT_AXES, json.dumps(axes))
     return graph
 
 
