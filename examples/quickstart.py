@@ -16,7 +16,7 @@ import onnx.parser
 
 import ge.compiler
 import ge.runtime
-from ge.utils import sample_inputs
+from ge.samples import sample_inputs
 
 SMALL_CNN = """
 <ir_version: 8, opset_import: ["" : 17]>

@@ -8,6 +8,7 @@ from hypothesis import given
 from ge import ops
 from ge.compiler import compile
 from ge.error import GeError
+from ge.formats import _air
 from ge.graph import (
     Format,
     Graph,
@@ -15,7 +16,6 @@ from ge.graph import (
     SequenceType,
     TensorDesc,
     TensorType,
-    _air,
     dims,
 )
 from tests.air.wire import fields

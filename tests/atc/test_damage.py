@@ -11,7 +11,7 @@ import pytest
 
 from ge.compiler import compile
 from ge.error import GeError, GeWarning
-from ge.utils import sample_inputs
+from ge.samples import sample_inputs
 from tests.atc.running import attempt, compiled, node, save_model
 from tests.graph.graphs import branching
 

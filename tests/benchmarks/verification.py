@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from ge.compiler import compile
-from ge.utils import sample_inputs
+from ge.samples import sample_inputs
 from tests.models import sources
 
 LIMIT = 15

@@ -11,7 +11,7 @@ from ge import offline_compile, runtime
 from ge.compiler import compile
 from ge.error import GeError, GeWarning
 from ge.graph import DataType, Graph, Tensor
-from ge.utils import read_arrays, write_arrays
+from ge.samples import read_arrays, write_arrays
 from tests.atc.running import atc, attempt, compiled, ge, node, save_model, save_negation
 
 CODES = "\x1b[2J\x9b1m\x07\r\u202e"

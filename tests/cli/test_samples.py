@@ -6,7 +6,7 @@ import pytest
 
 from ge.error import InputError
 from ge.graph import Graph, SequenceType, TensorType
-from ge.utils import sample_inputs, write_arrays
+from ge.samples import sample_inputs, write_arrays
 from tests.atc.running import compiled, node, save_model, save_negation
 from tests.graph.graphs import FLOAT
 

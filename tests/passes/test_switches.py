@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from ge.error import GeError, GeWarning
@@ -80,3 +82,11 @@ def test_the_option_is_case_sensitive(running):
     for text in "A:OFF", "A", "A:off,B:off":
         with pytest.raises(GeError, match="optimizationSwitch"):
             running(optimizationSwitch=text)
+
+
+def test_another_encoding_is_harmless_in_a_comment_and_named_elsewhere(running):
+    Path("gbk.cfg").write_bytes("# 关闭\nA:off".encode("gbk"))
+    assert running(fusionSwitchFile="gbk.cfg") == "B"
+    Path("gbk.cfg").write_bytes("A:off\n融合:off".encode("gbk"))
+    with pytest.raises(GeError, match="line 2 is in another encoding"):
+        running(fusionSwitchFile="gbk.cfg")

@@ -11,7 +11,7 @@ import os
 from acl._status import AclError, Code, gives_code, item_at, logger
 from acl.rt._devices import forget_devices, use_by_default
 from ge.error import GeError
-from ge.utils import read_text
+from ge.files import read_text
 
 _INTERFACE_VERSION = (1, 0, 0)
 _LOG_LEVELS = (logging.DEBUG, logging.INFO, logging.WARNING, logging.ERROR)

@@ -57,12 +57,12 @@ def ge_register_options(registry: Registry[Option]) -> None:
 @hookimpl
 def ge_register_formats(registry: Registry[ModelFormat]) -> None:
     def read(path: Path, compilation: Compilation) -> Graph:
-        from ge.graph import _air
+        from ge.formats import _air
 
         return _air.load(path)
 
     def write(graph: Graph, path: Path, compilation: Compilation) -> None:
-        from ge.compiler._air_export import export_air
+        from ge.formats._air.exporting import export_air
 
         export_air(graph, path)
 

@@ -11,8 +11,8 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TextIO
 
-from ge.error import GeError, printable
-from ge.hooks import Event, Observer, Progress, describe_exception
+from ge.error import GeError, describe_exception, printable
+from ge.hooks import Event, Observer, Progress
 
 INTERRUPTED = 130
 

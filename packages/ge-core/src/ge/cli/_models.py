@@ -15,7 +15,7 @@ from ge.files import user_path
 from ge.formats._registry import format_of, readers, suffixes
 from ge.graph import Graph
 from ge.hooks import Model, plugins
-from ge.utils import read_inputs, sample_inputs
+from ge.samples import read_inputs, sample_inputs
 
 T = TypeVar("T")
 

@@ -12,7 +12,7 @@ import numpy as np
 from ge.cli._console import print_json, print_table
 from ge.cli._models import add_input_arguments, add_model_argument, chosen_inputs, open_model
 from ge.graph import Array, dtype_name, is_float, is_integer
-from ge.utils._array_files import named_tensors, write_arrays
+from ge.samples._array_files import named_tensors, write_arrays
 
 
 class Run:

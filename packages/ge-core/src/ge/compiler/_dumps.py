@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ge.error import GeError
+from ge.formats._dumps import KINDS, Detail, write_dumps
 from ge.graph import Graph
-from ge.graph._dumps import KINDS, Detail, write_dumps
-from ge.hooks import Event, Observer, Options, PassEnded, StageEnded
-from ge.options import standard
+from ge.hooks import Event, Observer, PassEnded, StageEnded
+from ge.options import Options, standard
 
 _PASS = "AfterPass_"
 _LEVELS: dict[str, Callable[[str], bool]] = {

@@ -7,9 +7,9 @@ from collections import Counter
 from pathlib import Path
 
 from ge.error import GeError, GeWarning
-from ge.hooks import Event, ModelBuilt, Observer, Options, PassEnded, StageEnded
-from ge.options import standard
-from ge.utils import write_atomically
+from ge.files import write_atomically
+from ge.hooks import Event, ModelBuilt, Observer, PassEnded, StageEnded
+from ge.options import Options, standard
 
 _OPTIMISED = "PreRunAfterOptimizeGraphBeforeBuild"
 

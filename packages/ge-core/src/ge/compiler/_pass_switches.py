@@ -10,9 +10,8 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from ge.error import GeError, GeWarning
-from ge.hooks import Options
-from ge.options import standard
-from ge.utils import read_text
+from ge.files import check_decoded, read_text
+from ge.options import Options, standard
 
 _STATES = {"on": True, "off": False}
 _OPTION = "ge.optimizationSwitch (--optimization_switch)"
@@ -65,6 +64,7 @@ def _parse_file(path: str) -> Iterator[tuple[str, bool]]:
         read_text(path, "the fusion switch file"),
         flags=re.DOTALL,
     )
+    check_decoded(text, path)
     try:
         is_json = text.lstrip().startswith(("{", "["))
         for where, name, state in _json_entries(text) if is_json else _line_entries(text):

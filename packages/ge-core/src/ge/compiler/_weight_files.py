@@ -4,8 +4,7 @@ import json
 
 from ge.error import GeError
 from ge.graph import Graph
-from ge.hooks import Options
-from ge.options import standard
+from ge.options import Options, standard
 
 _OPTION = standard.VALUE_BINS.key
 _FORM = """JSON such as '{"weight_0": "weights/0.bin"}'"""

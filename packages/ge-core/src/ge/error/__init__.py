@@ -3,7 +3,9 @@
 import re
 from typing import Any
 
-__all__ = ["GeError", "GeWarning", "InputError", "PluginError", "printable"]
+from ge.error._tracebacks import describe_exception
+
+__all__ = ["GeError", "GeWarning", "InputError", "PluginError", "describe_exception", "printable"]
 
 # The C0 and C1 controls, Unicode's line separators, and the codes that reorder text.
 _CONTROL_CODES = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")

@@ -1,7 +1,7 @@
 """Paths as people type them, text as they save it, and files never seen half-written."""
 
-import codecs
 import contextlib
+import json
 import os
 import secrets
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from ge.error import GeError
 
-__all__ = ["read_text", "user_path", "write_atomically"]
+__all__ = ["check_decoded", "read_text", "user_path", "write_atomically"]
 
 _OPEN_FILES = Path("/proc/self/fd")
 _PLAIN_CHARACTERS = str.maketrans("\r\u00a0\u3000", "\n  ", "\ufeff\u200b\x1a")
@@ -59,7 +59,9 @@ def _unnamed_file(folder: Path) -> BinaryIO | None:
 def read_text(path: str | os.PathLike[str], what: str) -> str:
     """A settings file, whichever editor saved it. `what` names it in errors: "the AIPP file".
 
-    It may be UTF-8, UTF-16 or GB 18030. Line ends become `\\n`, and look-alike blanks plain ones.
+    It may be UTF-8, UTF-16 or UTF-32. Line ends become `\\n`, and look-alike blanks plain ones.
+    Bytes of another encoding become U+FFFD, which is harmless in a comment; see `check_decoded`.
+    Raises `GeError` if the file cannot be read.
     """
     try:
         data = user_path(path).read_bytes()
@@ -68,16 +70,20 @@ def read_text(path: str | os.PathLike[str], what: str) -> str:
     except OSError as error:
         problem = f"cannot read {what} {os.fspath(path)!r}: {error.strerror}"
         raise GeError(problem, code="E13003") from error
-    for encoding in _likely_encodings(data):
-        with contextlib.suppress(UnicodeDecodeError):
-            text = data.decode(encoding)
-            return text.replace("\r\n", "\n").translate(_PLAIN_CHARACTERS)
-    raise GeError(f"{what} {os.fspath(path)!r} is not text; save it as UTF-8", code="E13005")
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    if "\0" in text:
+        raise GeError(f"{what} {os.fspath(path)!r} is not text; save it as UTF-8", code="E13005")
+    return text.replace("\r\n", "\n").translate(_PLAIN_CHARACTERS)
 
 
-def _likely_encodings(data: bytes) -> list[str]:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return ["utf-16"]
-    if b"\0" in data[:2]:
-        return ["utf-16-le" if data[0] else "utf-16-be"]
-    return [] if b"\0" in data else ["utf-8", "gb18030", "latin-1"]
+def check_decoded(text: str, path: str | os.PathLike[str]) -> str:
+    """Return `text`, which is what `read_text` gave less any comments, if all of it was decoded.
+
+    Otherwise raise `GeError`, naming the line.
+    """
+    before, unreadable, _ = text.partition("\N{REPLACEMENT CHARACTER}")
+    if unreadable:
+        line = before.count("\n") + 1
+        problem = f"{os.fspath(path)}, line {line} is in another encoding; save the file as UTF-8"
+        raise GeError(problem, code="E13005")
+    return text

@@ -3,7 +3,7 @@
 from ge.error import GeError
 from ge.ge_global._operators import find_operators
 from ge.graph import expect
-from ge.hooks import Options
+from ge.options import Options
 
 __all__ = ["GeApi", "global_options"]
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
@@ -19,6 +18,7 @@ from ge.graph._copying import copy_nodes
 from ge.graph._enums import DumpFormat
 from ge.graph._journal import Journal
 from ge.graph._ordering import topological_order
+from ge.graph._serializer import serializer
 from ge.graph._size_limits import SizeLimits
 from ge.graph._value import CONSTANT_TYPES, Value
 from ge.graph._value_types import ValueType
@@ -364,19 +364,15 @@ class Graph(Uncopyable):
         for graph in self.walk():
             graph._loose_subgraphs.pop(name, None)
 
-    # Files and text. These modules need protobuf and the operators, which import this one.
+    # Files and text
 
     def save_to_air(self, file_path: StrPath, *, external_weights: bool = False) -> None:
         """Write an `.air` file. Weights go into `air_weight/` beside it if asked, or past 2 GiB."""
-        from ge.graph import _air
-
-        _air.save(self, user_path(file_path), external_weights=external_weights)
+        serializer().save_air(self, user_path(file_path), external_weights)
 
     def load_from_air(self, file_path: StrPath) -> None:
         """Become the graph in an `.air` file. If that fails, this graph stays as it was."""
-        from ge.graph import _air
-
-        loaded = _air.load(user_path(file_path))
+        loaded = serializer().load_air(user_path(file_path))
         for node in self.nodes:
             self.remove_node(node)
         self.journal._note_attrs(self)
@@ -389,17 +385,11 @@ class Graph(Uncopyable):
 
     def dump_to_file(self, format: DumpFormat = DumpFormat.kReadable, suffix: str = "") -> None:
         """Write `ge_<format>_<number>_<name>_0_<suffix>` in the working folder, without weights."""
-        from ge.graph._dumps import Detail, write_dumps
-
-        formats, labels = [expect(format, DumpFormat, "format")], (self._name, "0")
-        write_dumps(
-            self, formats, Detail.NO_WEIGHTS, Path(), *labels, expect(suffix, str, "suffix")
-        )
+        expect(format, DumpFormat, "format")
+        serializer().dump_to_file(self, format, expect(suffix, str, "suffix"))
 
     def dump_to_stream(self, format: DumpFormat = DumpFormat.kReadable) -> str:
-        from ge.graph._dumps import dump_text
-
-        return dump_text(self, expect(format, DumpFormat, "format"))
+        return serializer().dump_text(self, expect(format, DumpFormat, "format"))
 
     def __str__(self) -> str:
         return self.dump_to_stream()

@@ -1,6 +1,21 @@
-"""How distributions meet: hook specifications, protocols, trace events and discovery."""
+"""How distributions meet: hook specifications, what they pass, trace events and discovery.
 
+So that a plugin needs only this import, it also has names from `ge.engines` and `ge.options`.
+"""
+
+from ge.engines import (
+    Artifact,
+    Engine,
+    EngineUnavailable,
+    KernelTiming,
+    LoadContext,
+    Runnable,
+    Segment,
+    WeightLayout,
+)
+from ge.error import describe_exception
 from ge.hooks._calling import Plugins, plugins
+from ge.hooks._commands import Command, Template
 from ge.hooks._compilation import Compilation, Facts, PassError, PassRun
 from ge.hooks._discovery import Plugin, load_entry_points
 from ge.hooks._events import (
@@ -14,24 +29,10 @@ from ge.hooks._events import (
     StageEnded,
 )
 from ge.hooks._formats import ModelFormat
+from ge.hooks._models import Model, TensorInfo
 from ge.hooks._paths import load_paths
-from ge.hooks._protocols import (
-    Artifact,
-    Command,
-    Engine,
-    EngineUnavailable,
-    KernelTiming,
-    LoadContext,
-    Model,
-    Runnable,
-    Segment,
-    TensorInfo,
-)
 from ge.hooks._registries import Origin, PassRegistry, PassSpec, PassStage, Registry
 from ge.hooks._specs import hookimpl
-from ge.hooks._templates import Template
-from ge.hooks._tracebacks import describe_exception
-from ge.hooks._weight_layout import WeightLayout
 from ge.options import Option, Options
 
 __all__ = [

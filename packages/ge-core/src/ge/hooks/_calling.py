@@ -11,7 +11,7 @@ from typing import Any
 
 import pluggy
 
-from ge.error import GeError
+from ge.error import GeError, describe_exception
 from ge.hooks import _specs
 from ge.hooks._compilation import Compilation
 from ge.hooks._discovery import (
@@ -20,7 +20,6 @@ from ge.hooks._discovery import (
     load_entry_points,
     modules_being_imported,
 )
-from ge.hooks._tracebacks import describe_exception
 
 _GROUP = "ge.plugins"
 

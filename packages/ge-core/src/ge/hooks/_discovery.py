@@ -13,9 +13,8 @@ from typing import Any
 
 from importlib_metadata import Distribution, distributions
 
-from ge.error import PluginError
+from ge.error import PluginError, describe_exception
 from ge.hooks._registries import Origin
-from ge.hooks._tracebacks import describe_exception
 
 
 @dataclass(frozen=True)

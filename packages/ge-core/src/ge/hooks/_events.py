@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
     from ge.graph import Edits, Graph, Node
-    from ge.hooks._protocols import Model
+    from ge.hooks._models import Model
     from ge.hooks._registries import PassSpec
 
 

@@ -12,10 +12,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
+from ge.error import describe_exception
 from ge.files import user_path
 from ge.hooks._discovery import Plugin
 from ge.hooks._registries import Origin
-from ge.hooks._tracebacks import describe_exception
 
 _loaded: dict[Path, ModuleType] = {}
 # A file that failed is tried again, but may then trip over what its first half registered.

@@ -15,13 +15,14 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
+    from ge.engines import Engine
     from ge.graph import Graph
+    from ge.hooks._commands import Command, Template
     from ge.hooks._compilation import Compilation
     from ge.hooks._events import Observer
     from ge.hooks._formats import ModelFormat
-    from ge.hooks._protocols import Command, Engine, Model
+    from ge.hooks._models import Model
     from ge.hooks._registries import PassRegistry, Registry
-    from ge.hooks._templates import Template
     from ge.options import Option
 
 hookspec = pluggy.HookspecMarker("ge")

@@ -5,13 +5,13 @@ import warnings
 from dataclasses import dataclass, field
 
 from ge.error import GeError, GeWarning
+from ge.files import write_atomically
 from ge.ge_global import reporting
 from ge.ge_global._operators import find_operators
 from ge.graph import Graph, Uncopyable, expect
-from ge.hooks import Model, Options
+from ge.hooks import Model
 from ge.offline_compile._bundle import pack
-from ge.options import standard
-from ge.utils import write_atomically
+from ge.options import Options, standard
 
 __all__ = [
     "GraphWithOptions",

@@ -14,14 +14,13 @@ from ge.cli._console import print_table, progress
 from ge.cli._describing import byte_size, summary_of, summary_rows, under
 from ge.compiler._pipeline import Pipeline
 from ge.error import GeError
-from ge.files import user_path
+from ge.files import user_path, write_atomically
 from ge.formats._registry import suffixes, writers
 from ge.graph import Graph
 from ge.hooks import Compilation, Event, Model, PassEnded, Progress, plugins
 from ge.pyatc._paths import host_named, output_path, write_json
 from ge.pyatc._reporting import print_model_info
 from ge.pyatc._request import Request, with_framework_code
-from ge.utils import write_atomically
 
 
 def compile_model(request: Request) -> None:

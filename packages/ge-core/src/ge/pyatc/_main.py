@@ -9,7 +9,7 @@ from typing import NoReturn
 from ge.cli._console import INTERRUPTED, console, explain
 from ge.compiler._log import open_log
 from ge.error import GeError
-from ge.hooks import Options
+from ge.options import Options
 from ge.pyatc import _flags
 from ge.pyatc._compiling import check_model, compile_model
 from ge.pyatc._help import help_lines

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ge.error import GeError
-from ge.files import user_path
+from ge.files import user_path, write_atomically
 from ge.pyatc._request import Request
-from ge.utils import write_atomically
 
 _CPU_NAMES = {"amd64": "x86_64", "arm64": "aarch64"}
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ge.compiler._options import declared_options
 from ge.error import GeError, GeWarning
-from ge.utils import read_text
+from ge.files import check_decoded, read_text
 
 _LEVELS = ("global", "session", "graph")  # the later wins
 
@@ -14,7 +14,7 @@ _LEVELS = ("global", "session", "graph")  # the later wins
 def read_raw_options(path: str, lenient: bool) -> tuple[dict[str, str], dict[str, str], list[str]]:
     """Options that have a flag, by its name; the others, by key; and the keys with no effect."""
     declared = {key: o for o in declared_options() for key in (o.key, *o.aliases)}
-    text = read_text(path, "the options file")
+    text = check_decoded(read_text(path, "the options file"), path)
 
     def fault(key: str, problem: str, code: str = "E10032") -> GeError:
         line = text.count("\n", 0, max(text.find(f'"{key}"'), 0)) + 1

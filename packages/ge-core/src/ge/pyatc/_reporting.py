@@ -9,19 +9,18 @@ from ge.cli import open_model
 from ge.compiler import apply_input_shapes
 from ge.compiler._pipeline import Pipeline
 from ge.error import GeError
-from ge.files import user_path
+from ge.files import check_decoded, read_text, user_path
 from ge.formats import format_of
 from ge.hooks import Model
 from ge.options import standard
 from ge.pyatc._paths import output_path, write_json
 from ge.pyatc._request import Request
-from ge.utils import read_text
 
 _PUBLISHED_SPELLING = {"ONNX": "Onnx"}
 
 
 def model_to_json(request: Request) -> None:
-    from ge.graph import _air
+    from ge.formats import _air
 
     target, source = output_path(request, "json"), request.flags["om"]
     if "framework" in request.flags or _is_source(source):
@@ -37,10 +36,11 @@ def model_to_json(request: Request) -> None:
 
 
 def dump_to_json(request: Request) -> None:
-    from ge.graph import _air
+    from ge.formats import _air
 
     target, source = output_path(request, "json"), request.flags["om"]
-    write_json(target, _air.to_json(_air.from_text(read_text(source, "the dump"), source)))
+    text = check_decoded(read_text(source, "the dump"), source)
+    write_json(target, _air.to_json(_air.from_text(text, source)))
     print(f"Wrote {target}")
 
 

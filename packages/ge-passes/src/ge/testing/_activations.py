@@ -13,11 +13,11 @@ import numpy as np
 from ge import ops
 from ge.error import GeError, InputError
 from ge.graph import UNINFERRED, Graph, TensorType, Value, dims, dtype_name, is_float, is_integer
+from ge.samples import sample_inputs
 from ge.testing._excerpts import level_as_it_was
 from ge.testing._rewrites import Rewrite
 from ge.testing._running import Run, run_all, sizes_of
 from ge.testing._seeding import Trial, size_of
-from ge.utils import sample_inputs
 
 _MOST_SAMPLES = 3
 _MANY_ELEMENTS = 10_000_000  # in all of a sample's tensors; with more, two samples must do

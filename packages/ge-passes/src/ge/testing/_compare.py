@@ -11,13 +11,14 @@ from typing import Any
 
 from ge.cli import open_graph, print_json, print_table
 from ge.error import GeError
+from ge.files import write_atomically
 from ge.graph import Graph, Node, Value
 from ge.hooks import Compilation, Model, Options, plugins
+from ge.samples import read_inputs, sample_inputs
 from ge.testing._activations import fitted
 from ge.testing._half import run_in_half
 from ge.testing._numbers import describe_gap, gap_between
 from ge.testing._running import Run, run_all
-from ge.utils import read_inputs, sample_inputs, write_atomically
 
 _FLOAT32 = {"ge.engine": "cpu"}
 _BFLOAT16 = {**_FLOAT32, "ge.exec.precision_mode": "allow_mix_precision_bf16"}

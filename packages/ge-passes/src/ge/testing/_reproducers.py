@@ -12,15 +12,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ge import ops, utils
+from ge import ops, samples
 from ge.error import GeError
-from ge.files import user_path
+from ge.files import read_text, user_path, write_atomically
 from ge.graph import Graph, OptionalType, SequenceType
 from ge.hooks import Model, Options, PassRegistry, PassSpec, plugins
 from ge.testing._checking import apply_alone, declared_tolerance
 from ge.testing._judging import Judge, Mismatch
 from ge.testing._seeding import Trial
-from ge.utils import read_text, write_atomically
 
 _PASS_PATH = "ASCEND_GE_PY_PASS_PATH"
 _CASE, _INPUTS = "case.json", "inputs.npz"
@@ -145,11 +144,11 @@ def _load(path: Path) -> Graph:
 
 def _save_inputs(folder: Path, graph: Graph, inputs: Sequence[Any]) -> None:
     names = [value.node.name for value in graph.inputs]
-    utils.write_arrays(folder / _INPUTS, dict(zip(names, inputs, strict=True)))
+    samples.write_arrays(folder / _INPUTS, dict(zip(names, inputs, strict=True)))
 
 
 def _load_inputs(folder: Path, graph: Graph) -> list[Any]:
-    arrays = utils.read_arrays(folder / _INPUTS)
+    arrays = samples.read_arrays(folder / _INPUTS)
     inputs: list[Any] = []
     for value in graph.inputs:
         name, kind = value.node.name, value.type

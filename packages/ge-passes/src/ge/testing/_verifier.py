@@ -22,6 +22,7 @@ from ge.hooks import (
     StageEnded,
 )
 from ge.passes._region import show_nodes
+from ge.samples import read_inputs
 from ge.testing._activations import Activations
 from ge.testing._checking import Outcome, RewriteChecker, declared_tolerance, is_spliced
 from ge.testing._end_to_end import (
@@ -34,7 +35,6 @@ from ge.testing._end_to_end import (
 from ge.testing._reproducers import save_model_case, save_rewrite_case
 from ge.testing._rewrites import Rewrite, merged
 from ge.testing._verdicts import Verdict, VerificationError
-from ge.utils import read_inputs
 
 FIRST_STAGE, LAST_STAGE = "PreRunBegin", "PreRunAfterOptimizeGraphBeforeBuild"
 _LISTED = 6

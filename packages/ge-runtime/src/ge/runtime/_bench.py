@@ -18,8 +18,8 @@ from ge.cli import (
     print_table,
 )
 from ge.error import GeError, printable
+from ge.files import write_atomically
 from ge.hooks import KernelTiming
-from ge.utils import write_atomically
 
 T = TypeVar("T")
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
 from ge.error import GeError
+from ge.files import write_atomically
 from ge.graph import Array
 from ge.runtime._checksum import checksum, read_summed
 from ge.runtime._container import BlockWriter, damaged
 from ge.runtime._memory import room_for_weights
-from ge.utils import write_atomically
 
 _FOLDER = "weight"
 _STAGED = ".new-"

@@ -10,8 +10,7 @@ from ge.compiler._boundary._outputs import cast, choose_outputs, read_output_typ
 from ge.compiler._boundary._shapes import read_input_shapes, set_input_shapes
 from ge.error import GeError, GeWarning
 from ge.graph import DataType, Graph, TensorType, Value, to_data_type, to_dtype
-from ge.hooks import Options
-from ge.options import standard
+from ge.options import Options, standard
 
 
 def apply_input_shapes(graph: Graph, options: Options) -> None:

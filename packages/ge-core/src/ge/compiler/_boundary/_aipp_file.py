@@ -7,7 +7,7 @@ from typing import Any
 
 from ge.compiler._boundary._names import suggestion
 from ge.error import GeError
-from ge.utils import read_text
+from ge.files import check_decoded, read_text
 
 CHANNELS = {"rgb888_u8": 3, "yuv420sp_u8": 3, "xrgb8888_u8": 4, "yuv400_u8": 1}
 SIDES = ("top", "bottom", "left", "right")
@@ -78,6 +78,7 @@ def read_aipp_file(path: str) -> list[AippConfig]:
     # Full-width punctuation and letter case carry no meaning here, and comments may hold anything.
     text = unicodedata.normalize("NFKC", read_text(path, "the AIPP file")).lower()
     lines = [line.partition("#")[0] for line in text.split("\n")]
+    check_decoded("\n".join(lines), path)
     for number, content in enumerate(lines, 1):
         if octal := re.search(r":\s*(-?0\d+)", content):
             problem = f"{octal[1]} would be read as octal; drop the leading zero"
@@ -125,7 +126,7 @@ def _check(config: AippConfig) -> None:
 
 @functools.cache
 def _file_message() -> Any:
-    from ge.graph._protobuf import message_classes
+    from ge.formats.protobuf import message_classes
 
     messages = {
         "file": [(1, "aipp_op", "aipp_op[]")],

@@ -8,8 +8,7 @@ from ge.compiler._boundary._grammar import FREE, Range, Size
 from ge.compiler._boundary._names import entries
 from ge.error import GeError
 from ge.graph import Format, Value, dims
-from ge.hooks import Options
-from ge.options import standard
+from ge.options import Options, standard
 
 MAX_GEARS = 256
 _KINDS = {

@@ -7,7 +7,7 @@ from ge.compiler._boundary._gears import Gears
 from ge.compiler._boundary._grammar import FREE, Range, Size, parse_shapes
 from ge.error import GeError
 from ge.graph import Dim, Graph, TensorType, Value, dims
-from ge.hooks import Options
+from ge.options import Options
 
 _Axis = tuple[Value, int]
 

@@ -9,11 +9,11 @@ import onnx
 from onnx import helper, numpy_helper
 
 from ge.error import GeError
+from ge.files import write_atomically
 from ge.graph import Dim, Graph, Node, dims
 from ge.onnx_plugin._export.writer import Document, Writer, value_info
 from ge.onnx_plugin._parser.structure import all_nodes, needed_for
 from ge.onnx_plugin._types import OUTPUT_AXES
-from ge.utils import write_atomically
 
 MOST_INLINE_BYTES = 2**31 - 2**26  # protobuf's limit, less room for the nodes
 _LEAST_EXTERNAL_BYTES = 1024

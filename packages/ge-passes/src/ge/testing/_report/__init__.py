@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ge.error import GeError
+from ge.files import write_atomically
 from ge.hooks import (
     Compilation,
     Event,
@@ -25,7 +26,6 @@ from ge.testing._explaining import NearMisses
 from ge.testing._report._drawings import drawings
 from ge.testing._verdicts import Verdict
 from ge.testing._verifier import FIRST_STAGE, LAST_STAGE, Verifier
-from ge.utils import write_atomically
 
 _MOST_REFUSALS = 200  # of one pass
 

@@ -7,12 +7,12 @@ from typing import Any
 from google.protobuf import message, text_format
 
 from ge.error import GeError
+from ge.files import write_atomically
+from ge.formats._air.reading import decode
+from ge.formats._air.schema import ModelDef
+from ge.formats._air.weights import MAX_INLINE_BYTES, WeightFolder, weight_bytes
+from ge.formats._air.writing import encode
 from ge.graph import Graph
-from ge.graph._air.reading import decode
-from ge.graph._air.schema import ModelDef
-from ge.graph._air.weights import MAX_INLINE_BYTES, WeightFolder, weight_bytes
-from ge.graph._air.writing import encode
-from ge.utils import write_atomically
 
 __all__ = ["encode", "from_text", "load", "save", "to_json", "to_text"]
 

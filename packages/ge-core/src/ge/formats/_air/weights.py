@@ -10,8 +10,8 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from ge.error import GeError
+from ge.files import write_atomically
 from ge.graph import CONSTANT_TYPES, Array, DType, Graph, dtype_name
-from ge.utils import write_atomically
 
 MAX_INLINE_BYTES = 1848 * 2**20  # a message must stay under 2 GiB, nodes included
 

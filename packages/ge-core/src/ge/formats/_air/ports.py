@@ -3,7 +3,7 @@
 from typing import Any
 
 from ge import ops
-from ge.graph._air.values import peek
+from ge.formats._air.values import peek
 from ge.ops._prototype import count_attribute
 
 

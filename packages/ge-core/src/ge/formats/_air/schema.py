@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ge.formats.protobuf import Fields, message_classes
 from ge.graph._enums import DataType
-from ge.graph._protobuf import Fields, message_classes
 
 # fmt: off
 _WIRE_ORDER = (

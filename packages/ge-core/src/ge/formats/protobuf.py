@@ -5,6 +5,8 @@ from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
+__all__ = ["Fields", "message_classes"]
+
 Fields = Sequence[tuple[int, str, str]]
 """Number, name and type. `T[]` is a repeated field, and `T{}` a map from string to `T`."""
 
@@ -19,7 +21,10 @@ def message_classes(
     unions: Collection[str] = (),
     syntax: str = "proto3",
 ) -> dict[str, Any]:
-    """A class for each message. All the fields of one named in `unions` form a oneof."""
+    """A class for each of `messages`, by name. An enum's members are numbered from 0.
+
+    All the fields of a message that is named in `unions` form a oneof.
+    """
     file = descriptor_pb2.FileDescriptorProto(name="schema.proto", package=package, syntax=syntax)
     for name, members in enums.items():
         enum = file.enum_type.add(name=name)

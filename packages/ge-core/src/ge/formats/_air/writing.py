@@ -8,6 +8,8 @@ import numpy as np
 
 from ge import ops
 from ge.error import GeError
+from ge.formats._air.schema import DATA_TYPES, EXTRAS, LIST_FIELDS, ModelDef
+from ge.formats._air.weights import WeightFolder, to_bytes
 from ge.graph import (
     CONSTANT_TYPES,
     INPUT_TYPES,
@@ -28,8 +30,6 @@ from ge.graph import (
     to_dtype,
     type_to_json,
 )
-from ge.graph._air.schema import DATA_TYPES, EXTRAS, LIST_FIELDS, ModelDef
-from ge.graph._air.weights import WeightFolder, to_bytes
 from ge.graph._ports import describe
 
 _MODEL_COUNTS = ("memory_size", "p2p_memory_size", "stream_num", "event_num", "label_num")

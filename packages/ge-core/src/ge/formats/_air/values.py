@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from ge.error import GeWarning
+from ge.formats._air.schema import DATA_TYPES, EXTRAS, held_by
+from ge.formats._air.weights import from_bytes
 from ge.graph import (
     DataType,
     Format,
@@ -22,8 +24,6 @@ from ge.graph import (
     type_from,
     type_from_json,
 )
-from ge.graph._air.schema import DATA_TYPES, EXTRAS, held_by
-from ge.graph._air.weights import from_bytes
 
 _LEGACY_DUAL = 13
 

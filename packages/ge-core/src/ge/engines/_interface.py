@@ -1,8 +1,7 @@
-"""The shapes of the objects that plugins hand to each other."""
+"""What the runtime and an engine hand to each other."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
@@ -10,64 +9,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 from ge.error import GeError
 
 if TYPE_CHECKING:
-    import argparse
-
-    from ge.graph import Array, DType, Graph, Node, Value, ValueType
-    from ge.hooks._compilation import Facts
-    from ge.hooks._weight_layout import WeightLayout
+    from ge.engines._weight_layout import WeightLayout
+    from ge.graph import Array, Graph, Node, Value
     from ge.options import Options
-
-
-@dataclass(frozen=True)
-class TensorInfo:
-    """An input or output of a model, under the source model's name."""
-
-    name: str
-    shape: tuple[int, ...]  # -1 for a size that varies; (-2,) if the rank does
-    dtype: DType
-    type: ValueType  # the same, with the names of the sizes
-
-
-class Model(Protocol):
-    """A compiled model."""
-
-    @property
-    def inputs(self) -> Sequence[TensorInfo]: ...
-
-    @property
-    def outputs(self) -> Sequence[TensorInfo]: ...
-
-    @property
-    def graph(self) -> Graph:
-        """The optimised, portable graph. Do not edit it."""
-
-    @property
-    def options(self) -> Options:
-        """Those that it was compiled with."""
-
-    @property
-    def facts(self) -> Facts:
-        """What its compilation recorded; see `Compilation.facts`."""
-
-    threads: int
-    """How many threads a run may use. Setting it compiles nothing."""
-
-    variables: dict[str, Array]
-    """The values of `Variable` nodes, by name. Models that are given one dict share them."""
-
-    def run(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
-        """Take arrays by name or in order, and give new arrays that the caller owns."""
-
-    def profile(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[KernelTiming]:
-        """Run once, timing each kernel."""
-
-    def summary(self, detailed: bool = False) -> dict[str, Any]:
-        """What `ge inspect --json` prints; `detailed` adds `node_engines` and `arena_timeline`."""
-
-    def save(self, path: str | os.PathLike[str]) -> None: ...
-
-    def to_bytes(self) -> bytes:
-        """What `save` writes."""
 
 
 @dataclass(frozen=True)
@@ -155,15 +99,3 @@ class Engine(Protocol):
     def build(self, segment: Segment, options: Options) -> Artifact: ...
 
     def load(self, segment: Segment, artifact: Artifact, context: LoadContext) -> Runnable: ...
-
-
-class Command(Protocol):
-    """A subcommand of `ge`. Its `GeError` is printed without a traceback."""
-
-    name: str
-    help: str
-
-    def configure(self, parser: argparse.ArgumentParser) -> None: ...
-
-    def run(self, args: argparse.Namespace) -> int:
-        """Return the exit status."""

@@ -7,6 +7,9 @@ from typing import Any
 
 from ge import ops
 from ge.error import GeError
+from ge.formats._air.ports import bind_inputs, dynamic_counts, subgraph_input_index
+from ge.formats._air.values import ValueReader, descriptor, extras, peek
+from ge.formats._air.weights import WeightFolder, from_bytes
 from ge.graph import (
     CONSTANT_TYPES,
     INPUT_TYPES,
@@ -21,9 +24,6 @@ from ge.graph import (
     limits,
     to_dtype,
 )
-from ge.graph._air.ports import bind_inputs, dynamic_counts, subgraph_input_index
-from ge.graph._air.values import ValueReader, descriptor, extras, peek
-from ge.graph._air.weights import WeightFolder, from_bytes
 from ge.graph._ports import BARE_PORT, labelled
 
 _CONTROL = ":-1"

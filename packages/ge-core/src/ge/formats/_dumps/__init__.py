@@ -5,13 +5,9 @@ import re
 from collections.abc import Iterable
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ge.graph._enums import DumpFormat
-from ge.utils import write_atomically
-
-if TYPE_CHECKING:
-    from ge.graph.graph import Graph
+from ge.files import write_atomically
+from ge.graph import DumpFormat, Graph
 
 KINDS = {  # the name in DUMP_GRAPH_FORMAT, and the file name's start and end
     DumpFormat.kTxt: ("ge_proto", "ge_proto", ".txt"),
@@ -30,13 +26,13 @@ class Detail(IntEnum):
     TOPOLOGY = 3
 
 
-def dump_text(graph: "Graph", format: DumpFormat, detail: Detail = Detail.NO_WEIGHTS) -> str:
+def dump_text(graph: Graph, format: DumpFormat, detail: Detail = Detail.NO_WEIGHTS) -> str:
     if format is DumpFormat.kReadable:
-        from ge.graph._dumps.readable import readable
+        from ge.formats._dumps.readable import readable
 
         return readable(graph)
-    from ge.graph import _air
-    from ge.graph._dumps.netron import as_onnx
+    from ge.formats import _air
+    from ge.formats._dumps.netron import as_onnx
 
     everything = detail is Detail.EVERYTHING
     model = _air.encode(graph, weights=everything)
@@ -46,7 +42,7 @@ def dump_text(graph: "Graph", format: DumpFormat, detail: Detail = Detail.NO_WEI
 
 
 def write_dumps(
-    graph: "Graph", formats: Iterable[DumpFormat], detail: Detail, folder: Path, *labels: str
+    graph: Graph, formats: Iterable[DumpFormat], detail: Detail, folder: Path, *labels: str
 ) -> None:
     """Write `<kind>_<number>_<labels>`; the files of one dump share the number."""
     middle = "_".join([f"{next(_numbers):08d}", *map(_fit_for_file_name, labels)])

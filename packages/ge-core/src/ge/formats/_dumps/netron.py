@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ge.graph._air.schema import DATA_TYPES, held_by
-from ge.graph._protobuf import message_classes
+from ge.formats._air.schema import DATA_TYPES, held_by
+from ge.formats.protobuf import message_classes
 
 # The part of ONNX's schema that the dump uses: ge-core does not depend on the onnx package.
 _MODEL = message_classes(
