@@ -229,3 +229,92 @@ def test_quantised_operators_are_within_one_step(type, shapes, attrs, dtype):
     (got,), (expected,) = compile(model).run(feeds), session(model).run(None, feeds)
     assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
     np.testing.assert_allclose(got.astype(int), expected, atol=1)
+
+
+def h(*shape):
+    return f(*shape).astype(np.float16)
+
+
+LOWEST = float(np.finfo(np.float32).min)
+LARGE = np.float16([[[6e4, -6e4, 3e4, 1e4]]])
+
+
+@pytest.mark.parametrize("options", [None, HOST])
+@pytest.mark.parametrize(
+    ("type", "inputs", "attrs"),
+    [
+        (
+            "Attention",
+            [h(2, 4, 6), h(6, 24), h(24), i32([1, 1, 1, 0], [0, 0, 0, 0])],
+            {"num_heads": 2, "mask_filter_value": LOWEST},
+        ),
+        ("MultiHeadAttention", [h(1, 2, 4) * 400, h(1, 3, 4) * 400, h(1, 3, 4)], {"num_heads": 1}),
+        ("SkipLayerNormalization", [LARGE, LARGE, h(4), h(4), h(4)], {}),
+        ("SkipSimplifiedLayerNormalization", [LARGE, LARGE, h(4)], {}),
+        (
+            "EmbedLayerNormalization",
+            [i32([0]), None, LARGE[0], LARGE[0], None, h(4), h(4)],
+            {"outputs": 2},
+        ),
+    ],
+)
+def test_float16_does_not_overflow_inside_an_operator(type, inputs, attrs, options):
+    model, feeds = node_model(type, inputs, domain="com.microsoft", **attrs)
+    assert np.isfinite(session(model).run(None, feeds)[0]).all()
+    assert_matches_onnx_runtime(model, feeds, options=options, rtol=2e-2, atol=2e-2)
+
+
+@pytest.mark.parametrize("queries", [1, 2, 5])
+@pytest.mark.parametrize("penalty", [-1.0, LOWEST])
+def test_causal_attention_with_left_padding_and_more_keys_than_queries(queries, penalty):
+    inputs = [f(1, queries, 8), f(1, 5, 8), f(1, 5, 8), None, i32([0, 1, 1, 1, 1])]
+    check("MultiHeadAttention", inputs, num_heads=2, unidirectional=1, mask_filter_value=penalty)
+
+
+@pytest.mark.parametrize("attrs", [{}, {"local_window_size": 2}, {"causal": 0}])
+def test_the_padding_of_a_batch_never_makes_a_nan(attrs):
+    q, k, v = f(3, 2, 6, 16)
+    inputs = [q, k, v, None, None, i32(5, 1), np.int32(6)]
+    attrs = {"domain": "com.microsoft", "num_heads": 1, "kv_num_heads": 1, "outputs": 3, **attrs}
+    model, feeds = node_model("GroupQueryAttention", inputs, **attrs)
+    expected = session(model).run(None, feeds)
+    k[1, 2:] = v[1, 2:] = np.nan
+    assert_close(compile(model).run(feeds)[:1], expected[:1])
+
+
+@pytest.mark.parametrize("length", [1, 2, 4])
+def test_group_query_attention_on_the_cache_of_another_layer(length):
+    inputs = [f(1, length, 32), f(1, 0, 16), f(1, 0, 16), f(1, 1, 5, 16), f(1, 1, 5, 16), i32(3)]
+    inputs += [np.int32(4), f(9, 8), f(9, 8)]
+    check("GroupQueryAttention", inputs, num_heads=2, kv_num_heads=1, do_rotary=1, outputs=3)
+
+
+def test_rotary_tables_that_are_wider_than_the_rotation():
+    inputs = [f(1, 2, 16), np.array([[1, 4]]), f(6, 4), f(6, 4)]
+    check("RotaryEmbedding", inputs, num_heads=2, rotary_embedding_dim=4)
+
+
+@pytest.mark.parametrize("result", [[np.float32(0.3)], [None, np.uint8(3)], []])
+def test_the_zero_point_decides_the_type_of_qgemm(result):
+    a, b = RNG.integers(0, 9, (2, 3, 3), np.uint8)
+    check("QGemm", [a, np.float32(1), np.uint8(1), b, np.float32(2), np.uint8(2), None, *result])
+
+
+@pytest.mark.parametrize(
+    "attrs",
+    [
+        {"activation": "Tanh"},
+        {"activation": "Selu", "activation_alpha": 0.5, "activation_gamma": 2.0},
+        {"activation": "ScaledTanh", "activation_alpha": 0.5, "activation_beta": 2.0},
+        {"activation": "ParametricSoftplus", "activation_alpha": 0.5, "activation_beta": 2.0},
+    ],
+)
+def test_fused_gemm_with_beta_0_does_not_read_its_addend(attrs):
+    check("FusedGemm", [f(3, 4), f(4, 5), f(5) * np.nan], beta=0.0, **attrs)
+
+
+def test_half_of_a_pair_of_inputs_is_refused():
+    inputs = [f(1, 2, 4), f(1, 2, 4), f(1, 2, 4), None, None, None, f(1, 1, 3, 4)]
+    model, _ = node_model("MultiHeadAttention", inputs, domain="com.microsoft", num_heads=1)
+    with pytest.raises(GeError, match="both past_key and past_value"):
+        compile(model)

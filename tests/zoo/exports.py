@@ -146,15 +146,17 @@ def quantised_minilm():
     return downloaded("minilm-quantised", "Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
 
 
-def optimised_minilm():
+def optimised_minilm(half=False):
     def write(path):
         from onnxruntime.transformers.optimizer import optimize_model
 
         source = downloaded("minilm", "Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
         optimised = optimize_model(str(source), "bert", num_heads=12, hidden_size=384)
+        if half:
+            optimised.convert_float_to_float16()
         optimised.save_model_to_file(str(path))
 
-    return cached("minilm-optimised", write)
+    return cached("minilm-optimised" + "-float16" * half, write)
 
 
 def piper():

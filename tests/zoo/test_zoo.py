@@ -79,10 +79,11 @@ def test_quantised_minilm(rng):
     assert np.mean(cosines) >= 0.995
 
 
-def test_minilm_after_onnx_runtime_optimised_it(rng):
-    model, oracle = built(exports.optimised_minilm())
+@pytest.mark.parametrize(("half", "tolerance"), [(False, 1e-4), (True, 5e-3)])
+def test_minilm_after_onnx_runtime_optimised_it(rng, half, tolerance):
+    model, oracle = built(exports.optimised_minilm(half))
     for batch, length in [(1, 5), (3, 17)]:
-        assert_matches(model, oracle, sentences(rng, model, batch, length))
+        assert_matches(model, oracle, sentences(rng, model, batch, length), tolerance=tolerance)
 
 
 def test_piper_without_noise(rng):

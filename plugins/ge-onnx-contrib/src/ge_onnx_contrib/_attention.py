@@ -1,4 +1,7 @@
-"""Attention. Within it, a tensor is [batch, heads, length, head size]."""
+"""Attention. Within it, a tensor is [batch, heads, length, head size].
+
+Scores are float32 whatever the inputs are: float16 holds neither them nor the usual mask values.
+"""
 
 import numpy as np
 
@@ -8,6 +11,8 @@ from ge.es.tensor_like import Operand
 from ge_onnx_contrib._declaring import decomposes
 from ge_onnx_contrib._rotary import rotated
 from ge_onnx_contrib._tensors import (
+    both_or_neither,
+    float32,
     int64,
     joined,
     merge_heads,
@@ -18,8 +23,10 @@ from ge_onnx_contrib._tensors import (
     split_heads,
 )
 
+_LOWEST = float(np.finfo(np.float32).min)
 
-@decomposes("Attention", past_present_share_buffer=0, do_rotary=0, rotary_embedding_dim=0)
+
+@decomposes("Attention", past_present_share_buffer=0, do_rotary=0)
 def attention(
     x: TensorHolder,
     weights: TensorHolder,
@@ -33,6 +40,7 @@ def attention(
     unidirectional: int = 0,
     scale: float = 0.0,
     mask_filter_value: float = -10000.0,
+    rotary_embedding_dim: int = 0,  # has a meaning only with do_rotary
 ) -> list[TensorHolder]:
     def thirds(whole: TensorHolder) -> list[TensorHolder]:
         if qkv_hidden_sizes:
@@ -43,10 +51,10 @@ def attention(
     q, k, v = (split_heads(plus(op.BatchMatMulV2(x, w), b), num_heads) for w, b in parts)
     if past:
         k, v = (joined([op.GatherV2(past, i, 0), new], axis=2) for i, new in enumerate((k, v)))
-    scores = _masked(plus(_scores(q, k, scale), attention_bias), mask, mask_filter_value)
+    scores = _masked(_biased(_scores(q, k, scale), attention_bias), mask, mask_filter_value)
     if unidirectional:
         scores = _causal(scores, size(past, 3) if past else 0)
-    y = merge_heads(op.BatchMatMulV2(op.SoftmaxV2(scores), v))
+    y = _attended(scores, v)
     square = not qkv_hidden_sizes or qkv_hidden_sizes[1] == qkv_hidden_sizes[2]
     return [y, op.Pack([k, v], N=2)] if square else [y]
 
@@ -67,7 +75,9 @@ def multi_head_attention(
     scale: float = 0.0,
     mask_filter_value: float = -10000.0,
 ) -> list[TensorHolder]:
+    both_or_neither(past_key=past_key, past_value=past_value)
     if key is None:
+        both_or_neither(key=key, value=value)
         q, k, v = _unpacked(query, 3)
     else:
         q, (k, v) = query, (key, value) if value else _unpacked(key, 2)
@@ -81,16 +91,15 @@ def multi_head_attention(
         k, v = split_heads(k, num_heads), split_heads(v, num_heads)
     if past_key and past_value:
         k, v = joined([past_key, k], axis=2), joined([past_value, v], axis=2)
-    scores = plus(_scores(split_heads(q, num_heads), k, scale), attention_bias)
+    scores = _biased(_scores(split_heads(q, num_heads), k, scale), attention_bias)
     scores = _masked(scores, mask, mask_filter_value)
     if unidirectional:
         scores = _causal(scores, size(past_key, 2) if past_key else 0)
-    return [merge_heads(op.BatchMatMulV2(op.SoftmaxV2(scores), v)), k, v]
+    return [_attended(scores, v), k, v]
 
 
 @decomposes(
     "GroupQueryAttention",
-    causal=1,
     qk_output=0,
     sliding_window_cache=0,
     kv_cache_bit_width=0,
@@ -119,7 +128,13 @@ def group_query_attention(
     do_rotary: int = 0,
     rotary_interleaved: int = 0,
     smooth_softmax: int = 0,
+    causal: int = 1,
+    qk_norm_epsilon: float = 1e-6,  # has a meaning only with the norms' weights, which are refused
 ) -> list[TensorHolder]:
+    both_or_neither(key=key, value=value)
+    both_or_neither(past_key=past_key, past_value=past_value)
+    if not causal and local_window_size >= 0:
+        raise ValueError("local_window_size needs causal=1")
     if key and value:
         q = split_heads(query, num_heads)
         k, v = split_heads(key, kv_num_heads), split_heads(value, kv_num_heads)
@@ -142,8 +157,13 @@ def group_query_attention(
             turns = op.SelectV2(
                 is_prompt, rows + sliced(op.Reshape(positions, [-1]), 0, [0], [1]), positions
             )
-        q, k = (rotated(x, turns, cos, sin, bool(rotary_interleaved)) for x in (q, k))
-    k, v = _cached(past_key, k, earlier, longest), _cached(past_value, v, earlier, longest)
+        q, k = (
+            rotated(x, sliced(turns, 1, [0], size(x, 2)), cos, sin, bool(rotary_interleaved))
+            for x in (q, k)
+        )
+    # A layer with no keys of its own reads the cache of another, which has this step's already.
+    kept = op.SelectV2(op.Equal(size(k, 2), 0), totals, earlier)
+    k, v = _cached(past_key, k, kept, longest), _cached(past_value, v, kept, longest)
 
     # The queries of a group lie one after another, so keys and values need not be repeated.
     grouped = joined([[0, kv_num_heads], length * (num_heads // kv_num_heads), [0]])
@@ -153,20 +173,26 @@ def group_query_attention(
         scores = op.Tanh(scores / softcap) * softcap
     if attention_bias:
         spare = size(k, 2) - size(attention_bias, 3)
-        scores = scores + op.PadV3(attention_bias, joined([[0] * 7, spare]))
+        scores = scores + op.PadV3(float32(attention_bias), joined([[0] * 7, spare]))
     columns, rows = places(k, 2), op.Unsqueeze(rows, axes=[1, 3])
-    seen = op.LessEqual(columns, op.Minimum(rows, op.Unsqueeze(totals - 1, axes=[1, 3])))
+    last = op.Unsqueeze(totals - 1, axes=[1, 3])
+    newest = op.Minimum(rows, last) if causal else last
+    seen = op.LessEqual(columns, newest)
     if local_window_size >= 0:
         seen = op.LogicalAnd(seen, op.Greater(columns, rows - local_window_size))
     scores = op.SelectV2(seen, scores, -np.inf)
     if head_sink or smooth_softmax == 1:  # one more logit, whose share goes to nothing
         sink = op.ZerosLike(sliced(scores, 3, [0], [1]))
-        sink = plus(sink, head_sink and op.Reshape(head_sink, [-1, 1, 1]))
+        sink = plus(sink, head_sink and op.Reshape(float32(head_sink), [-1, 1, 1]))
         shares = sliced(op.SoftmaxV2(joined([sink, scores], axis=3)), 3, [1])
     else:
         shares = op.SoftmaxV2(scores)
-    y = op.Reshape(op.BatchMatMulV2(op.Reshape(shares, grouped), v), by_head)
-    return [merge_heads(y), k, v]
+    # Padding has a share of 0, but that would not stop a NaN in it.
+    values = op.SelectV2(op.LessEqual(op.Unsqueeze(columns, axes=[1]), last), float32(v), 0)
+    y = op.Reshape(op.BatchMatMulV2(op.Reshape(shares, grouped), values), by_head)
+    if local_window_size >= 0:  # the window of a padding token may hold no real one
+        y = op.SelectV2(op.Greater(newest, rows - local_window_size), y, 0)
+    return [op.CastLike(merge_heads(y), v), k, v]
 
 
 def _cached(
@@ -176,7 +202,10 @@ def _cached(
     if past is None:
         return new
     room, length = size(past, 2), size(new, 2)
-    source = joined([past, new, op.ZerosLike(sliced(new, 2, [0], [1]))], axis=2)
+    blank = op.BroadcastTo(
+        op.CastLike(0.0, new), joined([size(new, 0), size(new, 1), [1], size(new, 3)])
+    )
+    source = joined([past, new, blank], axis=2)
     wanted = op.Range(0, op.Maximum(longest, room), 1)
     later = room + op.Minimum(wanted - earlier, length)
     return op.GatherV2(
@@ -190,8 +219,17 @@ def _unpacked(x: TensorHolder, count: int) -> list[TensorHolder]:
 
 
 def _scores(q: TensorHolder, k: TensorHolder, scale: float) -> TensorHolder:
+    q, k = float32(q), float32(k)
     factor = scale or op.Rsqrt(op.CastLike(size(q, 3), q))
     return op.BatchMatMulV2(q, k, adj_x2=True) * factor
+
+
+def _biased(scores: TensorHolder, bias: TensorHolder | None) -> TensorHolder:
+    return plus(scores, bias and float32(bias))
+
+
+def _attended(scores: TensorHolder, v: TensorHolder) -> TensorHolder:
+    return op.CastLike(merge_heads(op.BatchMatMulV2(op.SoftmaxV2(scores), float32(v))), v)
 
 
 def _masked(scores: TensorHolder, mask: TensorHolder | None, penalty: float) -> TensorHolder:
@@ -205,13 +243,19 @@ def _masked(scores: TensorHolder, mask: TensorHolder | None, penalty: float) -> 
         ends, starts = (op.Reshape(x, [-1, 1, 1, 1]) for x in (sliced(mask, 0, [0], batch), starts))
         columns = places(scores, 3)
         hidden = op.LogicalOr(op.Less(columns, starts), op.GreaterEqual(columns, ends))
-    elif len(mask.shape) <= 3:
-        hidden = op.Unsqueeze(op.LessEqual(mask, 0), axes=[1, 2][: 4 - len(mask.shape)])
+    elif len(mask.shape) == 2:  # one flag for all of a sample's keys is a dummy, and hides none
+        hidden = op.LogicalAnd(op.LessEqual(mask, 0), op.Greater(size(mask, 1), 1))
+        hidden = op.Unsqueeze(hidden, axes=[1, 2])
+    elif len(mask.shape) == 3:
+        hidden = op.Unsqueeze(op.LessEqual(mask, 0), axes=[1])
     else:
         raise NotImplementedError("a mask of rank 4 is not supported")
-    return scores + op.CastLike(hidden, scores) * penalty
+    return scores + op.SelectV2(hidden, np.float32(penalty), np.float32(0))
 
 
 def _causal(scores: TensorHolder, earlier: Operand) -> TensorHolder:
-    rows = op.Unsqueeze(places(scores, 2) + earlier, axes=[1])
-    return op.SelectV2(op.LessEqual(places(scores, 3), rows), scores, -np.inf)
+    """As on ONNX Runtime, the last query sees every key, even if there are more keys than that."""
+    queries = places(scores, 2)
+    newest = op.SelectV2(op.Less(queries + 1, size(scores, 2)), queries + earlier, size(scores, 3))
+    seen = op.LessEqual(places(scores, 3), op.Unsqueeze(newest, axes=[1]))
+    return op.SelectV2(seen, scores, _LOWEST)

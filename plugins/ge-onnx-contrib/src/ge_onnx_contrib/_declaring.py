@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeVar
 
 from ge.es import GraphBuilder, TensorHolder
-from ge.graph import Graph, Operator
+from ge.graph import Graph, Operator, dims
 from ge.onnx_plugin import OnnxNode, onnx_plugin
 
 F = TypeVar("F", bound=Callable[..., TensorHolder | Sequence[TensorHolder]])
@@ -43,7 +43,13 @@ def decomposes(
         def build(call: Operator) -> Graph:
             builder = GraphBuilder(source)
             inputs = [_input(builder, call, index) for index in range(ports)]
-            results = expand(*inputs, **json.loads(call.get_attr("given")))
+            try:
+                results = expand(*inputs, **json.loads(call.get_attr("given")))
+            except dims.Unknown:
+                raise NotImplementedError(
+                    f"{source} needs the ranks of its inputs; give those of the model's inputs "
+                    "with --input_shape"
+                ) from None
             outputs = [results] if isinstance(results, TensorHolder) else list(results)
             return builder.build_and_reset(outputs[: call.get_attr("outputs")])
 

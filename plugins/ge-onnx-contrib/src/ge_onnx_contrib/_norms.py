@@ -2,10 +2,9 @@
 
 from ge.es import TensorHolder
 from ge.es import all as op
-from ge.graph import DataType
 from ge.onnx_plugin.conversion import NEWEST_OPSET
 from ge_onnx_contrib._declaring import decomposes
-from ge_onnx_contrib._tensors import places, plus
+from ge_onnx_contrib._tensors import both_or_neither, float32, places, plus, widened
 
 
 # ONNX Runtime puts these two in the default domain, the first until ONNX defined it.
@@ -19,7 +18,7 @@ def layer_norm(
     epsilon: float = 1e-5,
 ) -> list[TensorHolder]:
     y, *statistics = op.LayerNormV3(x, gamma, beta or op.ZerosLike(gamma), axis, axis, epsilon)
-    return [y, *map(_float32, statistics)]
+    return [y, *map(float32, statistics)]
 
 
 @decomposes("SimplifiedLayerNormalization", "ai.onnx", range(1, NEWEST_OPSET + 1), stash_type=1)
@@ -28,8 +27,9 @@ def simplified_layer_norm(
 ) -> list[TensorHolder]:
     if len(gamma.shape) != (-axis if axis < 0 else len(x.shape) - axis):
         raise NotImplementedError("the scale must have an axis for each one that is normalised")
-    y, rstd = op.RmsNorm(x, gamma, epsilon=epsilon)
-    return [op.CastLike(y, gamma), _float32(rstd)]
+    wide = widened(x) if x.dtype != gamma.dtype else x
+    y, rstd = op.RmsNorm(wide, op.CastLike(gamma, wide), epsilon=epsilon)
+    return [op.CastLike(y, gamma), float32(rstd)]
 
 
 @decomposes("SkipLayerNormalization")
@@ -42,8 +42,9 @@ def skip_layer_norm(
     *,
     epsilon: float = 1e-12,
 ) -> list[TensorHolder]:
-    total = plus(x, bias) + skip
-    return [*layer_norm(total, gamma, beta, epsilon=epsilon), total]
+    total = _wide_sum(x, skip, bias)
+    y, *statistics = layer_norm(total, widened(gamma), beta and widened(beta), epsilon=epsilon)
+    return [op.CastLike(y, x), *statistics, op.CastLike(total, x)]
 
 
 @decomposes("SkipSimplifiedLayerNormalization")
@@ -55,9 +56,9 @@ def skip_simplified_layer_norm(
     *,
     epsilon: float = 1e-12,
 ) -> list[TensorHolder]:
-    total = plus(x, bias) + skip
-    y, rstd = op.RmsNorm(total, gamma, epsilon=epsilon)
-    return [y, op.ZerosLike(_float32(rstd)), _float32(rstd), total]
+    total = _wide_sum(x, skip, bias)
+    y, rstd = op.RmsNorm(total, widened(gamma), epsilon=epsilon)
+    return [op.CastLike(y, x), op.ZerosLike(float32(rstd)), float32(rstd), op.CastLike(total, x)]
 
 
 @decomposes("EmbedLayerNormalization")
@@ -75,13 +76,16 @@ def embed_layer_norm(
     epsilon: float = 1e-12,
     mask_index_type: int = 1,  # 0 only says that nothing reads the second output
 ) -> list[TensorHolder]:
-    total = op.GatherV2(token_table, tokens, 0)
-    total = total + op.GatherV2(position_table, positions or places(tokens, 1), 0)
+    both_or_neither(segment_ids=segments, segment_embedding=segment_table)
+    total = float32(op.GatherV2(token_table, tokens, 0))
+    total = total + float32(op.GatherV2(position_table, positions or places(tokens, 1), 0))
     if segments and segment_table:
-        total = total + op.GatherV2(segment_table, segments, 0)
+        total = total + float32(op.GatherV2(segment_table, segments, 0))
+    y = layer_norm(total, widened(gamma), widened(beta), epsilon=epsilon)[0]
     counted = op.CastLike(op.Equal(mask, 1), tokens) if mask else op.ZerosLike(tokens)
-    return [layer_norm(total, gamma, beta, epsilon=epsilon)[0], op.ReduceSum(counted, [1]), total]
+    return [op.CastLike(y, gamma), op.ReduceSum(counted, [1]), op.CastLike(total, gamma)]
 
 
-def _float32(x: TensorHolder) -> TensorHolder:
-    return op.Cast(x, dst_type=DataType.DT_FLOAT)
+def _wide_sum(x: TensorHolder, skip: TensorHolder, bias: TensorHolder | None) -> TensorHolder:
+    """The sum may overflow float16 although its normalised form does not."""
+    return plus(widened(x), bias and widened(bias)) + widened(skip)

@@ -25,8 +25,9 @@ def fused_matmul(
     def batch_first(x: TensorHolder) -> TensorHolder:
         return op.Transpose(x, [*range(1, len(x.shape) - 1), 0, len(x.shape) - 1])
 
+    flip_a, flip_b = (bool(flag) and len(x.shape) > 1 for flag, x in ((transA, a), (transB, b)))
     a, b = batch_first(a) if transBatchA else a, batch_first(b) if transBatchB else b
-    return _times(op.BatchMatMulV2(a, b, adj_x1=bool(transA), adj_x2=bool(transB)), alpha)
+    return _times(op.BatchMatMulV2(a, b, adj_x1=flip_a, adj_x2=flip_b), alpha)
 
 
 @decomposes("FusedGemm")
@@ -42,10 +43,12 @@ def fused_gemm(
     activation: str = "",
     activation_alpha: float | None = None,
     activation_beta: float | None = None,
+    activation_gamma: float | None = None,
 ) -> TensorHolder:
     y = _times(op.MatMulV2(a, b, transpose_x1=bool(transA), transpose_x2=bool(transB)), alpha)
-    parameters = [value for value in (activation_alpha, activation_beta) if value is not None]
-    return _activated(plus(y, c and _times(c, beta)), activation, parameters)
+    given = (activation_alpha, activation_beta, activation_gamma)
+    parameters = [value for value in given if value is not None]
+    return _activated(y + _times(c, beta) if c and beta else y, activation, parameters)
 
 
 @decomposes("FusedConv")
@@ -143,6 +146,12 @@ def _activated(x: TensorHolder, name: str, parameters: Sequence[float]) -> Tenso
             return getattr(op, name)(x, alpha)
         case "HardSigmoid", [alpha, beta]:
             return op.HardSigmoid(x, alpha=alpha, beta=beta)
+        case "Selu", [alpha, gamma]:
+            return op.Elu(x, alpha) * gamma
+        case "ScaledTanh", [alpha, beta]:
+            return op.Tanh(x * beta) * alpha
+        case "ParametricSoftplus", [alpha, beta]:
+            return op.Softplus(x * beta) * alpha
         case "Clip", [low, high]:
             return op.ClipByValue(x, low, high)
     raise NotImplementedError(f"the activation {name} with {list(parameters)} is not supported")

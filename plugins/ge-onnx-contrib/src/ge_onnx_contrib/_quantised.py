@@ -97,7 +97,9 @@ def gemm(
         transpose_x2=bool(transB),
     )
     y = op.Cast(plus(sums, c), dst_type=DataType.DT_FLOAT) * (a_scale * b_scale * alpha)
-    return y if scale is None else _quantised(y, scale, zero, a)
+    if zero is None:  # the zero point gives the result its type, so without one it stays a float
+        return y if scale is None else y / scale
+    return _quantised(y, scale or op.OnesLike(a_scale), zero, zero)
 
 
 def _centred(x: TensorHolder, zero: TensorHolder | None, wide: DataType) -> TensorHolder:

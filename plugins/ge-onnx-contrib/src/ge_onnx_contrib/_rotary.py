@@ -23,11 +23,18 @@ def rotary_embedding(
     elif len(x.shape) == 3:
         heads = op.Transpose(op.Reshape(x, joined([[0, 0, -1], size(cos, 1) * 2])), [0, 2, 1, 3])
     if len(positions.shape) < 2:  # the first position, from which the others count on
-        positions = op.Unsqueeze(positions + places(heads, 2), axes=[0])
+        positions = op.Unsqueeze(op.Reshape(positions, []) + places(heads, 2), axes=[0])
     if rotary_embedding_dim:
-        cos, sin = (sliced(table, 1, [0], [rotary_embedding_dim // 2]) for table in (cos, sin))
+        cos, sin = (_with_columns(table, rotary_embedding_dim // 2) for table in (cos, sin))
     y = rotated(heads, positions, cos, sin, bool(interleaved))
     return merge_heads(y) if len(x.shape) == 3 else y
+
+
+def _with_columns(table: TensorHolder, count: int) -> TensorHolder:
+    """ONNX Runtime reads rows of `count` from the table's memory, however wide the table is."""
+    if table.shape[1] == count:
+        return table
+    return op.Reshape(sliced(op.Reshape(table, [-1]), 0, [0], size(table, 0) * count), [-1, count])
 
 
 def rotated(

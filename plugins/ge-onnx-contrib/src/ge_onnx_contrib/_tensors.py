@@ -15,6 +15,21 @@ def int64(x: TensorHolder) -> TensorHolder:
     return op.Cast(x, dst_type=DataType.DT_INT64)
 
 
+def float32(x: TensorHolder) -> TensorHolder:
+    return op.Cast(x, dst_type=DataType.DT_FLOAT)
+
+
+def widened(x: TensorHolder) -> TensorHolder:
+    """An input of the node, as float32 if it is narrower: ONNX Runtime computes in no less."""
+    return float32(x) if x.dtype.itemsize < 4 else x
+
+
+def both_or_neither(**inputs: TensorHolder | None) -> None:
+    """Refuse a node that has just one of two inputs that are useless apart."""
+    if len({value is None for value in inputs.values()}) > 1:
+        raise ValueError(f"it needs both {' and '.join(inputs)}, or neither")
+
+
 def places(x: TensorHolder, axis: int) -> TensorHolder:
     """0, 1, ... for each place along `axis`."""
     return op.Range(0, size(x, axis), 1)
