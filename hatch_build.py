@@ -13,6 +13,7 @@ DEFAULT = [
     "packages/ge-onnx-plugin",
     "packages/ge-runtime",
     "plugins/ge-engine-cpu",
+    "plugins/ge-cpu-kernels",
     "plugins/ge-onnx-contrib",
 ]
 EXTRAS = {"torch": ["plugins/ge-torch"]}

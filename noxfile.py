@@ -15,6 +15,7 @@ VERSION = PROJECT["project"]["version"]
 MEMBERS = [
     *sorted(ROOT.glob("packages/ge-*")),
     ROOT / "plugins/ge-engine-cpu",
+    ROOT / "plugins/ge-cpu-kernels",
     ROOT / "plugins/ge-onnx-contrib",
 ]
 ENVIRONMENT = {"ORT_DISABLE_TELEMETRY": "1", "CI": "true"}

@@ -4,6 +4,7 @@ Each buffer ends against an unmapped page, so an overrun is a fault here as unde
 """
 
 import importlib.util
+import re
 import shutil
 import subprocess
 import sys
@@ -15,11 +16,12 @@ import numpy as np
 import pytest
 
 from ge.graph import dims, dtype_named
-from ge_engine_cpu._execution.tables import FIRST_ARRAY_SLOT, kernel_name
+from ge_engine_cpu._execution.tables import FIRST_ARRAY_SLOT, kernel_name, truncated
 from ge_engine_cpu._target import NEON, X86_LEVELS, Target
 from ge_engine_cpu._tensors.sizes import THREADS_NAME
 
 _PAGE, _FIRST_BUFFER = 1 << 16, 1 << 28
+_HIGH_INDEX = re.compile(r"(gather|scatter).*,%[xyz]mm(1[6-9]|[23]\d),\d\)")
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,11 @@ class Emulator:
         ]
         data = self._executed(source, buffers, artifact.blobs[:2])
         starts = np.cumsum([0, *(output.nbytes for output in outputs)])
-        return [
+        arrays = [
             np.frombuffer(data, output.dtype, output.size, start).reshape(output.shape)
             for output, start in zip(outputs, starts, strict=False)
         ]
+        return truncated(program, arrays)
 
     def _executed(self, source, buffers, codes):
         with tempfile.TemporaryDirectory() as name:
@@ -86,6 +89,8 @@ class Emulator:
             if "undefined reference" in linked.stderr:
                 pytest.skip("this kernel calls the C library")
             done = subprocess.run([*self.command, "a.out"], cwd=folder, capture_output=True)
+            if b"exception 6" in done.stderr and _HIGH_INDEX.search(_disassembly(folder)):
+                pytest.skip("Bochs takes a gather whose index is in zmm16-31 for an invalid opcode")
         if done.returncode:
             raise MemoryFault(done.stderr.decode())
         return done.stdout
@@ -93,6 +98,10 @@ class Emulator:
 
 class MemoryFault(Exception):
     """The emulated program crashed."""
+
+
+def _disassembly(folder):
+    return subprocess.check_output(["objdump", "-d", "a.out"], cwd=folder, text=True)
 
 
 def _poison(shape, dtype):

@@ -30,6 +30,10 @@ def test_private_names_stay_at_home(source):
     for path in source.rglob("*.py"):
         for name in imported_names(ast.parse(path.read_text(encoding="utf-8"))):
             parts = name.split(".")
-            if parts[0] in ("ge", "acl") and not is_own(parts) and any(map(is_private, parts)):
+            if (
+                parts[0].startswith(("ge", "acl"))
+                and not is_own(parts)
+                and any(map(is_private, parts))
+            ):
                 trespasses.append(f"{path.relative_to(source)}: {name}")
     assert trespasses == []

@@ -1,16 +1,14 @@
 """The cpu engine, as the runtime sees it."""
 
-import functools
-import hashlib
 import os
 import warnings
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ge.error import GeError, GeWarning
 from ge.graph import Node
 from ge.hooks import Artifact, EngineUnavailable, LoadContext, Options, Runnable, Segment
 from ge.options import standard
+from ge_engine_cpu._provenance import generator_digest
 
 if TYPE_CHECKING:
     from ge_engine_cpu._target import Target
@@ -23,7 +21,7 @@ class CpuEngine:
     priority = 100
 
     def cache_key(self) -> str:
-        return f"{self._target()}, generator {_source_digest()}"
+        return f"{self._target()}, generator {generator_digest()}"
 
     def takes(self, node: Node) -> bool:
         target = self._target()
@@ -68,12 +66,3 @@ def _checks_memory() -> bool:
     if setting not in ("", "0", "1"):
         raise GeError(f"GE_CHECK_MEMORY is {setting!r}; use 1 or 0", code="E13024")
     return setting == "1"
-
-
-@functools.cache
-def _source_digest() -> str:
-    """Stands for the version: any change to the generator may change its tables or its code."""
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]

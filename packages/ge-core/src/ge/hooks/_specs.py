@@ -39,6 +39,15 @@ def ge_register_operators() -> None:
 
 
 @hookspec
+def ge_register_kernels() -> None:
+    """Import the modules that give operators native code with `ge_engine_cpu.language.kernel_for`.
+
+    Called before code is first generated, and never to load a saved model, so a repeat must be
+    harmless. The source of the plugin's whole top-level package is part of the engine's cache key.
+    """
+
+
+@hookspec
 def ge_register_passes(registry: PassRegistry) -> None:
     """Offer graph passes with `registry.add(MyPass)` or `registry.add_fusion(MyFusion)`.
 

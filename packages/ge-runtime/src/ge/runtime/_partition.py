@@ -32,18 +32,28 @@ def partition(graph: Graph, engines: Sequence[Engine]) -> list[tuple[Engine, lis
         if not waiting[node]:
             ready[engine_of[node]].append(position[node])
 
+    def release(node: Node) -> None:
+        waiting[node] -= 1
+        if not waiting[node]:
+            heapq.heappush(ready[engine_of[node]], position[node])
+
     runs = []
     while any(ready):
         # The least preferred engine goes first: what it unblocks then makes one longer native run.
         current = max(number for number, queue in enumerate(ready) if queue)
-        run = []
+        run, next_run = [], []
         while ready[current]:
             node = nodes[heapq.heappop(ready[current])]
             run += _with_late_inputs(node, late)
+            # Only the host can use a size in the very run that finds it.
+            finds_size = engines[current].name != "host" and _finds_size(node)
             for follower in followers[node]:
-                waiting[follower] -= 1
-                if not waiting[follower]:
-                    heapq.heappush(ready[engine_of[follower]], position[follower])
+                if finds_size:
+                    next_run.append(follower)
+                else:
+                    release(follower)
+        for follower in next_run:
+            release(follower)
         runs.append((engines[current], run))
     return runs
 
@@ -98,6 +108,12 @@ def sizes_given_to(node: Node) -> set[str]:
     contents = (value.content for value in inputs if is_integer(value.dtype))
     items = [item for content in contents if content is not None for item in content.flat]
     return dims.symbols(items + [dim for value in inputs for dim in _shape(value)])
+
+
+def _finds_size(node: Node) -> bool:
+    """Whether a size of its results depends on the data."""
+    shown = _named_sizes(node.outputs)
+    return bool(shown) and not shown <= sizes_given_to(node)
 
 
 def _constant_work(nodes: Sequence[Node], engine_of: dict[Node, int]) -> set[Node]:

@@ -14,11 +14,11 @@ from ge_engine_cpu._tensors.sizes import tuning_for
 
 def build(segment: Segment, target: Target, bfloat16: bool, options: Options) -> Artifact:
     with tuning_for(segment.typical_sizes):
-        steps = fuse(without_dead_steps(lower_segment(Lowering(target, bfloat16), segment)))
-        steps = without_output_copies(with_attention(steps))
+        steps, results = lower_segment(Lowering(target, bfloat16), segment)
+        steps = without_output_copies(with_attention(fuse(without_dead_steps(steps))))
         types = {node.name: node.type for node in segment.nodes}
         unshared = kept_apart(steps, types, standard.DISABLE_REUSE_MEMORY.is_on(options))
-        return assemble(schedule(steps, _most_streams(options)), segment.outputs, target, unshared)
+        return assemble(schedule(steps, _most_streams(options)), results, target, unshared)
 
 
 def _most_streams(options: Options) -> int:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ge.graph import Dim, Value, dims, dtype_name
+from ge.graph import Dim, dims, dtype_name
 from ge.hooks import Artifact, WeightLayout
 from ge.runtime import aligned_copy
 from ge_engine_cpu._assembly.memory import Memory, plan_memory
@@ -26,6 +26,7 @@ from ge_engine_cpu._execution.tables import (
 )
 from ge_engine_cpu._kernels.kernel import Address, Fault, Kernel
 from ge_engine_cpu._kernels.step import Step
+from ge_engine_cpu._lowering import Results
 from ge_engine_cpu._target import Target
 from ge_engine_cpu._tensors.buffers import Boundary, Fixed, SizeTable, Weight
 
@@ -33,7 +34,7 @@ T = TypeVar("T")
 
 
 def assemble(
-    waves: Sequence[Wave], outputs: Sequence[Value], target: Target, unshared: set[Step]
+    waves: Sequence[Wave], results: Results, target: Target, unshared: set[Step]
 ) -> Artifact:
     together = [[step for stream in wave for step in stream] for wave in waves]
     kernels = {step: Kernel(target) for steps in together for step in steps}
@@ -45,7 +46,7 @@ def assemble(
     writer = _ProgramWriter(kernels, memory, target)
     for wave in waves:
         writer.add(wave)
-    program = writer.finish(outputs)
+    program = writer.finish(results)
     codes = driver_code(target), compile_object(writer.functions, target)
     blobs = [np.frombuffer(code, np.uint8) for code in codes]
     blobs += (aligned_copy(buffer.read()).ravel().view(np.uint8) for buffer in writer.fixed)
@@ -75,10 +76,10 @@ class _ProgramWriter:
             self._step(steps[0])
         else:
             self._streams(wave, sum(step.cycles for step in steps))
-        touched = {view.buffer: view for step in steps for view in (*step.reads, step.out)}
+        touched = {view.buffer: view for step in steps for view in (*step.reads, *step.writes)}
         self._steps.append(
             StepFacts(
-                kind=type(steps[0]).__name__ if len(steps) == 1 else "Streams",
+                kind=steps[0].name if len(steps) == 1 else "Streams",
                 nodes=list(dict.fromkeys(name for step in steps for name in step.nodes)),
                 start=start,
                 flops=self._size(sum(step.flops for step in steps)),
@@ -86,13 +87,13 @@ class _ProgramWriter:
             )
         )
 
-    def finish(self, outputs: Sequence[Value]) -> Program:
+    def finish(self, results: Results) -> Program:
         end = len(self._words)
         for position, table in self._tables:
             self._bases.setdefault("words", []).append([position, len(self._words)])
             for item in table.items:
                 self._word(item)
-        shapes: Any = [[dtype_name(v.dtype), [*map(self._size, v.shape)]] for v in outputs]
+        shapes: Any = [[dtype_name(v.dtype), [*map(self._size, v.shape)]] for v in results.arrays]
         blocks = [*map(self._size, self._memory.block_bytes)]
         return Program(
             kernels=len(self.functions),
@@ -103,6 +104,7 @@ class _ProgramWriter:
             blocks=blocks,
             stacking=self._memory.plan.stacking,
             outputs=shapes,
+            truncated=results.truncated,
             faults=list(self._faults),
             steps=self._steps,
         )

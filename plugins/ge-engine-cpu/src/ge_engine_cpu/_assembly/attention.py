@@ -13,7 +13,7 @@ from ge_engine_cpu._tensors.views import View
 
 
 def with_attention(steps: Sequence[Step]) -> list[Step]:
-    uses = Counter(view.buffer for step in steps for view in (*step.reads, step.out))
+    uses = Counter(view.buffer for step in steps for view in (*step.reads, *step.writes))
     writer = {step.out.buffer: step for step in steps}
 
     def private_writer(view: View) -> Step | None:

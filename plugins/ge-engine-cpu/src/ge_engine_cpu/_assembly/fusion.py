@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ge_engine_cpu._kernels.fold import Fold
 from ge_engine_cpu._kernels.step import Map, Step
 from ge_engine_cpu._tensors.buffers import Boundary, Buffer, Temporary
 from ge_engine_cpu._tensors.formulas import Formula, Load, cast
@@ -22,7 +21,7 @@ def without_dead_steps(steps: Sequence[Step]) -> list[Step]:
     needed: set[Buffer] = set()
     kept = []
     for step in reversed(steps):
-        if step.out.buffer in needed or not isinstance(step.out.buffer, Temporary):
+        if any(v.buffer in needed or not isinstance(v.buffer, Temporary) for v in step.writes):
             needed.update(view.buffer for view in step.reads)
             kept.append(step)
     return kept[::-1]
@@ -48,7 +47,7 @@ def without_output_copies(steps: Sequence[Step]) -> list[Step]:
 
     return [
         step.with_views(at_home)
-        if any(v.buffer in homes for v in (step.out, *step.reads))
+        if any(v.buffer in homes for v in (*step.writes, *step.reads))
         else step
         for step in kept
     ]
@@ -66,7 +65,8 @@ class _Fuser:
         self._writers: dict[Buffer, list[int]] = defaultdict(list)
         self._readers: dict[Buffer, set[int]] = defaultdict(set)
         for number, step in self._steps.items():
-            self._writers[step.out.buffer].append(number)
+            for view in step.writes:
+                self._writers[view.buffer].append(number)
             for view in step.reads:
                 self._readers[view.buffer].add(number)
 
@@ -88,25 +88,36 @@ class _Fuser:
         for earlier, view in offers:
             writer = self._steps[earlier]
             merge = _inlined if isinstance(writer, Map) else _as_epilogue
-            merged = merge(writer, step, view) if writer.out.is_whole else None
+            # A step with further results stays in its place, as others may be waiting for those.
+            place, gone = (earlier, number) if len(writer.writes) > 1 else (number, earlier)
+            fusable = writer.out.buffer is view.buffer and writer.out.is_whole
+            if not fusable or (place == earlier and not self._could_run_at(step, earlier, view)):
+                continue
+            merged = merge(writer, step, view)
             if merged is None or any(read.buffer is view.buffer for read in merged.reads):
                 continue
             merged.nodes = list(dict.fromkeys(writer.nodes + step.nodes))
-            self._steps[number] = merged
-            del self._steps[earlier]
-            for read in writer.reads:
-                self._readers[read.buffer] = self._readers[read.buffer] - {earlier} | {number}
+            self._steps[place] = merged
+            for read in self._steps.pop(gone).reads:
+                self._readers[read.buffer] = self._readers[read.buffer] - {gone} | {place}
+            if place == earlier:
+                writers = self._writers[merged.out.buffer]
+                writers[writers.index(number)] = earlier
             return True
         return False
+
+    def _could_run_at(self, step: Step, place: int, fused: View) -> bool:
+        """Whether all that `step` reads, `fused` aside, is written before `place`."""
+        others = (view.buffer for view in step.reads if view.buffer is not fused.buffer)
+        return all(max(self._writers[buffer], default=-1) < place for buffer in others)
 
 
 def _inlined(writer: Step, reader: Step, view: View) -> Step | None:
     moved = _moved(writer.epilogue, writer.out, view)
     if moved is None:
         return None
-    if isinstance(reader, Fold) and view in reader.term.views:
-        fused = _substituted(reader.term, view, moved)
-        return replace(reader, term=fused) if fused else None
+    if fused_step := reader.with_loads(view, lambda formula: _substituted(formula, view, moved)):
+        return fused_step
     if view not in reader.epilogue.views:
         return None
     if reader.lane_axis is not None and not _is_quick_along(reader.lane_axis, moved.views):

@@ -32,13 +32,13 @@ def plan_memory(
         for step in wave:
             for view in step.reads:
                 readers[view.buffer].add(step)
-            for buffer in (*(view.buffer for view in (*step.reads, step.out)), *scratch[step]):
+            for buffer in (*(view.buffer for view in (*step.reads, *step.writes)), *scratch[step]):
                 if isinstance(buffer, Temporary):
                     first.setdefault(buffer, (time, step))
                     last[buffer] = time
         last_readers |= readers
-    apart = {step.out.buffer for step in unshared}
-    writers = Counter(step.out.buffer for wave in waves for step in wave)
+    apart = {view.buffer for step in unshared for view in step.writes}
+    writers = Counter(view.buffer for wave in waves for step in wave for view in step.writes)
 
     block_of: dict[Buffer, int] = {}
     block_bytes: list[Dim] = []
@@ -69,6 +69,8 @@ def kept_apart(steps: Sequence[Step], types: dict[str, str], everything: bool) -
 
 def _overwritable(step: Step) -> list[Buffer]:
     """Buffers of which the step reads each element just where, and just before, it writes."""
+    if not step.writes_each_element_once:
+        return []
     out = step.out
     loads = [term.view for term in step.epilogue.terms if isinstance(term, Load)]
     reads = [view.buffer for view in step.reads]

@@ -39,16 +39,20 @@ def schedule(steps: Sequence[Step], most_streams: int) -> list[Wave]:
 
 
 def _dependencies(steps: Sequence[Step]) -> tuple[dict[Step, set[Step]], dict[Step, set[Step]]]:
-    """A step with nothing to read, such as a fill, stays behind the last writer of its buffer."""
+    """A fill, which reads nothing, stays behind the last writer of its buffer. A step that may
+    write an element again stays behind them all."""
     writers: dict[Buffer, list[Step]] = defaultdict(list)
     needs, needed_by = {}, defaultdict(set)
     for step in steps:
         needs[step] = {writer for view in step.reads for writer in writers[view.buffer]}
         if not step.reads:
             needs[step].update(writers[step.out.buffer][-1:])
+        if not step.writes_each_element_once:
+            needs[step].update(writer for view in step.writes for writer in writers[view.buffer])
         for earlier in needs[step]:
             needed_by[earlier].add(step)
-        writers[step.out.buffer].append(step)
+        for view in step.writes:
+            writers[view.buffer].append(step)
     return needs, needed_by
 
 

@@ -13,7 +13,17 @@ from typing import Any
 
 from ge.graph import DType
 from ge_engine_cpu._codegen.pointers import Pointer
-from ge_engine_cpu._codegen.values import I32, I64, Index, Val, least, literal, llvm_type
+from ge_engine_cpu._codegen.values import (
+    I32,
+    I64,
+    Index,
+    Operand,
+    Val,
+    least,
+    literal,
+    llvm_type,
+    unify,
+)
 from ge_engine_cpu._target import Target
 
 
@@ -31,8 +41,11 @@ class Variable:
         return like.f.value(f"load {like.type}, ptr {self._slot}", like.dtype, like.lanes)
 
     @value.setter
-    def value(self, new: Val) -> None:
-        new.f.emit(f"store {new.splat(self._like.lanes)}, ptr {self._slot}")
+    def value(self, given: Operand) -> None:
+        like, new = unify(self._like, given)
+        if like.lanes != self._like.lanes:
+            raise TypeError("a vector is assigned to a scalar variable")
+        new.f.emit(f"store {new}, ptr {self._slot}")
 
 
 class Function:

@@ -1,7 +1,8 @@
 """From functions to object code."""
 
+import contextlib
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import llvmlite.binding as llvm
 
@@ -10,8 +11,42 @@ from ge_engine_cpu._target import Target, addressing
 
 
 def compile_object(functions: Mapping[str, Function], target: Target) -> bytes:
+    with _optimized(functions, target) as (module, machine):
+        return machine.emit_object(module)
+
+
+def listings(name: str, function: Function) -> tuple[str, str]:
+    """The LLVM IR of a function as it is compiled, and its assembly."""
+    with _optimized({name: function}, function.target) as (module, machine):
+        return str(module.get_function(name)), machine.emit_assembly(module)
+
+
+def verify(function: Function) -> None:
+    """Raise `ValueError` if the function is not valid LLVM IR."""
+    try:
+        with _parsed({"kernel": function}):
+            pass
+    except RuntimeError as error:
+        if "does not dominate" in str(error):
+            complaint = "a value is used after the loop or branch that made it; use a variable"
+            raise ValueError(complaint) from None
+        raise ValueError(f"its code is not valid: {error}") from None
+
+
+@contextlib.contextmanager
+def _parsed(functions: Mapping[str, Function]) -> Iterator[llvm.ModuleRef]:
     declarations = dict.fromkeys(line for f in functions.values() for line in f.declarations)
     definitions = [f"define void @{name}{f.definition()}" for name, f in functions.items()]
+    context = llvm.create_context()  # of its own, so that its types and constants go with it
+    with llvm.parse_assembly("\n".join([*declarations, *definitions]), context) as module:
+        module.verify()
+        yield module
+
+
+@contextlib.contextmanager
+def _optimized(
+    functions: Mapping[str, Function], target: Target
+) -> Iterator[tuple[llvm.ModuleRef, llvm.TargetMachine]]:
     _initialize()
     machine = llvm.Target.from_triple(target.triple).create_target_machine(
         cpu="x86-64" if target.is_x86 else "generic",
@@ -20,12 +55,10 @@ def compile_object(functions: Mapping[str, Function], target: Target) -> bytes:
         jit=True,
         **addressing(target.triple),
     )
-    context = llvm.create_context()  # of its own, so that its types and constants go with it
-    with llvm.parse_assembly("\n".join([*declarations, *definitions]), context) as module:
+    with _parsed(functions) as module:
         module.triple, module.data_layout = target.triple, str(machine.target_data)
-        module.verify()
         _optimize(module, machine)
-        return machine.emit_object(module)
+        yield module, machine
 
 
 def _optimize(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+import numpy.typing as npt
 
 from ge.graph import DType
 
@@ -58,6 +59,14 @@ _add, _multiply = _arithmetic("fadd", "add"), _arithmetic("fmul", "mul")
 
 
 class Val:
+    """A scalar or a vector in a register, whose value is known only when the kernel runs.
+
+    `+ - * / // % & | ^ << >> < <= > >=`, `-x`, `~x` and `abs` work lane by lane, on two values of
+    one type or on a value and a Python number. Equality is `equals` and `differs`. Integer `//` and
+    `%` are C's: they round toward zero, and a divisor of zero traps. `to` and `bits_as` convert,
+    and `dtype` is the type. The other members are the engine's own.
+    """
+
     __slots__ = ("_text", "constant", "dtype", "f", "lanes")
     __array_ufunc__ = None  # so that `np.float32(2) * val` comes to `__rmul__`
 
@@ -146,9 +155,9 @@ class Val:
         first = self.f.pure(f"insertelement {vector} poison, {self}, i64 0", self.dtype, lanes)
         return shuffle(first, first, [0] * lanes)
 
-    def to(self, dtype: DType) -> Val:
+    def to(self, dtype: npt.DTypeLike) -> Val:
         """Convert as NumPy's `astype` does."""
-        old, new = self.dtype, dtype
+        old, new = self.dtype, np.dtype(dtype)
         if old == new:
             return self
         if new.kind == "b":
@@ -166,8 +175,9 @@ class Val:
             return self._convert("sext" if old.kind == "i" else "zext", new)
         return self._convert("trunc" if new.itemsize < old.itemsize else "bitcast", new)
 
-    def bits_as(self, dtype: DType) -> Val:
-        return self._convert("bitcast", dtype)
+    def bits_as(self, dtype: npt.DTypeLike) -> Val:
+        """The same bits as another type of the same width."""
+        return self._convert("bitcast", np.dtype(dtype))
 
     def _convert(self, op: str, dtype: DType) -> Val:
         return self.f.pure(f"{op} {self} to {llvm_type(dtype, self.lanes)}", dtype, self.lanes)
@@ -199,6 +209,8 @@ Index: TypeAlias = Val | int
 def unify(*operands: Operand) -> list[Val]:
     values = [operand for operand in operands if isinstance(operand, Val)]
     model, lanes = values[0], max([value.lanes for value in values])
+    if model.dtype != values[-1].dtype:
+        raise TypeError(f"{model.dtype} meets {values[-1].dtype}; convert one with .to(dtype)")
     return [
         each.splat(lanes) if isinstance(each, Val) else model.f.constant(each, model.dtype, lanes)
         for each in operands
@@ -206,6 +218,7 @@ def unify(*operands: Operand) -> list[Val]:
 
 
 def select(condition: Val, then: Operand, otherwise: Operand) -> Val:
+    """`then` in the lanes where `condition` is true, and `otherwise` in the rest."""
     if not isinstance(then, Val) and not isinstance(otherwise, Val):
         then = condition.f.constant(then, I64)
     a, b = unify(then, otherwise)
@@ -228,12 +241,13 @@ def multiply_add(a: Operand, b: Operand, c: Operand) -> Val:
 
 
 def maximum(a: Operand, b: Operand) -> Val:
-    """NaN wins, as in NumPy."""
+    """The larger, lane by lane. NaN wins, as in NumPy."""
     x, y = unify(a, b)
     return select(_or_nan(x < y, y), y, x)
 
 
 def minimum(a: Operand, b: Operand) -> Val:
+    """The smaller, lane by lane. NaN wins, as in NumPy."""
     x, y = unify(a, b)
     return select(_or_nan(x > y, y), y, x)
 

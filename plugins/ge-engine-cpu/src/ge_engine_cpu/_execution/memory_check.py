@@ -32,6 +32,7 @@ class CheckedRunner(Runner):
             *(f"the weight {name!r}" for name, _ in artifact.weights),
             *["a precomputed constant"] * len(self._constants["blobs"]),
             *(f"the output {value}" for value in segment.outputs),
+            *["the size of an output"] * len(self._program["truncated"]),
             *["a buffer in the arena"] * len(self._program["blocks"]),
         ]
 

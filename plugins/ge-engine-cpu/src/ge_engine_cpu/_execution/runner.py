@@ -24,6 +24,7 @@ from ge_engine_cpu._execution.tables import (
     Program,
     Record,
     kernel_name,
+    truncated,
 )
 from ge_engine_cpu._tensors.sizes import THREADS_NAME
 
@@ -124,7 +125,7 @@ class Runner:
             number, index, size = frame[FAULT_SLOT:FIRST_ARRAY_SLOT]
             node = self._program["faults"][number]
             raise InputError(f"{node} cannot run: index {index} is out of range for size {size}")
-        return outputs
+        return truncated(self._program, outputs) if self._program["truncated"] else outputs
 
     timed = __call__
 

@@ -3,6 +3,8 @@
 from enum import IntEnum
 from typing import Any, TypedDict
 
+from ge.graph import Array
+
 # A frame belongs to one call. Each address is the word in one of its slots plus an offset.
 ZERO_SLOT = 0  # holds 0, for addresses that are the same in every call
 ARENA_SLOT = 1
@@ -82,9 +84,20 @@ class Program(TypedDict):
     blocks: list[int]
     stacking: Any  # see ArenaPlan
     outputs: list[tuple[str, list[int]]]
+    truncated: list[tuple[int, int]]
+    """Pairs [output, axis] whose size depends on the data. Each has a further output, its size."""
     faults: list[str]
     steps: list[StepFacts]
 
 
 def kernel_name(number: int) -> str:
     return f"kernel{number}"
+
+
+def truncated(program: Program, arrays: list[Array]) -> list[Array]:
+    """The segment's outputs, from the arrays that the program wrote."""
+    first_size = len(arrays) - len(program["truncated"])
+    results = arrays[:first_size]
+    for (number, axis), size in zip(program["truncated"], arrays[first_size:], strict=True):
+        results[number] = results[number][(*[slice(None)] * axis, slice(size.item()))]
+    return results

@@ -7,7 +7,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -74,6 +74,10 @@ class Fold(Step):
     @property
     def flops(self) -> Dim:
         return self._main.size * (2 if self.weight else 1)
+
+    def with_loads(self, view: View, change: Callable[[Formula], Formula | None]) -> Step | None:
+        term = change(self.term) if view in self.term.views else None
+        return None if term is None else replace(self, term=term)
 
     def emit(self, k: Kernel) -> None:
         rank = self.out.rank

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -9,7 +10,7 @@ from typing import TypeAlias
 from ge.graph import Dim, DType, dims
 from ge_engine_cpu._codegen.function import Function
 from ge_engine_cpu._codegen.pointers import Pointer
-from ge_engine_cpu._codegen.values import I64, U64, Index, Val
+from ge_engine_cpu._codegen.values import I64, U64, Index, Val, across_lanes, maximum, select
 from ge_engine_cpu._execution.tables import FAULT_SLOT
 from ge_engine_cpu._target import Target
 from ge_engine_cpu._tensors.buffers import Buffer, Temporary
@@ -78,12 +79,20 @@ class Kernel(Function):
     def element(self, view: View, indexes: Indexes) -> Pointer:
         return self.start(view) + self.offset(view, indexes)
 
+    @property
+    def worker(self) -> Val:
+        """The number of the thread that runs this call."""
+        return self.parameters[4]
+
     def scratch(self, dtype: DType, count: Dim) -> Pointer:
         """Memory of this thread's own, for as long as the step runs."""
+        return self.element(self.scratch_shares(dtype, count), {0: self.worker})
+
+    def scratch_shares(self, dtype: DType, count: Dim) -> View:
+        """[thread, count]. No two threads share a cache line."""
         share = dims.ceil_div(count, 64) * 64
         self.scratch_buffers.append(Temporary(dtype, share * (THREADS - 1) + count))
-        start = self.start(View(self.scratch_buffers[-1], (), ()))
-        return start + self.parameters[4] * self.size(share)
+        return View(self.scratch_buffers[-1], (THREADS, count), (share, 1))
 
     def tasks(self, loops: Loops) -> Iterator[dict[int, Index]]:
         """Loop over this call's share of `loops`."""
@@ -112,8 +121,20 @@ class Kernel(Function):
             for inner in self.nest(loops[1:], unroll):
                 yield {axis: index, **inner}
 
-    def fail(self, node: str, index: Val, size: Index) -> None:
-        """End the run, reporting an index that is out of range."""
+    def checked(
+        self, given: Val, length: Dim, node: str, counts_back: bool, mask: Val | None = None
+    ) -> Val:
+        """An int64 index from the data. Outside 0..length-1 it fails the run, blaming `node`."""
+        size = self.size(length)
+        index = select(given < 0, given + size, given) if counts_back else given
+        outside = (index < 0) | (index >= size)
+        if index.lanes > 1 and mask is not None:
+            outside &= mask
+        with self.when(across_lanes(operator.or_, outside)):
+            self._fail(node, across_lanes(maximum, select(outside, given, -(2**63))), size)
+        return index
+
+    def _fail(self, node: str, index: Val, size: Index) -> None:
         for slot, word in enumerate([self._word(Fault(node)), index, size], FAULT_SLOT):
             (self._frame + slot).store_atomic(word)
         self.leave()

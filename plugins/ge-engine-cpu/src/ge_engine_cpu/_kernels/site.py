@@ -1,13 +1,12 @@
 """Reading, computing and writing a vector's worth of a shape's elements."""
 
-import operator
 from dataclasses import dataclass
 
 from ge.graph import Dim
 from ge_engine_cpu._codegen.function import Variable
 from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.pointers import Pointer
-from ge_engine_cpu._codegen.values import Index, Val, across_lanes, maximum, select
+from ge_engine_cpu._codegen.values import Index, Val
 from ge_engine_cpu._kernels.kernel import Indexes, Kernel
 from ge_engine_cpu._tensors import formulas
 from ge_engine_cpu._tensors.formulas import Formula
@@ -54,7 +53,10 @@ class Site:
                 case formulas.Lookup():
                     values[term] = self._look_up(term.view, values[term.operand])
                 case formulas.Checked():
-                    values[term] = self._checked(term, values[term.operand])
+                    given = values[term.operand]
+                    values[term] = k.checked(
+                        given, term.size, term.blame, term.counts_back, self.mask
+                    )
         return values[formula]
 
     def _stride(self, view: View) -> Dim:
@@ -84,13 +86,3 @@ class Site:
         if beyond.lanes == 1:
             return self._read(pointer + beyond, self._stride(view))
         return pointer.gather(beyond + self._lane_offsets(view), self.mask)
-
-    def _checked(self, term: formulas.Checked, given: Val) -> Val:
-        k, size = self.k, self.k.size(term.size)
-        index = select(given < 0, given + size, given) if term.counts_back else given
-        outside = (index < 0) | (index >= size)
-        if index.lanes > 1 and self.mask is not None:
-            outside &= self.mask
-        with k.when(across_lanes(operator.or_, outside)):
-            k.fail(term.blame, across_lanes(maximum, select(outside, given, -(2**63))), size)
-        return index

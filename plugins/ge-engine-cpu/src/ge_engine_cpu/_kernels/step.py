@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from ge.graph import Dim, dims
 from ge_engine_cpu._codegen.values import Index, Val, least
@@ -25,7 +25,23 @@ class Step:
     epilogue: Formula = RESULT
     nodes: list[str] = field(default_factory=list)  # the user's names, for the profile
 
-    takes_epilogue: ClassVar[bool] = True
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    @property
+    def takes_epilogue(self) -> bool:
+        return True
+
+    @property
+    def writes_each_element_once(self) -> bool:
+        """If so, it may write over an operand of its epilogue."""
+        return True
+
+    @property
+    def writes(self) -> list[View]:
+        """`out`, and any further results."""
+        return [self.out]
 
     @property
     def sources(self) -> list[View]:
@@ -59,6 +75,13 @@ class Step:
             return change(item) if isinstance(item, View) else item
 
         return replace(self, **{f.name: changed(getattr(self, f.name)) for f in fields(self)})
+
+    def with_loads(self, view: View, change: Callable[[Formula], Formula | None]) -> Step | None:
+        """With `change` applied to the formulas, the epilogue aside, through which it reads `view`.
+
+        None if there are none, or if `change` gives none.
+        """
+        return None
 
     def emit(self, k: Kernel) -> None:
         raise NotImplementedError

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,14 @@ from ge_engine_cpu._tensors.views import View, fullest
 
 class Unsupported(Exception):
     """This node is left to another engine."""
+
+
+class Truncated(NamedTuple):
+    """A result whose size depends on the data: the first `size` entries of `view` along `axis`."""
+
+    view: View
+    axis: int
+    size: View  # one int64
 
 
 class Lowering:
@@ -50,7 +58,7 @@ class Lowering:
 
     def add(self, step: Step) -> View:
         step.nodes = list(self.names)
-        if step.out.size != 0:
+        if any(view.size != 0 for view in step.writes):
             self.steps.append(step)
         return step.out
 

@@ -1,18 +1,21 @@
 """Finding the rule for a node, and lowering a whole segment."""
 
+import contextlib
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from ge import ops
-from ge.graph import Array, Node, TensorType, dims
+from ge.graph import Array, Dims, DType, Node, TensorType, Value, dims
 from ge.graph.dims import Unknown
 from ge.hooks import Segment
 from ge.runtime import sizes_given_to
 from ge_engine_cpu._codegen.narrow_floats import BF16, between_operators
+from ge_engine_cpu._codegen.values import I64
 from ge_engine_cpu._kernels.step import Step
-from ge_engine_cpu._lowering.context import Lowering, Unsupported, elements, is_fixed
+from ge_engine_cpu._lowering.context import Lowering, Truncated, Unsupported, elements, is_fixed
+from ge_engine_cpu._lowering.plugin_rules import plugin_rules
 from ge_engine_cpu._target import Target
 from ge_engine_cpu._tensors.buffers import Boundary, Fixed
 from ge_engine_cpu._tensors.formulas import Load
@@ -49,8 +52,6 @@ def can_lower(node: Node, target: Target) -> bool:
         return False
     trial = Lowering(target)
     try:
-        if not dims.symbols(dim for value in values for dim in value.shape) <= sizes_given_to(node):
-            return False  # a size depends on the data
         for value in node.inputs:
             if value is not None and value.content is None:
                 trial.views[value] = View.temporary(value.dtype, value.shape)
@@ -61,38 +62,75 @@ def can_lower(node: Node, target: Target) -> bool:
     return True
 
 
-def lower_segment(lowering: Lowering, segment: Segment) -> list[Step]:
-    boundary = [
-        View.over(Boundary(value.dtype, dims.product(value.shape), number), value.shape)
-        for number, value in enumerate([*segment.inputs, *segment.outputs])
-    ]
-    given = zip(segment.inputs, boundary, strict=False)
-    lowering.views.update((value, view) for value, view in given if value.content is None)
-    results = dict(zip(segment.outputs, boundary[len(segment.inputs) :], strict=True))
+class Results(NamedTuple):
+    """The arrays that a segment writes: its outputs, then the sizes of those that are truncated."""
+
+    arrays: list[View]
+    truncated: list[tuple[int, int]]  # pairs of an output's number and an axis
+
+
+def lower_segment(lowering: Lowering, segment: Segment) -> tuple[list[Step], Results]:
+    def boundary(number: int, dtype: DType, shape: Dims) -> View:
+        return View.over(Boundary(dtype, dims.product(shape), number), shape)
+
+    def give(number: int, view: View, dtype: DType) -> None:
+        array = boundary(len(segment.inputs) + number, dtype, view.shape)
+        arrays[number] = lowering.write(array, Load(view))
+
+    for number, value in enumerate(segment.inputs):
+        if value.content is None:
+            lowering.views[value] = boundary(number, value.dtype, value.shape)
+    numbers = {value: number for number, value in enumerate(segment.outputs)}
+    arrays: dict[int, View] = {}
+    truncated: list[tuple[int, int]] = []
     for node in segment.nodes:
         lowering.names = [node.name]
-        _lower(lowering, node)
-        for value in node.outputs:
-            if value in results:
-                lowering.write(results[value], Load(lowering.view(value)))
-    return lowering.steps
+        cut = _lower(lowering, node)
+        for value in filter(numbers.__contains__, node.outputs):
+            give(numbers[value], lowering.view(value), value.dtype)
+            if value in cut:
+                give(len(numbers) + len(truncated), cut[value].size, I64)
+                truncated.append((numbers[value], cut[value].axis))
+    return lowering.steps, Results([arrays[number] for number in sorted(arrays)], truncated)
 
 
-def _lower(lowering: Lowering, node: Node) -> None:
+def _lower(lowering: Lowering, node: Node) -> dict[Value, Truncated]:
+    """Add the node's steps and note its results. Give those whose size depends on the data."""
     if node.outputs and all(value.content is not None for value in node.outputs):
-        return  # arithmetic on sizes, which inference has done
-    op, earlier = ops.bind(node), len(lowering.steps)
-    found = _rule_for(type(op))(lowering, op)
-    views = [found] if isinstance(found, View) else found
-    if len(lowering.steps) > earlier and (known := _precomputed(lowering, node)):
-        views, lowering.steps[earlier:] = [known], []
-    if any(value.uses for value in node.outputs[len(views) :]):
+        return {}  # arithmetic on sizes, which inference has done
+    earlier, given = len(lowering.steps), sizes_given_to(node)
+    unsized = [value for value in node.outputs if not dims.symbols(value.shape) <= given]
+    results = _apply_rule(lowering, ops.bind(node), finds_sizes=bool(unsized))
+    if len(lowering.steps) > earlier and not unsized and (known := _precomputed(lowering, node)):
+        results, lowering.steps[earlier:] = [known], []
+    if any(value.uses for value in node.outputs[len(results) :]):
         raise Unsupported
-    for value, view in zip(node.outputs, views, strict=False):
-        # Inference may spell a size differently, having required the two spellings to be equal.
+    cut = {}
+    for value, result in zip(node.outputs, results, strict=False):
+        view = result.view if isinstance(result, Truncated) else result
         assert view.rank == value.rank, node
         assert view.dtype in (value.dtype, between_operators(value.dtype)), node
-        lowering.views[value] = view.resized(value.shape)
+        if value not in unsized:
+            # Inference may spell a size differently, having required the two spellings to be equal.
+            lowering.views[value] = view.resized(value.shape)
+        elif isinstance(result, Truncated):
+            lowering.views[value], cut[value] = view, result
+        else:
+            raise Unsupported("the size of its result depends on the data")
+    return cut
+
+
+def _apply_rule(
+    lowering: Lowering, op: ops.Operator, finds_sizes: bool
+) -> Sequence[View | Truncated]:
+    """A plugin's kernel if there is one that takes the node, else the engine's own rule."""
+    if kernel := plugin_rules.find(type(op)):
+        with contextlib.suppress(Unsupported):  # the steps that it leaves behind are dead
+            return kernel(lowering, op)
+    if finds_sizes:
+        raise Unsupported("the size of its result depends on the data")
+    found = _rule_for(type(op))(lowering, op)
+    return [found] if isinstance(found, View) else found
 
 
 def _precomputed(lowering: Lowering, node: Node) -> View | None:

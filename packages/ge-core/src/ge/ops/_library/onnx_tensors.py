@@ -17,6 +17,7 @@ from ge.ops import (
     axis_of,
     operator,
 )
+from ge.ops._library.scatters import checked_slices
 
 _REDUCTIONS = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
 
@@ -95,6 +96,9 @@ class OnnxScatterND(Operator):
     updates = Input(like=x)
     reduction = Attr(str, choices=tuple(_REDUCTIONS))
     y = Output(like=x)
+
+    def infer(self) -> Dims:
+        return checked_slices(self, self.x.shape, self.indices, self.updates)
 
     def reference(self, x: Array, indices: Array, updates: Array) -> Array:
         if updates.shape != indices.shape[:-1] + x.shape[indices.shape[-1] :]:

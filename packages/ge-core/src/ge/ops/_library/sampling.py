@@ -141,8 +141,13 @@ class ROIAlign(Operator):
     pool_mode = Attr(str, default="avg", choices=("avg", "max"))
     y = Output(like=features)
 
+    @property
+    def data_axes(self) -> tuple[int, ...]:
+        """The positions in `features` and `y` of batch, channel, height and width."""
+        return image_axes(self, 4)
+
     def infer(self) -> Dims:
-        axes, (regions, width) = image_axes(self, 4), self.shape_at_rank(self.rois, 2)
+        axes, (regions, width) = self.data_axes, self.shape_at_rank(self.rois, 2)
         if width != 4 or self.rois_n is None:  # with four, `rois_n` names the images
             self.same(width, 5, "a region is [image, x1, y1, x2, y2]")
         channels = self.shape_at_rank(self.features, 4)[axes[1]]

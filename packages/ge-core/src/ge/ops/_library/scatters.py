@@ -43,7 +43,7 @@ def _scattered(x: Array, index: tuple[Any, ...], updates: Array, reduction: str 
     return y
 
 
-def _check_slices(op: Operator, shape: Dims, indices: Value, updates: Value) -> Dims:
+def checked_slices(op: Operator, shape: Dims, indices: Value, updates: Value) -> Dims:
     """Require that `updates` has a slice of `shape` for each coordinate, and give `shape`."""
     if isinstance(depth := indices.shape[-1], int):
         op.at_most(depth, len(shape), "a coordinate is longer than the rank")
@@ -120,7 +120,7 @@ class ScatterNd(Operator):
         return (
             shape
             if self.shape.content is None
-            else _check_slices(self, shape, self.indices, self.x)
+            else checked_slices(self, shape, self.indices, self.x)
         )
 
     def reference(self, indices: Array, x: Array, shape: Array) -> Array:
@@ -140,7 +140,7 @@ class TensorScatterUpdate(Operator):
     y = Output(like=x)
 
     def infer(self) -> Dims:
-        return _check_slices(self, self.x.shape, self.indices, self.updates)
+        return checked_slices(self, self.x.shape, self.indices, self.updates)
 
     def reference(self, x: Array, indices: Array, updates: Array) -> Array:
         return _scattered(x, coordinates(indices, x.shape), updates)
@@ -157,7 +157,7 @@ class ScatterNdUpdate(Operator):
     updated = Output(updates=var)
 
     def infer(self) -> Dims:
-        return _check_slices(self, self.var.shape, self.indices, self.updates)
+        return checked_slices(self, self.var.shape, self.indices, self.updates)
 
     def reference(self, var: Array, indices: Array, updates: Array) -> Array:
         return _scattered(var, coordinates(indices, var.shape), updates)

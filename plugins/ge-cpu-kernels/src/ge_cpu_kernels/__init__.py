@@ -1,0 +1,13 @@
+"""Native code for operators that are not compositions of others.
+
+These kernels use `ge_engine_cpu.language` and nothing else of the engine, as anyone's would.
+"""
+
+from ge.hooks import hookimpl
+
+__all__: list[str] = []
+
+
+@hookimpl
+def ge_register_kernels() -> None:
+    from ge_cpu_kernels import _deformable, _roi_align, _scatters, _sorting, _suppression  # noqa: F401
