@@ -50,7 +50,9 @@ def fusion_result(folder="."):
 
 def test_the_summary():
     out = attempt("--soc_version=Ascend910B1 --engine=host").out
-    assert re.search(rf"Fusions +{FUSION} 1\n +Nodes +host 2\n +Memory +weights 1.8 KiB", out)
+    assert re.search(
+        rf"Fusions +{FUSION} 1\n +Nodes +host 2\n.*was asked for\n +Memory +weights 1.8 KiB", out
+    )
     assert re.search(r"Written +model.om \(", out)
     assert re.search("built for this CPU.*Ascend910B1 is only recorded", out)
     assert "\x1b" not in out and "Notice" not in out

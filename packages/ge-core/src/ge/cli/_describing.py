@@ -37,8 +37,24 @@ def summary_rows(summary: Mapping[str, Any], *, brief: bool) -> list[Row]:
         *rows,
         ("Fusions", counts(summary["facts"].get("fusions", {}))),
         ("Nodes", nodes),
+        *_host_rows(summary, brief),
         ("Memory", ", ".join(f"{part} {byte_size(summary[key])}" for part, key in memory.items())),
     ]
+
+
+def _host_rows(summary: Mapping[str, Any], brief: bool) -> list[Row]:
+    """A line for each operator and reason. Where the host has every node, the reasons alone."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for node in summary.get("host_nodes", ()):
+        groups.setdefault((node["type"], node["reason"]), []).append(repr(node["name"]))
+    reasons = {reason for _, reason in groups}
+    if len(groups) > 1 and len(reasons) == len(summary["engines"]) == 1:
+        return [("On host", f"every node: {reasons.pop()}")]
+    lines = []
+    for (type, reason), names in groups.items():
+        shown = f"{names[0]} and {len(names) - 1} more" if brief and names[1:] else ", ".join(names)
+        lines.append(f"{type} {shown} ({reason})")
+    return under("On host", _shortened(lines) if brief else lines) if lines else []
 
 
 def _shortened(items: list[str]) -> list[str]:

@@ -15,12 +15,16 @@ class Inspect:
         add_model_argument(parser)
         form = parser.add_mutually_exclusive_group()
         form.add_argument("--json", action="store_true", help="report as JSON")
-        form.add_argument("--graph", action="store_true", help="print the optimised graph")
+        form.add_argument(
+            "--graph", action="store_true", help="print the optimised graph, with its types"
+        )
 
     def run(self, args: argparse.Namespace) -> int:
         model = open_model(args.model)
         if args.graph:
-            print(model.graph)
+            from ge.formats._dumps.readable import readable
+
+            print(readable(model.graph, types=True))
             return 0
         summary = summary_of(model)
         if args.json:

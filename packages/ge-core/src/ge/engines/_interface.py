@@ -86,7 +86,10 @@ class EngineUnavailable(GeError):
 
 
 class Engine(Protocol):
-    """Runs segments of a graph."""
+    """Runs segments of a graph.
+
+    If it has a method `refusal(node)`, that says in words why it does not take a node, for reports.
+    """
 
     name: str
     priority: int  # the host engine has 0

@@ -108,6 +108,12 @@ class Model:
             "op_counts": dict(Counter(n.type for g in graphs for n in g.ops).most_common()),
             "engines": dict(engines),
             "host_ops": dict(Counter(node.type for node in on_host).most_common()),
+            "host_nodes": [
+                {"name": node.name, "type": node.type, "reason": part.host_reasons[node.name]}
+                for part in parts
+                for node in part.segment.nodes
+                if node.name in part.host_reasons
+            ],
             "segments": len(parts),
             "streams": max((part.artifact.streams for part in parts), default=1),
             "arena_bytes": max((part.artifact.arena_bytes for part in parts), default=0),

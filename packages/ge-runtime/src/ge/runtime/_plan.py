@@ -9,6 +9,7 @@ from ge.error import GeError, GeWarning
 from ge.graph import Graph, Node
 from ge.graph.dims import Requirement
 from ge.hooks import Artifact, Engine, EngineUnavailable, Options, Registry, Segment, plugins
+from ge.runtime._host_reasons import host_reason
 from ge.runtime._partition import cut, is_worth_planning, partition
 
 T = TypeVar("T")
@@ -23,6 +24,8 @@ class Part:
     """What a run must check, and a node that needs it."""
     subgraphs: Mapping[Graph, Sequence["Part"]]
     """The parts of those of its nodes' subgraphs that the host need not evaluate."""
+    host_reasons: Mapping[str, str]
+    """If the engine is the host: for each node by name, why no other engine has it."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,9 @@ def _parts(graph: Graph, engines: Sequence[Engine], options: Options) -> list[Pa
             for requirement in node.requirements:
                 requirements.setdefault(requirement, str(node))
         inner = _subgraph_parts(nodes, engines, options) if engine.name == "host" else {}
-        parts.append(Part(engine, segment, engine.build(segment, options), requirements, inner))
+        reasons = {n.name: host_reason(n, engines) for n in nodes if engine.name == "host"}
+        artifact = engine.build(segment, options)
+        parts.append(Part(engine, segment, artifact, requirements, inner, reasons))
     return parts
 
 

@@ -13,7 +13,7 @@ from ge.runtime._partition import cut
 from ge.runtime._plan import Part, Plan
 from ge.runtime._tensor_table import block_of
 
-_VERSION = 3  # raise it when plans change form or meaning; older files then plan afresh
+_VERSION = 4  # raise it when plans change form or meaning; older files then plan afresh
 
 
 def plan_to_json(plan: Plan, blocks: BlockWriter) -> dict[str, Any]:
@@ -51,7 +51,8 @@ class CachedPlan:
             held = ((nodes[name].subgraphs[n], inner) for name, n, inner in entry["subgraphs"])
             subgraphs = {sub: self._parts(sub, inner, engines) for sub, inner in held}
             artifact, needs = self._artifact(entry), _requirements(entry)
-            parts.append(Part(engines[entry["engine"]], segment, artifact, needs, subgraphs))
+            engine, reasons = engines[entry["engine"]], entry["host_reasons"]
+            parts.append(Part(engine, segment, artifact, needs, subgraphs, reasons))
         return parts
 
     def _artifact(self, entry: dict[str, Any]) -> Artifact:
@@ -75,6 +76,7 @@ def _part_to_json(part: Part, blocks: BlockWriter) -> dict[str, Any]:
             [need.relation, dims.to_json(need.left), dims.to_json(need.right), need.what, node]
             for need, node in part.requirements.items()
         ],
+        "host_reasons": part.host_reasons,
         "program": artifact.program,
         "blobs": [blocks.add(bytes_of(blob)) for blob in artifact.blobs],
         "weights": [[name, layout.to_json()] for name, layout in artifact.weights],

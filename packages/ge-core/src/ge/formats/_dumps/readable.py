@@ -12,12 +12,13 @@ from ge.graph import Graph, Node, Tensor, Value, is_float, is_integer, topologic
 _SHOWN = 3  # elements at each end of a long constant
 
 
-def readable(graph: Graph) -> str:
-    blocks = (map(printable, _block(level, top=level is graph)) for level in graph.walk())
+def readable(graph: Graph, *, types: bool = False) -> str:
+    """With `types`, each line ends in its results' types, which the published form lacks."""
+    blocks = (map(printable, _block(level, level is graph, types)) for level in graph.walk())
     return "\n\n".join(map("\n".join, blocks)) + "\n"
 
 
-def _block(graph: Graph, top: bool) -> Iterator[str]:
+def _block(graph: Graph, top: bool, types: bool) -> Iterator[str]:
     try:
         nodes = topological_order(graph.nodes)
     except GeError:  # a graph with a cycle is the one that most needs looking at
@@ -39,7 +40,9 @@ def _block(graph: Graph, top: bool) -> Iterator[str]:
         attrs = ", ".join(f"{key}: {_value(value)}" for key, value in _attributes(node, prototype))
         parts = [f"inputs = ({inputs})"] * bool(inputs) + [f"attrs = {{{attrs}}}"] * bool(attrs)
         line = f"  %{node.name} : [#users={len(node.outputs)}] = Node[type={node.type}]"
-        yield f"{line} ({', '.join(parts)})" if parts else line
+        line += f" ({', '.join(parts)})" * bool(parts)
+        shown = ", ".join(str(value.type) for value in node.outputs) if types else ""
+        yield f"{line} -> {shown}" if shown else line
         for value in filter(elements.__contains__, node.outputs):
             source = f"get_element[node=%{node.name}]({value.index})"
             yield f"  {cite(value)} : [users={len(value.uses)}] = {source}"
