@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tomllib
@@ -125,7 +126,9 @@ def test_inspect(rng):
     assert (report["weight_bytes"], report["gears"]["values"]) == (16 * 28 * 4, [[1], [2]])
     assert {"arena_bytes", "live_bytes_peak"} <= report.keys()
     assert "batch = 1; 2" in ge("inspect model.om").out
-    assert "Node[type=Conv2D]" in ge("inspect model.om --graph").out
+    graph = ge("inspect model.om --graph").out
+    assert re.search(r"Node\[type=Conv2D\].* -> float32\[batch, 16, 6, 6\]\n", graph)
+    assert {node["reason"] for node in report["host_nodes"]} == {"the host engine was asked for"}
 
 
 def test_plugins_lists_what_is_installed_with_its_origin():

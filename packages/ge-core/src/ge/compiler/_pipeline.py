@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 
 from ge import ops
 from ge.compiler._boundary import Boundary
-from ge.compiler._garbage import young_collections_only
 from ge.compiler._options import check_options
 from ge.compiler._ordering import order_nodes
 from ge.compiler._passes import PassSchedule
@@ -12,7 +11,7 @@ from ge.compiler._reading import Source, check_tensor_sizes
 from ge.compiler._simplify import simplify
 from ge.compiler._weight_files import locate_files
 from ge.error import GeError
-from ge.graph import Graph
+from ge.graph import Graph, young_collections_only
 from ge.hooks import (
     Compilation,
     Model,
@@ -82,7 +81,8 @@ class Pipeline:
         self._schedule = PassSchedule(compilation, passes)
 
     def read(self) -> Graph:
-        return self._source.read(self.compilation)
+        with young_collections_only():
+            return self._source.read(self.compilation)
 
     def optimize(self, graph: Graph) -> Graph:
         """Turn what `read` gave into the portable graph."""
@@ -135,9 +135,10 @@ class Pipeline:
 
     def build(self, graph: Graph) -> Model:
         compilation = self.compilation
-        model: Model | None = plugins().first(
-            "ge_build_model", graph=graph, compilation=compilation
-        )
+        with young_collections_only(graph):
+            model: Model | None = plugins().first(
+                "ge_build_model", graph=graph, compilation=compilation
+            )
         if model is None:
             raise GeError("nothing is installed that can build a model; install ge-runtime")
         compilation.emit(StageEnded("Build", graph))

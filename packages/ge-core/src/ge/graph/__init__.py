@@ -15,6 +15,7 @@ from ge.graph._dtypes import (
     to_dtype,
 )
 from ge.graph._enums import AttrValueType, DataType, DumpFormat, Format, Placement
+from ge.graph._garbage import young_collections_only
 from ge.graph._journal import EditLimitReached, Edits, Journal, NodeState
 from ge.graph._operator import Operator, OperatorDraft
 from ge.graph._ordering import topological_order
@@ -92,4 +93,5 @@ __all__ = [
     "type_from",
     "type_from_json",
     "type_to_json",
+    "young_collections_only",
 ]

@@ -283,13 +283,15 @@ def from_json(data: Any) -> Dim:
         return data
     if isinstance(data, str):
         return symbol(data)
-    total: Dim = 0
-    for scale, *factors in data:
-        total += scale * product(
+    terms = (
+        scale
+        * product(
             symbol(f) if isinstance(f, str) else _call(f[0], *map(from_json, f[1:]))
             for f in factors
         )
-    return total
+        for scale, *factors in data
+    )
+    return _sum(item for term in terms for item in _terms(term).items())
 
 
 @dataclass(frozen=True)

@@ -48,9 +48,8 @@ class Executor:
             self._steps.append(_Step(load(part), inputs, outputs, [], part))
             last_use.update(dict.fromkeys(inputs + outputs, self._steps[-1].finished))
         self._results = [slots.setdefault(value, len(slots)) for value in graph.outputs]
-        for slot, finished in last_use.items():
-            if slot not in self._results:
-                finished.append(slot)
+        for slot in last_use.keys() - self._results:
+            last_use[slot].append(slot)
         self._blank = [value.constant if value.is_constant else None for value in slots]
         self._checked = _Checked({}, {})
         self._remembered = 0

@@ -39,8 +39,8 @@ class Signature:
             if isinstance(value.type, OptionalType) or "_default" in value.node.attrs
         }
         self._frozen = json.loads(graph.attrs.get("_frozen_inputs", "[]"))
-        self._ranges = json.loads(graph.attrs.get("size_ranges", "{}"))
-        self._gears = json.loads(graph.attrs.get("gears", "null"))
+        self._limits = graph.size_limits
+        self._gears = self._limits.gears
 
     def arrays(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
         """In order, contiguous and aligned: the caller's own where they already are."""
@@ -75,7 +75,8 @@ class Signature:
                     + "".join(f", and {s} is {sizes[s]} in input {given_by[s]!r}" for s in known)
                     + (_UNTYING if not self._gears and _fits_but_for_names(wanted, array) else "")
                 )
-            given_by = dict.fromkeys(sizes, name) | given_by
+            for symbol in filter(None, map(dims.symbol_name, wanted.shape)):
+                given_by.setdefault(symbol, name)
         self._check_limits(sizes, given_by)
         return sizes
 
@@ -116,19 +117,19 @@ class Signature:
 
     def _check_limits(self, sizes: Mapping[str, int], given_by: Mapping[str, str]) -> None:
         for name, size in sizes.items():
-            low, high = self._ranges.get(name, (0, dims.MAX_SIZE))
+            low, high = self._limits.range_of(name)
             if not low <= size <= high:
                 raise InputError(
                     f"size {name} of input {given_by[name]!r} is {size}, but the model was "
                     f"compiled for {low}~{high}",
                     code="E10050",
                 )
-        if self._gears:
-            gear = [sizes[name] for name in self._gears["symbols"]]
-            if gear not in self._gears["values"]:
+        if gears := self._gears:
+            gear = tuple(sizes[name] for name in gears.symbols)
+            if gear not in gears.values:
                 raise InputError(
-                    f"the inputs have {', '.join(self._gears['symbols'])} = {gear}, which is none "
-                    f"of the compiled gears {self._gears['values']}"
+                    f"the inputs have {', '.join(gears.symbols)} = {list(gear)}, which is none of "
+                    f"the compiled gears {[*map(list, gears.values)]}"
                 )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from ge import ops
 from ge.error import GeError
 from ge.files import user_path
-from ge.graph import Graph
+from ge.graph import Graph, young_collections_only
 from ge.hooks import Compilation, Engine, EngineUnavailable, Progress, plugins
 from ge.runtime._container import damaged
 from ge.runtime._model import Model
@@ -55,7 +55,8 @@ def load(
     threads = checked_threads(threads)
     try:
         try:
-            return _load(source, threads, trust_native_code)
+            with young_collections_only():
+                return _load(source, threads, trust_native_code)
         except OSError as error:
             raise GeError(error.strerror or str(error), code="E10410") from error
         except EOFError:

@@ -19,7 +19,9 @@ _KINDS = {
 
 
 @dataclass(frozen=True)
-class Gears:
+class GearRequest:
+    """What a gear flag says, before it is tied to the sizes of a graph."""
+
     kind: str
     values: list[tuple[int, ...]]
 
@@ -76,7 +78,7 @@ def image_layout(value: Value, given: str) -> str:
     return given or ("NHWC" if value.format is Format.FORMAT_NHWC else "NCHW")
 
 
-def read_gears(options: Options, shapes: Mapping[str, Sequence[Size]]) -> Gears | None:
+def read_gears(options: Options, shapes: Mapping[str, Sequence[Size]]) -> GearRequest | None:
     given = {kind: text for kind, (option, _) in _KINDS.items() if (text := option.value(options))}
     if not given:
         return None
@@ -86,7 +88,7 @@ def read_gears(options: Options, shapes: Mapping[str, Sequence[Size]]) -> Gears 
     if len(flags) > 1:
         raise GeError(f"{' and '.join(flags)} exclude each other; keep one", code="E10009")
     ((kind, text),) = given.items()
-    gears = Gears(kind, _parse(kind, text))
+    gears = GearRequest(kind, _parse(kind, text))
     sizes = [size for shape in shapes.values() for size in shape]
     if any(isinstance(size, Range) for size in sizes):
         raise GeError(f"{gears.flag} cannot be used with ranges (~); write -1", code="E10040")

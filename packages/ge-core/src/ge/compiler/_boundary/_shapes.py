@@ -1,20 +1,18 @@
 """Giving the inputs the shapes that the user chose: fixed sizes, ranges and gears."""
 
-import json
 from collections.abc import Hashable, Mapping, Sequence
 
-from ge.compiler._boundary._gears import Gears
+from ge.compiler._boundary._gears import GearRequest
 from ge.compiler._boundary._grammar import FREE, Range, Size, parse_shapes
 from ge.error import GeError
-from ge.graph import Dim, Graph, TensorType, Value, dims
-from ge.options import Options
+from ge.graph import Dim, Gears, Graph, SizeLimits, TensorType, Value, dims
+from ge.options import Options, standard
 
 _Axis = tuple[Value, int]
 
 
 def read_input_shapes(options: Options) -> dict[str, list[Size]]:
-    text = options.get("ge.inputShape") or options.get("input_shape", "")
-    ranges = options.get("ge.inputShapeRange", "")
+    text, ranges = standard.INPUT_SHAPE.value(options), standard.INPUT_SHAPE_RANGE.value(options)
     return {
         **parse_shapes(text, "--input_shape", "E10002"),
         **parse_shapes(ranges, "--input_shape_range", "E10048"),
@@ -22,14 +20,13 @@ def read_input_shapes(options: Options) -> dict[str, list[Size]]:
 
 
 def set_input_shapes(
-    graph: Graph, shapes: Mapping[Value, Sequence[Size]], gears: Gears | None, layout: str
+    graph: Graph, shapes: Mapping[Value, Sequence[Size]], gears: GearRequest | None, layout: str
 ) -> None:
     """Retype the inputs, and record in the graph's attributes what each run must check."""
     for value, shape in shapes.items():
         _check_rank(value, shape)
     if shapes:  # what an earlier compilation recorded may speak of sizes that are about to go
-        graph.remove_attr("gears")
-        graph.remove_attr("size_ranges")
+        graph.size_limits = SizeLimits()
     asked = {(v, axis): size for v, shape in shapes.items() for axis, size in enumerate(shape)}
     symbols = _Symbols(graph)
     chosen: dict[_Axis, Dim] = {
@@ -82,20 +79,22 @@ def _name_ranges(graph: Graph, asked: Mapping[_Axis, Size], symbols: _Symbols) -
     names = {axis: symbols.name(axis, axis, _variant_name(axis)) for axis in asked}
     ranges = {names[axis]: size for axis, size in asked.items() if isinstance(size, Range)}
     if ranges:
-        graph.set_attr("size_ranges", json.dumps(ranges))
+        graph.size_limits = SizeLimits(ranges)
     return {axis: dims.symbol(name) for axis, name in names.items()}
 
 
 def _name_gears(
-    graph: Graph, gears: Gears, columns: Mapping[_Axis, int], symbols: _Symbols
+    graph: Graph, gears: GearRequest, columns: Mapping[_Axis, int], symbols: _Symbols
 ) -> dict[_Axis, Dim]:
     # Axes that agree in every gear are one size, which lets inference prove them equal.
     groups = list(zip(*gears.values, strict=True)) if gears.kind == "dims" else [0, 1]
     meaning = "batch" if gears.kind == "batch" else ""  # engines tune for a size by its name
     names = {axis: symbols.name(axis, groups[column], meaning) for axis, column in columns.items()}
     by_column = {columns[axis]: name for axis, name in names.items()}
-    record = {"kind": gears.kind, "symbols": list(by_column.values()), "values": gears.values}
-    graph.set_attr("gears", json.dumps(record))
+    values = tuple(gears.values)
+    graph.size_limits = SizeLimits(
+        gears=Gears(gears.kind, tuple(by_column.values()), values, values)
+    )
     return {axis: dims.symbol(name) for axis, name in names.items()}
 
 
@@ -131,7 +130,7 @@ def _check_rank(value: Value, shape: Sequence[Size]) -> None:
         )
 
 
-def _check_covered(graph: Graph, gears: Gears, chosen: set[Dim]) -> None:
+def _check_covered(graph: Graph, gears: GearRequest, chosen: set[Dim]) -> None:
     for value in graph.inputs:
         shape = value.type.shape if isinstance(value.type, TensorType) else None
         if shape is None or not all(isinstance(dim, int) or dim in chosen for dim in shape):
