@@ -18,7 +18,7 @@ def build(segment: Segment, target: Target, bfloat16: bool, options: Options) ->
         steps = without_output_copies(with_attention(fuse(without_dead_steps(steps))))
         types = {node.name: node.type for node in segment.nodes}
         unshared = kept_apart(steps, types, standard.DISABLE_REUSE_MEMORY.is_on(options))
-        return assemble(schedule(steps, _most_streams(options)), results, target, unshared)
+        return assemble(segment, schedule(steps, _most_streams(options)), results, target, unshared)
 
 
 def _most_streams(options: Options) -> int:

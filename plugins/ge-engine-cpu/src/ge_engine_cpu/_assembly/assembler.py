@@ -3,12 +3,13 @@
 import contextlib
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from contextvars import ContextVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from ge.graph import Dim, dims, dtype_name
-from ge.hooks import Artifact, WeightLayout
+from ge.hooks import Artifact, Segment, WeightLayout
 from ge.runtime import aligned_copy
 from ge_engine_cpu._assembly.memory import Memory, plan_memory
 from ge_engine_cpu._assembly.streams import Wave
@@ -31,15 +32,30 @@ from ge_engine_cpu._target import Target
 from ge_engine_cpu._tensors.buffers import Boundary, Fixed, SizeTable, Weight
 
 T = TypeVar("T")
+Built: TypeAlias = tuple[Segment, dict[Step, Kernel]]
+
+_recorded: ContextVar[list[Built]] = ContextVar("the segments that were assembled")
+
+
+@contextlib.contextmanager
+def recording() -> Iterator[list[Built]]:
+    """Collect the kernels of each segment that is assembled meanwhile, for a listing."""
+    built: list[Built] = []
+    token = _recorded.set(built)
+    try:
+        yield built
+    finally:
+        _recorded.reset(token)
 
 
 def assemble(
-    waves: Sequence[Wave], results: Results, target: Target, unshared: set[Step]
+    segment: Segment, waves: Sequence[Wave], results: Results, target: Target, unshared: set[Step]
 ) -> Artifact:
     together = [[step for stream in wave for step in stream] for wave in waves]
     kernels = {step: Kernel(target) for steps in together for step in steps}
     for step, kernel in kernels.items():
         step.emit(kernel)
+    _recorded.get([]).append((segment, kernels))
     memory = plan_memory(
         together, {step: k.scratch_buffers for step, k in kernels.items()}, unshared
     )

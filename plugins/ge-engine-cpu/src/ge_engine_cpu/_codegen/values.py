@@ -52,6 +52,7 @@ def _arithmetic(
         op = on_floats if kind == "f" else on_signed if kind == "i" else on_unsigned or on_signed
         return a.f.pure(f"{op} {a}, {b.text}", BOOL if "cmp" in op else a.dtype, a.lanes)
 
+    method.__qualname__ = on_floats.removeprefix("f") or on_signed  # for listings
     return method
 
 
@@ -94,7 +95,7 @@ class Val:
         return f"{self.type} {self.text}"
 
     def __bool__(self) -> bool:
-        raise TypeError("a generated value is known only when the kernel runs; use f.when")
+        raise TypeError("a generated value is known only when the kernel runs; use k.when or select")
 
     def __add__(self, other: Operand) -> Val:
         if not self._is_index:

@@ -108,6 +108,16 @@ class Apply(Formula):
         return self.arguments
 
 
+@dataclass(frozen=True)
+class Conversion:
+    """The function of a `cast`."""
+
+    dtype: DType
+
+    def __call__(self, value: Val) -> Val:
+        return convert(value, self.dtype)
+
+
 RESULT = Formula()
 """In a step's epilogue, what the step itself computed at that index."""
 
@@ -119,7 +129,7 @@ def apply(function: Callable[..., Val], *arguments: Formula) -> Formula:
 
 
 def cast(formula: Formula, dtype: DType) -> Formula:
-    return apply(lambda value: convert(value, dtype), formula)
+    return apply(Conversion(dtype), formula)
 
 
 def position(shape: Dims, axis: int) -> Formula:

@@ -8,7 +8,7 @@ behind the first result. The second run writes the real code, through those repl
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ge.graph import Dim, DType, dims
 from ge_engine_cpu._codegen.narrow_floats import in_registers
@@ -115,16 +115,16 @@ class Body:
 class PluginKernel(Step):
     """`loaded` and `stored` are the views that the author named; the lists stand in for them."""
 
-    source: Source
-    loaded: tuple[View, ...]
+    source: Source = field(repr=False)
+    loaded: tuple[View, ...] = field(repr=False)
     loads: list[Formula]
-    stored: tuple[View, ...]
+    stored: tuple[View, ...] = field(repr=False)
     other_outs: list[View]  # for `stored[1:]`
-    read_once: frozenset[View]
-    vector_axis: int | None
-    is_parallel: bool
-    cost: Dim
-    fusable_result: bool
+    read_once: frozenset[View] = field(repr=False)
+    vector_axis: int | None = field(repr=False)
+    is_parallel: bool = field(repr=False)
+    cost: Dim = field(repr=False)
+    fusable_result: bool = field(repr=False)
 
     @classmethod
     def traced(cls, source: Source, cycles: Dim, read_once: Collection[View]) -> PluginKernel:
