@@ -26,7 +26,7 @@ nav:
   - index.md
   - Start: [install.md, running.md, onnx.md, pytorch.md, from-cann.md]
   - Passes: [tutorial.md, passes.md, testing.md, verification.md]
-  - Extending: [custom-operators.md, engines.md, hooks.md]
+  - Extending: [custom-operators.md, kernels.md, engines.md, hooks.md]
   - Interfaces: [atc.md, commands.md, graph.md, es.md, sessions.md, acl.md]
   - Reference: [operators.md, onnx-operators.md, file-formats.md, compatibility.md]
   - Project: [performance.md, architecture.md, contributing.md]

@@ -171,21 +171,27 @@ def test_a_second_kernel_for_an_operator_is_refused(with_body):
         kernel_for(RowExpSums)(lambda op, plan: None)
 
 
+def status_of(*arguments):
+    with pytest.raises(SystemExit) as ended:
+        ge.cli.main(arguments)
+    return ended.value.code
+
+
 def test_ge_kernels_prints_each_level_under_the_user_s_names(with_body, capsys):
     with_body(sums)
     ge.compiler.compile(between_neighbours(RowExpSums)).save("m.om")
     command = ["kernels", "m.om", "--node=sqrt", "--json", "--show", "steps", "llvm", "asm"]
-    assert ge.cli.main(command) == 0
+    assert status_of(*command) == 0
     (kernel,) = json.loads(capsys.readouterr().out)
     assert (kernel["kind"], kernel["nodes"]) == ("sum_rows", ["tanh", "rowexpsums", "sqrt"])
     assert "Tanh(input" in kernel["steps"] and "Sqrt(result)" in kernel["steps"]
     assert "llvm.sqrt.f32" in kernel["llvm"] and "sqrt" in kernel["asm"]
-    assert ge.cli.main(["kernels", "m.om", "--node=sqr"]) != 0
+    assert status_of("kernels", "m.om", "--node=sqr") != 0
     assert "Did you mean 'sqrt'?" in capsys.readouterr().err
 
 
 def test_a_new_package_passes_its_tests_and_a_changed_kernel_is_compiled_anew():
-    assert ge.cli.main(["new", "op", "my-ops"]) == 0
+    assert status_of("new", "op", "my-ops") == 0
     subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd="my-ops", check=True)
 
     site = Path("my-ops/src")

@@ -30,7 +30,7 @@ def indices(shape, below, dtype="i8"):
     return Drawn(shape, dtype, draw)
 
 
-@pytest.mark.parametrize(("k", "dtype"), [(3, "f4"), (40, "f4"), (5, "u8"), (33, "f2")])
+@pytest.mark.parametrize(("k", "dtype"), [(3, "f4"), (70, "f4"), (5, "u8"), (65, "f2")])
 def test_top_k_on_every_target(target, k, dtype):
     sizes = [{"n": k + more} for more in (0, 1, 17, 1000)]
     x, attrs = with_ties((2, "n"), dtype), {"largest": k != 5}
@@ -43,10 +43,10 @@ def test_sorting_every_type_along_a_leading_axis(dtype):
     check_operator("Sort", with_ties(("n", "m"), dtype), attrs=attrs, tolerance=0)
 
 
-@pytest.mark.parametrize("k", [0, 1, 50])
+@pytest.mark.parametrize("k", [0, 1, 80])
 def test_top_k_of_a_rising_row_where_every_element_is_a_candidate(k):
     rising = Drawn(("n",), draw=lambda rng, shape, sizes: np.arange(*shape))
-    check_operator("TopK", rising, np.int32([k]), sizes=[{"n": 50}, {"n": 3001}], tolerance=0)
+    check_operator("TopK", rising, np.int32([k]), sizes=[{"n": 80}, {"n": 3001}], tolerance=0)
 
 
 def test_a_k_from_the_data_sizes_the_results_and_what_follows():

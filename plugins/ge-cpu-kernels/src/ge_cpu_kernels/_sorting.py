@@ -22,7 +22,7 @@ from ge_engine_cpu.language import (
     select,
 )
 
-_MOST_INSERTED = 32  # up to this k, inserting into a sorted list beats sorting batches
+_MOST_INSERTED = 64  # up to this k, inserting into a sorted list beats sorting batches
 
 
 def sort_key(x: Val) -> Val:
@@ -149,10 +149,10 @@ class _Batches:
         self._count.value = 0
         for index in k.range(wanted):
             self._append(key_at(index), index, keep=1)
-        start = k.variable(wanted)
+        start, in_order = k.variable(wanted), k.variable(0)
         with k.loop() as until:
-            self._sort()
-            self._count.value = wanted
+            self._keep_best(wanted, in_order.value)
+            self._count.value = in_order.value = wanted
             until(start.value >= length)
             worst = self._keys[self._side.value, wanted - 1]
             with k.loop() as until_full:
@@ -173,26 +173,38 @@ class _Batches:
         self._keys[place], self._indices[place] = key, index
         self._count.value += keep
 
-    def _sort(self) -> None:
-        """A stable bottom-up merge sort, whose choices are selects and so never mispredicted."""
-        k, keys, indices, count = self._k, self._keys, self._indices, self._count.value
-        run = k.variable(1)
+    def _keep_best(self, wanted: Val, in_order: Val) -> None:
+        """Sort the new candidates, bottom up, and merge them with the first `in_order`."""
+        k, count, run = self._k, self._count.value, self._k.variable(1)
+        for array in (self._keys, self._indices):  # to be there whichever side the sort ends on
+            for lanes in k.vectors(in_order):
+                array[1 - self._side.value, lanes] = array[self._side.value, lanes]
         with k.loop() as until:
-            until(run.value >= count)
-            source, width = self._side.value, run.value
-            for pair in k.range((count + width * 2 - 1) // (width * 2)):
-                first = pair * width * 2
+            width = run.value
+            until(width >= count - in_order)
+            for pair in k.range((count - in_order + width * 2 - 1) // (width * 2)):
+                first = in_order + pair * width * 2
                 middle, end = minimum(first + width, count), minimum(first + width * 2, count)
-                left, right = k.variable(first), k.variable(middle)
-                for place in k.range(end, start=first):
-                    a, b = left.value, right.value
-                    from_left = (a < middle) & ((b >= end) | (keys[source, a] <= keys[source, b]))
-                    taken = select(from_left, a, b)
-                    keys[1 - source, place] = keys[source, taken]
-                    indices[1 - source, place] = indices[source, taken]
-                    step = from_left.to(np.int64)
-                    left.value, right.value = a + step, b + (1 - step)
-            self._side.value, run.value = 1 - source, width * 2
+                self._merge(first, middle, end, stop=end)
+            self._side.value, run.value = 1 - self._side.value, width * 2
+        self._merge(0, in_order, count, stop=wanted)
+        self._side.value = 1 - self._side.value
+
+    def _merge(self, first: Val | int, middle: Val, end: Val, stop: Val) -> None:
+        """Merge two runs onto the other side, as far as `stop`. Equal keys keep their order.
+
+        The choices are selects, as branches would be mispredicted half the time.
+        """
+        k, keys, indices, source = self._k, self._keys, self._indices, self._side.value
+        left, right = k.variable(first), k.variable(middle)
+        for place in k.range(stop, start=first):
+            a, b = left.value, right.value
+            from_left = (a < middle) & ((b >= end) | (keys[source, a] <= keys[source, b]))
+            taken = select(from_left, a, b)
+            keys[1 - source, place] = keys[source, taken]
+            indices[1 - source, place] = indices[source, taken]
+            step = from_left.to(np.int64)
+            left.value, right.value = a + step, b + (1 - step)
 
 
 @kernel_for("SearchSorted")

@@ -95,7 +95,9 @@ class Val:
         return f"{self.type} {self.text}"
 
     def __bool__(self) -> bool:
-        raise TypeError("a generated value is known only when the kernel runs; use k.when or select")
+        raise TypeError(
+            "a generated value is known only when the kernel runs; use k.when or select"
+        )
 
     def __add__(self, other: Operand) -> Val:
         if not self._is_index:
