@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from ge.passes import clear_registered_passes
-from tests.atc.running import compiled, ge, node, save_conv_norm, save_model, save_negation
+from tests.atc.running import attempt, compiled, ge, node, save_conv_norm, save_model, save_negation
 
 A, B = np.float32([[5, 7], [9, 11]]), np.float32([[1, 2], [3, 4]])
 
@@ -196,3 +196,21 @@ def test_new_refuses_a_bad_name_and_overwrites_nothing(name):
     Path("taken/README.md").write_text("mine")
     assert ge(f"new pass {name}").status == 1
     assert [path.as_posix() for path in Path().rglob("*")] == ["taken", "taken/README.md"]
+
+
+def test_the_summary_and_inspect_say_why_a_node_is_on_the_host():
+    nodes = [
+        node("MatMul", "wide wide", "square", "first"),
+        node("MatMul", "square wide", "cube", "second"),
+        node("Cast", "x", "text", "spell", to=8),
+        node("Relu", "x", "y"),
+    ]
+    save_model(nodes, {"wide": (np.float64, [3, 3]), "x": [3]}, ["cube", "text", "y"])
+    assert re.search(r"MatMul\w* 'first' and 1 more \(cpu: it has no float64 prod", attempt().out)
+    assert "'first', 'second' (cpu: it has no float64" in ge("inspect model.om").out
+    reasons = {
+        entry["name"]: entry["reason"] for entry in reported("inspect model.om")["host_nodes"]
+    }
+    assert (
+        reasons.keys() == {"first", "second", "spell"} and "no code for string" in reasons["spell"]
+    )

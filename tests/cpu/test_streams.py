@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 import ge.runtime
 from ge.es import all as es
+from ge_engine_cpu._assembly import streams
 from tests.cpu.harness import check, const, kernels, sample
 
 
@@ -53,3 +54,18 @@ def test_any_graph_gives_the_bits_of_a_single_stream(picks):
     model = ge.runtime.load(check(graph, x).to_bytes(), threads=3)
     for _ in range(20):
         np.testing.assert_array_equal(model.run([x]), expected)
+
+
+def test_scheduling_a_wide_graph_looks_at_each_step_a_few_times(monkeypatch):
+    def wide(x):
+        return es.ConcatD([es.SoftmaxV2(x * float(n)) for n in range(150)], concat_dim=1)
+
+    looks, branches = [], streams._branches
+
+    def counted(upcoming, *rest):
+        looks.extend(steps := list(upcoming))
+        return branches(steps, *rest)
+
+    monkeypatch.setattr(streams, "_branches", counted)
+    check(wide, sample((1, 4)))
+    assert 150 <= len(looks) <= 12 * len(set(looks))

@@ -24,10 +24,13 @@ class CpuEngine:
         return f"{self._target()}, generator {generator_digest()}"
 
     def takes(self, node: Node) -> bool:
-        target = self._target()
-        from ge_engine_cpu._lowering import can_lower
+        return self.refusal(node) is None
 
-        return can_lower(node, target)
+    def refusal(self, node: Node) -> str | None:
+        target = self._target()
+        from ge_engine_cpu._lowering import refusal
+
+        return refusal(node, target)
 
     def build(self, segment: Segment, options: Options) -> Artifact:
         from ge_engine_cpu._assembly import build

@@ -3,7 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from ge_engine_cpu._kernels.step import Step
 from ge_engine_cpu._tensors.buffers import Buffer
@@ -14,10 +14,12 @@ Wave: TypeAlias = list[list[Step]]
 _SMALL = 30_000  # cycles; a larger step is better shared among all the threads
 _WORTH_A_WAVE = 12_000
 _LOOKAHEAD = 400  # steps
+_SKIPPED_SHARE = 8
 
 
 def schedule(steps: Sequence[Step], most_streams: int) -> list[Wave]:
-    needs, needed_by = _dependencies(steps)
+    links = _links(steps)
+    forks = _forks(links)
     costs = {step: step.cycles for step in steps}
     # A step whose size varies may be large.
     small = {
@@ -27,53 +29,81 @@ def schedule(steps: Sequence[Step], most_streams: int) -> list[Wave]:
     waves: list[Wave] = []
     while pending:
         upcoming = itertools.takewhile(small.__contains__, reversed(pending))
-        streams, passed_over = _branches(itertools.islice(upcoming, _LOOKAHEAD), needs, needed_by)
+        streams, passed_over = _branches(itertools.islice(upcoming, _LOOKAHEAD), links, forks)
         wave, loads = _balanced(streams, small, most_streams)
         if sum(loads) >= _WORTH_A_WAVE and max(loads) <= 0.75 * sum(loads):
             waves.append(wave)
             del pending[-sum(map(len, streams)) - len(passed_over) :]
             pending += reversed(passed_over)
         else:
-            waves.append([[pending.pop()]])
+            # One step on, a long look would give much the same answer, so skip a share of it.
+            skipped = 1 + sum(map(len, streams)) // _SKIPPED_SHARE
+            waves += ([[pending.pop()]] for _ in range(skipped))
     return waves
 
 
-def _dependencies(steps: Sequence[Step]) -> tuple[dict[Step, set[Step]], dict[Step, set[Step]]]:
+class _Links(NamedTuple):
+    """A step needs each earlier step that provides something that it awaits.
+
+    Going through buffers keeps the links linear where many steps write one that many read.
+    """
+
+    awaits: set[Buffer | Step]
+    provides: list[Buffer | Step]
+
+
+def _links(steps: Sequence[Step]) -> dict[Step, _Links]:
     """A fill, which reads nothing, stays behind the last writer of its buffer. A step that may
     write an element again stays behind them all."""
-    writers: dict[Buffer, list[Step]] = defaultdict(list)
-    needs, needed_by = {}, defaultdict(set)
+    last_writer: dict[Buffer, Step] = {}
+    links = {}
     for step in steps:
-        needs[step] = {writer for view in step.reads for writer in writers[view.buffer]}
-        if not step.reads:
-            needs[step].update(writers[step.out.buffer][-1:])
+        written = [view.buffer for view in step.writes]
+        awaits: set[Buffer | Step] = {view.buffer for view in step.reads}
+        if not awaits and step.out.buffer in last_writer:
+            awaits.add(last_writer[step.out.buffer])
         if not step.writes_each_element_once:
-            needs[step].update(writer for view in step.writes for writer in writers[view.buffer])
-        for earlier in needs[step]:
-            needed_by[earlier].add(step)
-        for view in step.writes:
-            writers[view.buffer].append(step)
-    return needs, needed_by
+            awaits.update(written)
+        links[step] = _Links(awaits, [step, *written])
+        last_writer.update(dict.fromkeys(written, step))
+    return links
+
+
+def _forks(links: dict[Step, _Links]) -> set[Step]:
+    """The steps that more than one later step needs."""
+    awaited_by: dict[Buffer | Step, list[Step]] = defaultdict(list)
+    forks = set()
+    for step, (awaits, provides) in reversed(links.items()):
+        if len({later for link in provides for later in awaited_by[link][:2]}) > 1:
+            forks.add(step)
+        for link in awaits:
+            awaited_by[link].append(step)
+    return forks
 
 
 def _branches(
-    upcoming: Iterable[Step], needs: dict[Step, set[Step]], needed_by: dict[Step, set[Step]]
+    upcoming: Iterable[Step], links: dict[Step, _Links], forks: set[Step]
 ) -> tuple[Wave, list[Step]]:
     """The chains among the small steps that come next, and the steps that must wait for them."""
     streams: Wave = []
     stream_of: dict[Step, list[Step]] = {}
-    waiting: dict[Step, None] = {}
+    provided_by: dict[Buffer | Step, list[Step]] = {}  # of the steps in `streams`
+    waiting: list[Step] = []
+    delayed: set[Buffer | Step] = set()  # what the steps in `waiting` provide
     for step in upcoming:
-        inside = [earlier for earlier in needs[step] if earlier in stream_of]
-        forks = any(len(needed_by[earlier]) > 1 for earlier in inside)
-        if forks or len(inside) > 1 or not needs[step].isdisjoint(waiting):
-            waiting[step] = None
+        awaits, provides = links[step]
+        inside = {earlier for link in awaits for earlier in provided_by.get(link, ())[:2]}
+        if len(inside) > 1 or not forks.isdisjoint(inside) or not delayed.isdisjoint(awaits):
+            waiting.append(step)
+            delayed.update(provides)
             continue
         if not inside:
             streams.append([])
-        stream_of[step] = stream_of[inside[0]] if inside else streams[-1]
+        stream_of[step] = stream_of[inside.pop()] if inside else streams[-1]
         stream_of[step].append(step)
-    return streams, list(waiting)
+        for link in dict.fromkeys(provides):
+            provided_by.setdefault(link, []).append(step)
+    return streams, waiting
 
 
 def _balanced(streams: Wave, costs: dict[Step, int], most: int) -> tuple[Wave, list[int]]:

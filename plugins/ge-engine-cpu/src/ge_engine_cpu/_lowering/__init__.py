@@ -4,9 +4,9 @@ import importlib
 import pkgutil
 
 from ge_engine_cpu._lowering.context import Lowering
-from ge_engine_cpu._lowering.rules import Results, can_lower, lower_segment
+from ge_engine_cpu._lowering.rules import Results, lower_segment, refusal
 
-__all__ = ["Lowering", "Results", "can_lower", "lower_segment"]
+__all__ = ["Lowering", "Results", "lower_segment", "refusal"]
 
 for _module in pkgutil.iter_modules(__path__):  # importing one registers its rules
     importlib.import_module(f"{__name__}.{_module.name}")

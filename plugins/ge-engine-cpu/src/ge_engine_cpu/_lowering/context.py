@@ -19,7 +19,7 @@ from ge_engine_cpu._tensors.views import View, fullest
 
 
 class Unsupported(Exception):
-    """This node is left to another engine."""
+    """This node is left to another engine. The message tells the user why."""
 
 
 class Truncated(NamedTuple):

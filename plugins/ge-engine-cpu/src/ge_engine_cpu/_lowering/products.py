@@ -30,7 +30,7 @@ def product(lowering: Lowering, a: View, b: View, out: View, batch_rank: int) ->
         if b.strides[axis] == 0:
             b = b.sliced(axis, 0, 1)
     if out.dtype == np.float64 and b.shape[-1] != 1:
-        raise Unsupported  # there are no tiles for it, and the host has BLAS
+        raise Unsupported("it has no float64 products, and the host has BLAS")
     one_column = b.shape[-1] == 1 and a.dtype == out.dtype and a.is_contiguous_along(-1)
     if one_column or out.dtype not in (F32, I32):
         return _without_tiles(lowering, a, b, out, batch_rank)
@@ -80,7 +80,7 @@ def _matmul(
 ) -> View:
     """As `np.matmul` shapes it, in the precision of registers."""
     if left.dtype != op.y.dtype:
-        raise Unsupported
+        raise Unsupported("its kernel gives only the type of its inputs")
 
     def arrange(b: View) -> View:
         return _matrix(b, transposes[1]) if b.rank > 1 else b.placed([0], (*b.shape, 1))

@@ -16,14 +16,14 @@ from ge_engine_cpu._tensors.views import View
 @lowers("CommonLSTM")
 def _lstm(lowering: Lowering, op: Any) -> list[View]:
     if op.input_forget or op.p is not None:
-        raise Unsupported
+        raise Unsupported("its kernel has no peepholes and no input_forget")
     return _recurrence(lowering, op, Lstm, [op.initial_h, op.initial_c])
 
 
 @lowers("CommonGRU")
 def _gru(lowering: Lowering, op: Any) -> list[View]:
     if not op.linear_before_reset:
-        raise Unsupported
+        raise Unsupported("its kernel needs linear_before_reset=1")
     return _recurrence(lowering, op, Gru, [op.initial_h])
 
 
@@ -36,7 +36,9 @@ def _recurrence(
     )
     x, w, r = map(lowering.view, (op.x, op.w, op.r))
     if not plain or x.dtype != F32 or not is_fixed(r):
-        raise Unsupported
+        raise Unsupported(
+            "its kernel needs float32, constant recurrent weights and the default activations"
+        )
     steps, *state = op.y.shape
     directions, batch, hidden = state
     width = kind.gates * hidden

@@ -51,7 +51,7 @@ class _Method:
 def _resize(lowering: Lowering, op: Any) -> View:
     method = _Method(op.mode, op.coordinate_transformation_mode, op.nearest_mode, op.cubic_coeff_a)
     if method.transform not in _TRANSFORMS or op.node.attrs.get("antialias") or op.exclude_outside:
-        raise Unsupported
+        raise Unsupported("its kernel lacks antialias, exclude_outside or this coordinate mode")
     scales = [factor.as_integer_ratio() for factor in op.factors]
     return _resized(lowering, op, method, scales or list(zip(op.y.shape, op.x.shape, strict=True)))
 
@@ -64,7 +64,8 @@ def _resize_image(lowering: Lowering, op: Any) -> View:
         "align_corners" if op.align_corners else centred if op.half_pixel_centers else "asymmetric"
     )
     if not all(isinstance(op.x.shape[axis], int) and op.x.shape[axis] for axis in op.data_axes[2:]):
-        raise Unsupported  # nothing requires such an image to have any pixels
+        # Nothing requires such an image to have any pixels.
+        raise Unsupported("its kernel needs a fixed height and width")
     rounding = "round_prefer_ceil" if op.align_corners else "floor"
     method = _Method("nearest" if nearest else "linear", transform, rounding)
     return _resized(lowering, op, method, list(zip(op.y.shape, op.x.shape, strict=True)))
@@ -73,7 +74,7 @@ def _resize_image(lowering: Lowering, op: Any) -> View:
 def _resized(lowering: Lowering, op: Any, method: _Method, scales: list[tuple[Dim, Dim]]) -> View:
     x = lowering.view(op.x)
     if method.mode != "nearest" and not is_float(x.dtype):
-        raise Unsupported
+        raise Unsupported("its kernel interpolates only floats")
     order, dtype = x.order, in_registers(x.dtype)
     for axis in reversed(order):  # the pass that must gather single elements, while there are few
         (top, bottom), old, new = scales[axis], x.shape[axis], op.y.shape[axis]

@@ -1,13 +1,12 @@
 """Finding the rule for a node, and lowering a whole segment."""
 
-import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from ge import ops
-from ge.graph import Array, Dims, DType, Node, TensorType, Value, dims
+from ge.graph import Array, Dims, DType, Node, TensorType, Value, dims, dtype_name
 from ge.graph.dims import Unknown
 from ge.hooks import Segment
 from ge.runtime import sizes_given_to
@@ -43,13 +42,22 @@ def lowers(*operators: type | str) -> Callable[[RuleT], RuleT]:
     return register
 
 
-def can_lower(node: Node, target: Target) -> bool:
-    """Found by trying, so that no second list of conditions can fall out of step with the rules."""
-    values = [value for value in (*node.inputs, *node.outputs) if value is not None]
-    if not all(isinstance(value.type, TensorType) and value.dtype in _DTYPES for value in values):
-        return False
-    if ops.has_effects(node) or ops.bind(node).refusal():
-        return False
+def refusal(node: Node, target: Target) -> str | None:
+    """Why `node` cannot be lowered, or None if it can.
+
+    Found by trying, so that no second list of conditions can fall out of step with the rules.
+    """
+    if node.subgraphs:
+        return "the host takes each branch or turn, and any engine the work inside"
+    for value in filter(None, (*node.inputs, *node.outputs)):
+        if not isinstance(value.type, TensorType):
+            return "it has no code for sequences and optionals"
+        if value.dtype not in _DTYPES:
+            return f"it has no code for {dtype_name(value.dtype)}"
+    if ops.has_effects(node):
+        return "the operator has side effects"
+    if reason := ops.bind(node).refusal():
+        return reason
     trial = Lowering(target)
     try:
         for value in node.inputs:
@@ -57,9 +65,11 @@ def can_lower(node: Node, target: Target) -> bool:
                 trial.views[value] = View.temporary(value.dtype, value.shape)
         with tuning_for({}):
             _lower(trial, node)
-    except (Unsupported, Unknown):
-        return False
-    return True
+    except Unsupported as error:
+        return str(error) or "its kernel does not cover these attributes and input types"
+    except Unknown as error:
+        return f"its kernel needs to know {error} at compile time"
+    return None
 
 
 class Results(NamedTuple):
@@ -104,7 +114,7 @@ def _lower(lowering: Lowering, node: Node) -> dict[Value, Truncated]:
     if len(lowering.steps) > earlier and not unsized and (known := _precomputed(lowering, node)):
         results, lowering.steps[earlier:] = [known], []
     if any(value.uses for value in node.outputs[len(results) :]):
-        raise Unsupported
+        raise Unsupported("its kernel does not compute an output that is used")
     cut = {}
     for value, result in zip(node.outputs, results, strict=False):
         view = result.view if isinstance(result, Truncated) else result
@@ -124,12 +134,18 @@ def _apply_rule(
     lowering: Lowering, op: ops.Operator, finds_sizes: bool
 ) -> Sequence[View | Truncated]:
     """A plugin's kernel if there is one that takes the node, else the engine's own rule."""
+    declined = None
     if kernel := plugin_rules.find(type(op)):
-        with contextlib.suppress(Unsupported):  # the steps that it leaves behind are dead
+        try:
             return kernel(lowering, op)
-    if finds_sizes:
-        raise Unsupported("the size of its result depends on the data")
-    found = _rule_for(type(op))(lowering, op)
+        except Unsupported as error:  # the steps that it leaves behind are dead
+            declined = error
+    try:
+        if finds_sizes:
+            raise Unsupported("the size of its result depends on the data")
+        found = _rule_for(type(op))(lowering, op)
+    except Unsupported as error:
+        raise declined or error from None
     return [found] if isinstance(found, View) else found
 
 
@@ -160,4 +176,4 @@ def _rule_for(operator: type[ops.Operator]) -> Rule:
             shared = getattr(family, "reference", None)
             if built_in and shared in (None, getattr(operator, "reference", None)):
                 return _rules[family]
-    raise Unsupported
+    raise Unsupported("it has no kernel for this operator")

@@ -18,9 +18,9 @@ from ge_engine_cpu._tensors.views import View
 def _grid_sample(lowering: Lowering, op: Any) -> View:
     """The result lies channels-last, so that a point's arithmetic serves whole vectors."""
     if op.interpolation_mode == "bicubic" or op.padding_mode == "reflection":
-        raise Unsupported
+        raise Unsupported("its kernel has no bicubic mode and no reflection padding")
     if (op.x.dtype, op.grid.dtype) != (F32, F32):
-        raise Unsupported
+        raise Unsupported("its kernel is for float32")
     axes = op.data_axes
     x, grid = image(lowering, lowering.view(op.x), axes), lowering.view(op.grid)
     if not all(dims.is_at_most(1, size) for size in x.shape[1:3]):
