@@ -5,6 +5,7 @@ import pytest
 
 from ge.compiler import compile
 from ge.error import GeError
+from tests.cpu.harness import kernels
 from tests.onnx.oracle import HOST, assert_close, assert_matches_onnx_runtime, node_model, session
 
 RNG = np.random.default_rng(0)
@@ -318,3 +319,20 @@ def test_half_of_a_pair_of_inputs_is_refused():
     model, _ = node_model("MultiHeadAttention", inputs, domain="com.microsoft", num_heads=1)
     with pytest.raises(GeError, match="both past_key and past_value"):
         compile(model)
+
+
+@pytest.mark.parametrize(
+    ("type", "more", "attrs"),
+    [
+        ("MultiHeadAttention", [None, i32([1] * 9)], {"unidirectional": 1}),
+        (
+            "GroupQueryAttention",
+            [None, None, i32(8), np.int32(9)],
+            {"kv_num_heads": 1, "local_window_size": 4, "outputs": 3},
+        ),
+    ],
+)
+def test_attention_reaches_the_engines_fused_step(type, more, attrs):
+    inputs = [h(1, 9, 32), *h(2, 1, 9, 16 * attrs.get("kv_num_heads", 2)), *more]
+    model, feeds = node_model(type, inputs, domain="com.microsoft", num_heads=2, **attrs)
+    assert "Attention" in kernels(assert_matches_onnx_runtime(model, feeds, atol=2e-2))

@@ -163,18 +163,26 @@ def group_query_attention(
         )
     # A layer with no keys of its own reads the cache of another, which has this step's already.
     kept = op.SelectV2(op.Equal(size(k, 2), 0), totals, earlier)
-    k, v = _cached(past_key, k, kept, longest), _cached(past_value, v, kept, longest)
+    if past_key and past_value:
+        origins = _cache_origins(size(past_key, 2), size(k, 2), kept, longest)
+        k, v = _cached(past_key, k, origins), _cached(past_value, v, origins)
 
-    # The queries of a group lie one after another, so keys and values need not be repeated.
-    grouped = joined([[0, kv_num_heads], length * (num_heads // kv_num_heads), [0]])
-    by_head = joined([[0, num_heads], length, [0]])
-    scores = op.Reshape(_scores(op.Reshape(q, grouped), k, scale), by_head)
+    # The queries of a group lie one after another, so keys and values need not be repeated. All
+    # else takes that layout too, so that the engine finds one attention with no reshape inside.
+    batch, group = size(q, 0), num_heads // kv_num_heads
+
+    def grouped(x: TensorHolder, heads: int = kv_num_heads) -> TensorHolder:
+        """`x`, which broadcasts to [batch, heads * group, length, ...], by group."""
+        spread = op.BroadcastTo(x, joined([batch, [heads * group], length, size(x, 3)]))
+        return op.Reshape(spread, joined([[0, heads], length * group, [0]]))
+
+    scores = _scores(grouped(q), k, scale)
     if softcap:
         scores = op.Tanh(scores / softcap) * softcap
     if attention_bias:
         spare = size(k, 2) - size(attention_bias, 3)
-        scores = scores + op.PadV3(float32(attention_bias), joined([[0] * 7, spare]))
-    columns, rows = places(k, 2), op.Unsqueeze(rows, axes=[1, 3])
+        scores = scores + grouped(op.PadV3(float32(attention_bias), joined([[0] * 7, spare])))
+    columns, rows = places(k, 2), grouped(op.Unsqueeze(rows, axes=[1, 3]), heads=1)
     last = op.Unsqueeze(totals - 1, axes=[1, 3])
     newest = op.Minimum(rows, last) if causal else last
     seen = op.LessEqual(columns, newest)
@@ -182,35 +190,33 @@ def group_query_attention(
         seen = op.LogicalAnd(seen, op.Greater(columns, rows - local_window_size))
     scores = op.SelectV2(seen, scores, -np.inf)
     if head_sink or smooth_softmax == 1:  # one more logit, whose share goes to nothing
-        sink = op.ZerosLike(sliced(scores, 3, [0], [1]))
-        sink = plus(sink, head_sink and op.Reshape(float32(head_sink), [-1, 1, 1]))
+        logits = float32(head_sink) if head_sink else op.CastLike(0.0, scores)
+        sink = grouped(op.Reshape(logits, [1, -1, 1, 1]))
         shares = sliced(op.SoftmaxV2(joined([sink, scores], axis=3)), 3, [1])
     else:
         shares = op.SoftmaxV2(scores)
     # Padding has a share of 0, but that would not stop a NaN in it.
     values = op.SelectV2(op.LessEqual(op.Unsqueeze(columns, axes=[1]), last), float32(v), 0)
-    y = op.Reshape(op.BatchMatMulV2(op.Reshape(shares, grouped), values), by_head)
+    y = op.BatchMatMulV2(shares, values)
     if local_window_size >= 0:  # the window of a padding token may hold no real one
         y = op.SelectV2(op.Greater(newest, rows - local_window_size), y, 0)
+    y = op.Reshape(y, joined([[0, num_heads], length, [0]]))
     return [op.CastLike(merge_heads(y), v), k, v]
 
 
-def _cached(
-    past: TensorHolder | None, new: TensorHolder, earlier: TensorHolder, longest: TensorHolder
+def _cache_origins(
+    room: TensorHolder, length: TensorHolder, kept: TensorHolder, longest: TensorHolder
 ) -> TensorHolder:
-    """For each sample, its `earlier` places of `past`, then `new`, then zeros."""
-    if past is None:
-        return new
-    room, length = size(past, 2), size(new, 2)
-    blank = op.BroadcastTo(
-        op.CastLike(0.0, new), joined([size(new, 0), size(new, 1), [1], size(new, 3)])
-    )
-    source = joined([past, new, blank], axis=2)
+    """For each sample: its `kept` places of the past, then `length` new ones, then the blank."""
     wanted = op.Range(0, op.Maximum(longest, room), 1)
-    later = room + op.Minimum(wanted - earlier, length)
-    return op.GatherV2(
-        source, op.SelectV2(op.Less(wanted, earlier), wanted, later), 2, batch_dims=1
-    )
+    return op.SelectV2(op.Less(wanted, kept), wanted, room + op.Minimum(wanted - kept, length))
+
+
+def _cached(past: TensorHolder, new: TensorHolder, origins: TensorHolder) -> TensorHolder:
+    """`origins` count through `past`, then `new`, then one blank place of zeros."""
+    shape = joined([size(new, 0), size(new, 1), [1], size(new, 3)])
+    source = joined([past, new, op.BroadcastTo(op.CastLike(0.0, new), shape)], axis=2)
+    return op.GatherV2(source, origins, 2, batch_dims=1)
 
 
 def _unpacked(x: TensorHolder, count: int) -> list[TensorHolder]:
