@@ -127,11 +127,12 @@ def _shapes(arrays: Sequence[Any]) -> tuple[Any, ...]:
 
 def _prepared(result: Any, value: Value) -> Any:
     """As the next engine may count on finding it."""
-    return (
-        np.require(result, value.dtype, ["C", "A", "E"])
-        if isinstance(value.type, TensorType)
-        else result
-    )
+    wanted = value.type
+    if not isinstance(wanted, TensorType):
+        return result
+    if type(result) is np.ndarray and result.dtype is wanted.dtype and result.flags.carray:
+        return result  # np.require is slow to find that out, and a loop asks in every turn
+    return np.require(result, wanted.dtype, ["C", "A", "E"])
 
 
 def _sizes_after(part: Part, results: Sequence[Any], before: Mapping[str, int]) -> dict[str, int]:

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -200,10 +200,35 @@ class While(_Loops):
             raise ValueError("its subgraph cond must give one tensor")
         return types
 
+    @functools.cached_property
+    def _test(self) -> Callable[[Sequence[Any]], Any]:
+        """`cond` as a function of the loop's values."""
+        if counting := self._counting_parameters():  # the evaluator would take a third of a turn
+            number, limit, flag = counting
+            return lambda values: (
+                values[flag].item() and values[number].item() < values[limit].item()
+            )
+        cond = self.function(self.cond)
+        return lambda values: is_true(cond(values)[0])
+
+    def _counting_parameters(self) -> list[int]:
+        """Which values are `number`, `limit` and `flag`, if `cond` is `number < limit and flag`."""
+        both = self.cond.outputs[0].node
+        if len(self.cond.ops) != 2 or both.type != "LogicalAnd":
+            return []
+        less, flag = both.inputs
+        operands = [*less.node.inputs, flag] if less and less.node.type == "Less" else []
+        scalars = [
+            x
+            for x in operands
+            if x and x.node.type == "Data" and isinstance(x.type, TensorType) and x.type.shape == ()
+        ]
+        return [*map(self.parameter_index, scalars)] if len(scalars) == 3 else []
+
     def reference(self, arguments: list[Any]) -> tuple[Any, ...]:
-        cond, body = self.function(self.cond), self.function(self.body)
+        goes_on, body = self._test, self.function(self.body)
         values = [*map(_for_many_turns, arguments)]
-        while is_true(cond(values)[0]):
+        while goes_on(values):
             values = body(values)
         return _after_the_turns(values, arguments)
 
