@@ -64,6 +64,11 @@ def test_retired_operators(type, more, attrs):
     assert_matches_onnx_runtime(model, feeds, options=HOST)
 
 
+def test_upsample_is_read_after_the_opset_that_retired_it():
+    model, feeds = node_model("Upsample", [f(1, 1, 2, 2), np.float32([1, 1, 2, 2])], opset=11)
+    assert_close(compile(model, HOST).run(feeds), [feeds["x0"].repeat(2, 2).repeat(2, 3)])
+
+
 def with_a_default():
     model = text_model("g (float[2] state, float[2] x) => (float[2] y) { y = Sub(x, state) }")
     model.graph.initializer.append(onnx.numpy_helper.from_array(f(2), "state"))
@@ -98,8 +103,22 @@ JOINED = "g (float[n] a, float[n] b) => (float[?] y) { y = Concat<axis = 0>(a, b
 def test_axes_with_one_name_may_differ_once_each_is_listed(text, shapes, feeds):
     model = text_model(text)
     assert_matches_onnx_runtime(model, feeds, options={"ge.inputShape": shapes})
-    with pytest.raises(InputError, match="-1 or a range for each of them in --input_shape"):
+    with pytest.raises(InputError, match="-1 or a range of its own for each in --input_shape"):
         compile(model, HOST).run(feeds)
+
+
+def test_the_sizes_of_tokens_and_their_mask_stay_one():
+    model = text_model("""
+    g (int64[b, n] ids, int64[b, n] mask, int64[b, n] reply) => (int64[?, ?] y) {
+        masked = Mul(ids, mask)
+        both = Concat<axis = 1>(masked, reply)
+        y = Mul(both, both)
+    }""")
+    feeds = {"ids": [[1, 2]], "mask": [[1, 0]], "reply": [[3, 4, 5]]}
+    options = {"ge.inputShape": "ids:-1,-1;mask:-1,-1;reply:-1,-1", **HOST}
+    compiled = assert_matches_onnx_runtime(model, feeds, options=options)
+    ids, mask, reply = (value.shape for value in compiled.graph.inputs)
+    assert ids == mask != reply
 
 
 def test_an_optional_input_may_be_left_out():

@@ -13,7 +13,7 @@ import onnx
 import pytest
 
 from ge.compiler import compile
-from ge.error import GeError
+from ge.error import GeError, GeWarning
 from ge.es import GraphBuilder
 from ge.graph import DataType, Operator, Tensor
 from ge.onnx_plugin import OnnxNode, _parser_plugins, onnx_plugin
@@ -252,6 +252,12 @@ def test_a_converter_is_offered_through_the_hook(monkeypatch):
 def test_a_converter_that_ties_with_a_built_in_one_is_used(monkeypatch, until):
     install_converters(monkeypatch, f'converter("Relu"{until})(lambda c: c.main("Neg", c.x))')
     assert_close(compile(node_model("Relu", [X])[0], HOST).run([X]), [-X])
+
+
+def test_a_converter_that_a_parser_plugin_hides_is_reported(monkeypatch):
+    install_converters(monkeypatch, 'converter("Gelu", domain="com.microsoft")(print)')
+    with pytest.warns(GeWarning, match="of mine.* is not used"):
+        compile(node_model("Gelu", [X], domain="com.microsoft")[0], HOST)
 
 
 def test_two_added_converters_that_tie_are_an_error(monkeypatch):

@@ -20,8 +20,8 @@ from ge.graph import (
 )
 
 _UNTYING = (
-    ". Axes with one name must have one size; to let them differ, compile with -1 or a range for "
-    "each of them in --input_shape"
+    ". Axes with one name must have one size; to let them differ, compile with -1 or a range of "
+    "its own for each in --input_shape"
 )
 
 

@@ -17,7 +17,8 @@ def apply_input_shapes(graph: Graph, options: Options) -> None:
     """Retype the inputs as `ge.inputShape` and the gear options say.
 
     The compiler does so after parsing. A parser that infers as it goes may do it sooner, as soon
-    as the graph has its `Data` nodes: a second time changes nothing.
+    as the graph has its `Data` nodes: a second time changes nothing but to rejoin sizes that
+    inference has shown to belong together.
     """
     named = read_input_shapes(options)
     shapes = {find_input(graph, name, "--input_shape"): shape for name, shape in named.items()}

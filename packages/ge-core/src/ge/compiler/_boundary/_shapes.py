@@ -4,11 +4,10 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from ge.compiler._boundary._gears import GearRequest
 from ge.compiler._boundary._grammar import FREE, Range, Size, parse_shapes
+from ge.compiler._boundary._untying import Axis, own_name, size_groups, variant_name
 from ge.error import GeError
 from ge.graph import Dim, Gears, Graph, SizeLimits, TensorType, Value, dims
 from ge.options import Options, standard
-
-_Axis = tuple[Value, int]
 
 
 def read_input_shapes(options: Options) -> dict[str, list[Size]]:
@@ -29,7 +28,7 @@ def set_input_shapes(
         graph.size_limits = SizeLimits()
     asked = {(v, axis): size for v, shape in shapes.items() for axis, size in enumerate(shape)}
     symbols = _Symbols(graph)
-    chosen: dict[_Axis, Dim] = {
+    chosen: dict[Axis, Dim] = {
         axis: size for axis, size in asked.items() if isinstance(size, int) and size != FREE
     }
     if gears is None:
@@ -62,10 +61,10 @@ class _Symbols:
         self._in_model = dims.symbols(dim for shape in shapes for dim in shape)
         self._names: dict[Hashable, str] = {}
 
-    def name(self, axis: _Axis, group: Hashable, meaning: str = "") -> str:
+    def name(self, axis: Axis, group: Hashable, meaning: str = "") -> str:
         if group not in self._names:
             taken = set(self._names.values())
-            name = _own_name(axis)
+            name = own_name(axis)
             if name is None or name in taken or name.startswith("?"):
                 name = meaning or f"{axis[0].node.name}_{axis[1]}"
                 while name in taken or name in self._in_model:
@@ -74,9 +73,9 @@ class _Symbols:
         return self._names[group]
 
 
-def _name_ranges(graph: Graph, asked: Mapping[_Axis, Size], symbols: _Symbols) -> dict[_Axis, Dim]:
-    """Each axis gets a size of its own, even if the model gives several of them one name."""
-    names = {axis: symbols.name(axis, axis, _variant_name(axis)) for axis in asked}
+def _name_ranges(graph: Graph, asked: Mapping[Axis, Size], symbols: _Symbols) -> dict[Axis, Dim]:
+    groups = size_groups(graph, asked)
+    names = {axis: symbols.name(axis, groups[axis], variant_name(axis)) for axis in asked}
     ranges = {names[axis]: size for axis, size in asked.items() if isinstance(size, Range)}
     if ranges:
         graph.size_limits = SizeLimits(ranges)
@@ -84,8 +83,8 @@ def _name_ranges(graph: Graph, asked: Mapping[_Axis, Size], symbols: _Symbols) -
 
 
 def _name_gears(
-    graph: Graph, gears: GearRequest, columns: Mapping[_Axis, int], symbols: _Symbols
-) -> dict[_Axis, Dim]:
+    graph: Graph, gears: GearRequest, columns: Mapping[Axis, int], symbols: _Symbols
+) -> dict[Axis, Dim]:
     # Axes that agree in every gear are one size, which lets inference prove them equal.
     groups = list(zip(*gears.values, strict=True)) if gears.kind == "dims" else [0, 1]
     meaning = "batch" if gears.kind == "batch" else ""  # engines tune for a size by its name
@@ -98,24 +97,13 @@ def _name_gears(
     return {axis: dims.symbol(name) for axis, name in names.items()}
 
 
-def _own_dim(axis: _Axis) -> Dim | None:
+def _own_dim(axis: Axis) -> Dim | None:
     value_type = axis[0].type
     return (
         value_type.shape[axis[1]]
         if isinstance(value_type, TensorType) and value_type.shape
         else None
     )
-
-
-def _own_name(axis: _Axis) -> str | None:
-    dim = _own_dim(axis)
-    return None if dim is None else dims.symbol_name(dim)
-
-
-def _variant_name(axis: _Axis) -> str:
-    """A new name that keeps the model's in it, since engines tune for a size by its name."""
-    own = _own_name(axis)
-    return f"{own}_{axis[0].node.name}_{axis[1]}" if own and not own.startswith("?") else ""
 
 
 def _check_rank(value: Value, shape: Sequence[Size]) -> None:

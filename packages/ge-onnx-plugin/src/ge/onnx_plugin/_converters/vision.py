@@ -12,7 +12,7 @@ _INTERPOLATIONS = {"linear": "bilinear", "cubic": "bicubic"}
 _ROI_END_MODES = {"output_half_pixel": 0, "half_pixel": 2}
 
 
-@converter("Upsample", until=9)
+@converter("Upsample")
 def upsample(c: Conversion) -> Value:
     scales = c.optional(1) or np.float32(c.attrs["scales"])
     return c.main("Resize", c.x, None, scales, **_asymmetric(c, "floor"))

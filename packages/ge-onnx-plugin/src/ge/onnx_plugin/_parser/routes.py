@@ -76,6 +76,13 @@ class Routes:
 
     def of(self, origin: OriginType, node: onnx.NodeProto) -> Iterator[Route]:
         if claim := self._claims.get(str(origin)):
+            for unused in self._latest_converters(origin, known_version(origin)):
+                if not isinstance(unused, BuiltInConverter):
+                    message = (
+                        f"the converter {unused.name} of {self._origins[unused.name]} is not used: "
+                        f"a parser plugin of {self._origins[claim.name]} takes {origin}"
+                    )
+                    warnings.warn(message, GeWarning, stacklevel=2)
             yield lambda scope, c: convert_by_plugin(claim, str(origin), c)
             return
         if function := self._function(origin, node):
