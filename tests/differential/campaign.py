@@ -31,7 +31,7 @@ def runnable_targets():
     return names[names.index(best) :] if best in names else [best]
 
 
-def outcomes(seeds, targets, judge=judge):
+def outcomes(seeds, targets, generate=generate, judge=judge):
     """An `Outcome` for each seed. The targets take turns, and every fifth model is reloaded."""
     with Worker() as oracle, Worker() as engine:
 
