@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ge.compiler import compile
+from ge.error import GeError
 from ge.ops._library._growing import GrowingSequence
 from tests.onnx.oracle import HOST, assert_matches_onnx_runtime, text_model
 
@@ -81,3 +82,14 @@ def test_a_scan_of_nothing_gives_the_sizes_of_its_rows(axis):
     for x in (X, X[:0]):
         (sums,) = compiled.run([np.zeros(2, np.float32), x])
         np.testing.assert_array_equal(sums, np.moveaxis(x.cumsum(0), 0, axis), strict=True)
+
+
+def test_a_scan_does_not_cut_its_longer_input_short():
+    model = text_model("""
+    g (float[m, 2] a, float[n, 2] b) => (float[?, 2] y) {
+      y = Scan(a, b) <num_scan_inputs = 2,
+        body = s (float[2] u, float[2] v) => (float[2] w) { w = Add(u, v) }>
+    }""")
+    compiled = assert_matches_onnx_runtime(model, {"a": X, "b": X})
+    with pytest.raises(GeError):
+        compiled.run([X[:2], X])

@@ -112,7 +112,9 @@ def _scan(
         )
         return None, c.inline(body, [*state, *slices], b.graph, fixed)
 
-    length = outer.size(inputs[carried], setting("scan_input_axes", 0))
+    # With the longest, inputs of unequal lengths fail in a Gather and are not silently cut short.
+    lengths = (outer.size(x, setting("scan_input_axes", i)) for i, x in enumerate(inputs[carried:]))
+    length = functools.reduce(functools.partial(outer.op, "Maximum"), lengths)
     axis_for = functools.partial(setting, "scan_output_axes")
     results = _iterate(outer, length, None, inputs[:carried], captured | scanned, step, axis_for)
     for index, y in enumerate(results[carried:]):
