@@ -99,6 +99,11 @@ def onnx_attention(b, x):
     if b.chance(0.3):
         earlier = length(b, SMALL_SIZES)
         past = [b.tensor([batch, kv_heads, earlier, n], x.dtype) for n in (depth, value_depth)]
+        # ONNX Runtime ignores is_causal for one query after a cache, though later keys may follow.
+        need(
+            not attributes["is_causal"]
+            or all(q > 1 or k == 1 for q, k in zip(queries, keys, strict=True))
+        )
         keys = total(keys, earlier)
     elif b.opset >= 24 and b.chance(0.4):
         unpadded = counts(b, batch, keys, I64)
@@ -180,6 +185,10 @@ def group_query_attention(b, x):
         "softcap": b.maybe(2.0, 0.2),
         "scale": b.maybe(0.3),
     }
+    # ONNX Runtime's two kernels give a padding query different windows. We follow the usual one;
+    # the other serves float16 and softcap.
+    if attributes["local_window_size"] and (attributes["softcap"] or x.dtype == F16):
+        need(past[0] or all(places.min() == places.max() for places in last_places))
     angles = []
     if depth >= 16 and b.chance(0.4):
         angles = [b.tensor([max(longest), depth // 2], x.dtype, span=(-1, 1)) for _ in range(2)]

@@ -1,7 +1,9 @@
 """Reductions, orderings and normalisations."""
 
+import numpy as np
+
 from tests.differential.builder import rule
-from tests.differential.values import need
+from tests.differential.values import F64, need
 
 FLOAT_REDUCTIONS = ["Mean", "Mean", "L1", "L2", "SumSquare", "LogSumExp", "Prod"]
 
@@ -12,6 +14,9 @@ def reduction(b, x):
     op = b.pick(["Sum", "Sum", "Max", "Min"] + FLOAT_REDUCTIONS * x.is_float)
     axes = None if b.chance(0.1) else b.axes(x)
     need(op == "Sum" or all(min(x.shape[axis]) for axis in axes or range(x.rank)))
+    if op == "Prod":  # no order is prescribed, so none may overflow on its way
+        growth = (np.log10(np.maximum(abs(array.astype(F64)), 1)) for array in x.data)
+        need(all((digits.sum(axes and tuple(axes)) < 38).all() for digits in growth))
     b.reduce("Reduce" + op, x, axes, keepdims=b.flag())
 
 
