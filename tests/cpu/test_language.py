@@ -1,5 +1,6 @@
 """Kernels as a plugin's author meets them."""
 
+import copy
 import json
 import operator
 import subprocess
@@ -42,7 +43,9 @@ def with_body(monkeypatch):
     from ge_engine_cpu import _provenance
 
     ge.compiler.compile(between_neighbours(RowExpSums))  # installed plugins register first
-    monkeypatch.setattr(plugin_rules.plugin_rules, "_rules", dict(plugin_rules.plugin_rules._rules))
+    for table in ("_rules", "_authors"):
+        kept = getattr(plugin_rules.plugin_rules, table)
+        monkeypatch.setattr(plugin_rules.plugin_rules, table, copy.deepcopy(kept))
     monkeypatch.setattr(_provenance, "_kernel_packages", set(_provenance._kernel_packages))
 
     def register(body):

@@ -1,8 +1,10 @@
-"""Operators, each declared once; inference; and the reference evaluator."""
+"""Operators, each declared once; the builder; rule tables; inference; and the evaluator."""
 
 from ge.ops._axes import axes_of, axis_of
+from ge.ops._builder import BaseBuilder, Builder, ValueBuilder
 from ge.ops._building import add_op
 from ge.ops._evaluator import Evaluator, NodeEvaluator, Variables, evaluate
+from ge.ops._expansion import expand_node, expansion
 from ge.ops._fields import (
     ANY,
     BOOLS,
@@ -24,10 +26,12 @@ from ge.ops._fields import (
     TypeSet,
 )
 from ge.ops._inference import infer_graph, infer_node, infer_where_possible
-from ge.ops._operator import LITERAL, Elementwise, Operator
+from ge.ops._operator import LITERAL, Elementwise, Operator, keeps_meaning
 from ge.ops._prototype import Prototype
 from ge.ops._registry import bind, find, lookup, operator, operators
+from ge.ops._rules import Rules
 from ge.ops._state import has_effects, latest_writes, storage_of
+from ge.ops._term import Term
 from ge.ops._validation import misfits
 
 __all__ = [
@@ -40,6 +44,8 @@ __all__ = [
     "NUMBERS",
     "REALS",
     "Attr",
+    "BaseBuilder",
+    "Builder",
     "DynamicInput",
     "DynamicOutput",
     "DynamicSubgraph",
@@ -53,19 +59,25 @@ __all__ = [
     "OptionalInput",
     "Output",
     "Prototype",
+    "Rules",
     "Subgraph",
+    "Term",
     "TypeSet",
+    "ValueBuilder",
     "Variables",
     "add_op",
     "axes_of",
     "axis_of",
     "bind",
     "evaluate",
+    "expand_node",
+    "expansion",
     "find",
     "has_effects",
     "infer_graph",
     "infer_node",
     "infer_where_possible",
+    "keeps_meaning",
     "latest_writes",
     "lookup",
     "misfits",

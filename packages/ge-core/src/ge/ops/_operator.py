@@ -7,7 +7,7 @@ import functools
 import inspect
 import itertools
 from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -31,31 +31,62 @@ from ge.ops._prototype import Prototype
 LITERAL = "_literal"
 """The attribute of a `Const` that was written as a Python number, and so has no type of its own."""
 
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def keeps_meaning(method: F) -> F:
+    """Mark a `reference` or an `expand` as only another way to compute what the base class means.
+
+    The rules of the base class or family then still apply to the class that defines the method.
+    """
+    method.keeps_meaning = True  # type: ignore[attr-defined]
+    return method
+
 
 class Operator:
     """An operator, declared once. An instance is that operator bound to one node.
 
-    Declare fields (`Input`, `Attr`, `Output`, ...), then `infer` and `reference`. Raise
-    `ValueError` from either when the operands are wrong; the caller adds the node's name.
+    Declare fields (`Input`, `Attr`, `Output`, ...), then either `expand`, or `infer` and
+    `reference`. Raise `ValueError` from any of them when the operands are wrong; the caller adds
+    the node's name.
     """
 
     prototype: ClassVar[Prototype]
 
     published: ClassVar[bool]
     """GE has this type. False for those that only this compiler or a plugin knows."""
+    built_in: ClassVar[bool]
+    """It comes with ge-core, so every installation can run it."""
+    is_composite: ClassVar[bool] = False
+    """It has an `expand`, which no subclass has outdated with a `reference` of its own."""
 
     pure: ClassVar[bool] = True
     """Equal inputs give equal outputs, so it may be folded and merged with its twin."""
     has_effects: ClassVar[bool] = False
     """It must run even if nothing uses its outputs."""
     widens: ClassVar[bool] = False
-    """`reference` gets narrow floats as float32, and its results are rounded once."""
+    """`reference` and `expand` get narrow floats as float32, and the results are rounded once."""
     symbolic: ClassVar[bool] = False
     """`reference` also works on object arrays of `Dim`, so inference can follow sizes through."""
     keeps_format: ClassVar[bool] = False
     """The first output has the format of the first input."""
     device_only: ClassVar[tuple[str, ...]] = ()
     """The inputs and attributes that `reference` covers only when left out, or at their default."""
+    commutative: ClassVar[bool] = False
+    """Its first two inputs may change places."""
+    why_not_native: ClassVar[str] = ""
+    """Why no engine is expected to make native code for it, for the operator reference."""
+    defining_methods: ClassVar[tuple[str, ...]] = ("reference", "expand")
+    """A subclass that overrides one of these computes something else, so rules for its bases do
+    not apply to it, unless the method is marked with `keeps_meaning`."""
+
+    expand: Callable[..., Any]
+    """Say what the operator is made of: `expand(self, op, x)` gives `op.Tanh(x / 2) * 2`.
+
+    It takes a `Builder` and then the parameters that `reference` would, with a `Term` for each
+    input, and gives one term or a tuple. It may read attributes, shapes and small constants.
+    Inference, the reference, constant folding, native code and export all default to it.
+    """
 
     reference: Callable[..., Any]
     """Compute the outputs with NumPy, leaving the inputs unchanged: one result, or a tuple.
@@ -63,6 +94,16 @@ class Operator:
     Each parameter gets the input or attribute of its name, so twins that carry an operand either
     way share one method. `*inputs` gets every port in order. Results are cast as inferred.
     """
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        own = vars(cls)
+        if "expand" in own:
+            cls.is_composite = True
+            if "reference" not in own and not getattr(cls.expand, "keeps_meaning", False):
+                cls.reference = Operator._reference_by_expansion
+        elif "reference" in own and not getattr(cls.reference, "keeps_meaning", False):
+            cls.is_composite = False
 
     def __init__(self, node: Node) -> None:
         self.node = node
@@ -77,8 +118,11 @@ class Operator:
         """The output's shape as a tuple, or a list of the shapes of several outputs.
 
         Reading a rank or an operand that is unknown raises `Unknown`, which leaves the outputs'
-        ranks unknown. By default each output is shaped like the input that gives it its type.
+        ranks unknown. By default the expansion tells the shapes. Without one, each output is
+        shaped like the input that gives it its type.
         """
+        if self.is_composite:
+            raise Unknown("the shapes of the expansion")
         fields = self.prototype.output_fields(self.node)
         return [getattr(self, f.like.python_name).shape if f.like else None for f in fields]
 
@@ -87,6 +131,17 @@ class Operator:
 
     def infer_types(self) -> Sequence[ValueType]:
         """Override this instead of `infer` where outputs may be sequences or optionals."""
+        if self.is_composite and type(self).infer is Operator.infer and self.refusal() is None:
+            from ge.ops._expansion import build_expansion  # which builds on this module
+
+            with contextlib.suppress(Unknown):
+                body = build_expansion(self)
+                self.requirements += (need for node in body.ops for need in node.requirements)
+                return [value.type for value in body.outputs]
+        return self.declared_types()
+
+    def declared_types(self) -> Sequence[ValueType]:
+        """The outputs' types as `infer_dtypes` and `infer` give them, without the expansion."""
         dtypes = self.infer_dtypes()
         try:
             found = self.infer()
@@ -253,10 +308,10 @@ class Operator:
             result.append(size)
         return tuple(reversed(result))
 
-    def call(self, method: Callable[..., Any], arrays: Sequence[Any]) -> Any:
-        """Call a method whose parameters are named as those of `reference`."""
-        arguments: list[Any] = []
-        for name in _parameters(getattr(type(self), method.__name__)):
+    def call(self, method: Callable[..., Any], arrays: Sequence[Any], *leading: Any) -> Any:
+        """Call a method whose parameters, after `leading`, are named as those of `reference`."""
+        arguments = list(leading)
+        for name in _parameters(getattr(type(self), method.__name__))[len(leading) :]:
             field = getattr(type(self), name, None)
             if name == "*":
                 arguments += arrays
@@ -265,6 +320,15 @@ class Operator:
             else:  # an attribute, or an operand that only some of the family have
                 arguments.append(getattr(self, name) if isinstance(field, Field) else None)
         return method(*arguments)
+
+    def _reference_by_expansion(self, *inputs: Any) -> tuple[Any, ...]:
+        return tuple(self._evaluate_expansion(inputs))
+
+    @functools.cached_property
+    def _evaluate_expansion(self) -> Callable[[Sequence[Any]], list[Any]]:
+        from ge.ops._expansion import evaluate_expansion  # which builds on this module
+
+        return evaluate_expansion(self)
 
     def _require(self, need: Requirement, refuted: bool) -> None:
         if refuted:

@@ -17,6 +17,7 @@ from ge.ops._prototype import Prototype
 OperatorT = TypeVar("OperatorT", bound=type[Operator])
 
 _operators: dict[str, type[Operator]] = {}
+built_in_operators: dict[str, type[Operator]] = {}
 _lock = threading.RLock()
 _asking: int | None = None  # the thread that is calling the plugins
 _asked = False
@@ -25,12 +26,15 @@ _last_asked: hooks.Plugins | None = None
 
 def operator(cls: OperatorT) -> OperatorT:
     """Declare an operator whose type is the class's name. A later declaration replaces it."""
-    if not cls.__module__.startswith("ge.ops."):
+    cls.built_in = cls.__module__.startswith("ge.ops.")
+    if not cls.built_in:
         _ask_plugins()  # first, so that the built-in declaration is the earlier one
     cls.prototype = Prototype.of(cls)
     earlier = _operators.get(cls.prototype.type)
     cls.published = earlier.published if earlier else _is_published_module(cls.__module__)
     _operators[cls.prototype.type] = cls
+    if cls.built_in:
+        built_in_operators[cls.prototype.type] = cls
     return cls
 
 

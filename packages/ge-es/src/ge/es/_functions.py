@@ -13,7 +13,7 @@ from ge import ops
 from ge.es.graph_builder import GraphBuilder
 from ge.es.tensor_holder import TensorHolder
 from ge.es.tensor_like import resolve_builder
-from ge.graph import Graph, Value, expect
+from ge.graph import Graph, expect
 
 ALIASES = {"Matmul": "MatMul"}
 _WITHOUT_FUNCTION = frozenset(
@@ -175,15 +175,9 @@ class _Call:
             expect(owner, GraphBuilder, "owner_builder")
         ports = len(prototype.inputs)
         builder = resolve_builder(*given[:ports], owner_builder=owner)
-        builder._require_open()
-        inputs: list[Value | list[Value] | None] = []
-        for position, port in enumerate(prototype.inputs):
-            if (operand := given[position]) is None:
-                inputs.append(None)
-            elif port.kind == "dynamic":
-                inputs.append([builder._operand(item) for item in _listed(operand, port.name)])
-            else:
-                inputs.append(builder._operand(operand))
+        inputs = given[:ports]
+        for port in prototype.dynamic_inputs:
+            _listed(inputs[prototype.inputs.index(port)], port.name)
         attrs, subgraphs, counts = {}, [], []
         for position in range(ports, len(given)):
             if (argument := given[position]) is None:

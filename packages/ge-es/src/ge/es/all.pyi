@@ -755,7 +755,7 @@ def OneHot(x: Operand, depth: Operand, on_value: Operand, off_value: Operand, ax
 def OnesLike(x: Operand, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     'Ones, in the shape and type of `x`.'
 
-def OnnxAveragePool(x: Operand, kernel_shape: Sequence[int], strides: Sequence[int], dilations: Sequence[int], pads: Sequence[int], auto_pad: str = 'NOTSET', ceil_mode: bool = False, count_include_pad: bool = False, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
+def OnnxAveragePool(x: Operand, kernel_shape: Sequence[int], strides: Sequence[int], dilations: Sequence[int], pads: Sequence[int], auto_pad: str = 'NOTSET', ceil_mode: bool = False, count_include_pad: bool = False, divisor_override: int = 0, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     'The mean of each window.'
 
 def OnnxCast(x: Operand, to: str, saturate: bool = True, round_mode: str = 'up', *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:

@@ -19,6 +19,7 @@ from ge.es.tensor_like import Operand, convert_to_tensor_holder
 from ge.graph import (
     Array,
     DataType,
+    DType,
     Format,
     Graph,
     Node,
@@ -244,21 +245,16 @@ class GraphBuilder(Uncopyable):
     def _add_op(
         self,
         type: str,
-        inputs: Sequence[Value | Sequence[Value] | None],
+        operands: Sequence[Any],
         attrs: Mapping[str, Any] | None = None,
         dynamic_outputs: Sequence[int] = (),
         subgraphs: Sequence[Graph] = (),
         name: str | None = None,
     ) -> TensorHolder:
         """Add an operator, and give its first output."""
-        node = ops.add_op(
-            self._graph,
-            type,
-            inputs,
-            attrs,
-            dynamic_outputs=dynamic_outputs,
-            subgraphs=subgraphs,
-            name=name or self._next_name(type),
+        self._require_open()
+        node = _NodeBuilder(self, name or "").node(
+            type, operands, attrs, main=bool(name), outputs=dynamic_outputs, subgraphs=subgraphs
         )
         return self._made(node)
 
@@ -270,13 +266,7 @@ class GraphBuilder(Uncopyable):
         return self._made(self._graph.add_copy(like, (None,), name))
 
     def _binary(self, type: str, left: Operand, right: Operand) -> TensorHolder:
-        self._require_open()
-        return self._add_op(type, [self._operand(left), self._operand(right)])
-
-    def _operand(self, operand: Operand) -> Value:
-        if isinstance(operand, TensorHolder) and operand._builder is self:
-            return operand._node.outputs[operand._index]
-        return convert_to_tensor_holder(operand, self).value
+        return self._add_op(type, [convert_to_tensor_holder(side, self) for side in (left, right)])
 
     def _add_literal(self, like: Node) -> TensorHolder:
         self._require_open()
@@ -324,6 +314,25 @@ class GraphBuilder(Uncopyable):
     def _require_open(self) -> None:
         if self._finished:
             raise RuntimeError(f"graph {self.name!r} is already built; make a new GraphBuilder")
+
+
+class _NodeBuilder(ops.ValueBuilder):
+    """The core builder under the published rules: holders, untyped literals, and no inference."""
+
+    def __init__(self, owner: GraphBuilder, name: str) -> None:
+        super().__init__(owner._graph, name)
+        self._owner = owner
+
+    def adopt(self, node: Node) -> None:
+        pass
+
+    def name_for(self, type: str) -> str:
+        return self._owner._next_name(type)
+
+    def value_of(self, operand: Any, partner: DType | None = None) -> Value:
+        if isinstance(operand, TensorHolder) and operand._builder is self._owner:
+            return operand.value
+        return convert_to_tensor_holder(operand, self._owner).value
 
 
 def _input(index: int, kind: InputType, desc: TensorDesc) -> Node:

@@ -19,8 +19,10 @@ from ge.graph import (
 
 
 class GraphEncoder:
-    def __init__(self, add_tensor: Callable[[Tensor, Node | None], int]) -> None:
-        self._add_tensor = add_tensor
+    def __init__(
+        self, add_tensor: Callable[[Tensor, Node | None], int], expansions: Mapping[Node, Graph]
+    ) -> None:
+        self._add_tensor, self._expansions = add_tensor, expansions
 
     def graph(self, graph: Graph) -> dict[str, Any]:
         number = {node: index for index, node in enumerate(topological_order(graph.nodes))}
@@ -43,6 +45,7 @@ class GraphEncoder:
             after=[number[earlier] for earlier in node.get_in_control_nodes()],
             subgraphs=[self.graph(subgraph) for subgraph in node.subgraphs],
             sources=list(node.sources),
+            expansion=self.graph(self._expansions[node]) if node in self._expansions else None,
         )
 
     def _port(self, port: Port) -> dict[str, Any]:
@@ -76,6 +79,7 @@ class GraphDecoder:
         self._tensor = tensor
         self.owners: dict[int, Node] = {}
         """For each tensor that is the `value` of a node, that node."""
+        self.expansions: dict[Node, Graph] = {}
 
     def graph(self, data: dict[str, Any]) -> Graph:
         graph = Graph(data.get("name", ""))
@@ -93,7 +97,9 @@ class GraphDecoder:
             )
             match entry.get("attrs"):
                 case {"value": {"tensor": number}}:
-                    self.owners[number] = node
+                    self.owners.setdefault(number, node)
+            if "expansion" in entry:
+                self.expansions[node] = self.graph(entry["expansion"])
             node.sources = tuple(entry.get("sources", ()))
             for port, labels in entry.get("labels", {}).items():
                 node.label_input(int(port), **self._port(labels))

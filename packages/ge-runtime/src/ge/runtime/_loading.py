@@ -3,14 +3,16 @@
 import gc
 import os
 import weakref
+from collections.abc import Mapping
 from pathlib import Path
 
 from ge import ops
 from ge.error import GeError
 from ge.files import user_path
-from ge.graph import Graph, young_collections_only
+from ge.graph import Graph, Node, young_collections_only
 from ge.hooks import Compilation, Engine, EngineUnavailable, Progress, plugins
 from ge.runtime._container import damaged
+from ge.runtime._expanding import expansions_to_carry, without_plugin
 from ge.runtime._model import Model
 from ge.runtime._om import Contents, read_om
 from ge.runtime._plan import (
@@ -30,8 +32,10 @@ def build(graph: Graph, compilation: Compilation) -> Model:
     engines = installed_engines(compilation.options)
     check_wanted_engine(engines, compilation.options)
     compilation.emit(Progress("Generating code"))
-    contents = Contents(graph, Weights(), compilation.options, compilation.facts)
-    return _planned_afresh(contents, engines, default_threads())
+    contents = Contents(
+        graph, Weights(), compilation.options, compilation.facts, expansions_to_carry(graph)
+    )
+    return _planned_afresh(contents, {}, engines, default_threads())
 
 
 def load(
@@ -75,14 +79,17 @@ def _load(source: Path | bytes, threads: int, trust_native_code: bool) -> Model:
     engines = installed_engines(contents.options)
     for missing in sorted(cache.engine_names - {engine.name for engine in engines}):
         warn_of_fallback(missing, "it is not installed, or is disabled")
+    carried = without_plugin(contents.expansions)
+    may_need_plugin = bool(carried) and "host" in cache.engine_names
     try:
-        if trust_native_code and (plan := cache.restore(contents.graph, engines)):
+        if trust_native_code and not may_need_plugin and (plan := cache.restore(engines)):
             return Model(contents, plan, threads)
     except EngineUnavailable as error:
         warn_of_fallback(error.engine, str(error))
         engines = [engine for engine in engines if engine.name != error.engine]
-    ops.infer_graph(contents.graph)
-    return _planned_afresh(contents, engines, threads)
+    if not carried:
+        ops.infer_graph(contents.graph)
+    return _planned_afresh(contents, carried, engines, threads)
 
 
 def _collect_dropped_models() -> None:
@@ -93,7 +100,13 @@ def _collect_dropped_models() -> None:
         gc.collect()
 
 
-def _planned_afresh(contents: Contents, engines: list[Engine], threads: int) -> Model:
+def _planned_afresh(
+    contents: Contents, carried: Mapping[Node, Graph], engines: list[Engine], threads: int
+) -> Model:
     return with_working_engines(
-        contents.graph, engines, contents.options, lambda plan: Model(contents, plan, threads)
+        contents.graph,
+        carried,
+        engines,
+        contents.options,
+        lambda plan: Model(contents, plan, threads),
     )

@@ -7,12 +7,13 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ge.error import printable
 from ge.files import user_path
-from ge.graph import CONSTANT_TYPES, Array, Graph, Value, dtype_name, public_shape
-from ge.hooks import Facts, KernelTiming, LoadContext, Options, Runnable, TensorInfo
+from ge.graph import CONSTANT_TYPES, Array, Graph, Node, Value, dtype_name, public_shape
+from ge.hooks import Facts, KernelTiming, LoadContext, Options, Runnable, TensorInfo, WeightLayout
 from ge.runtime._container import FORMAT_VERSION
 from ge.runtime._executor import Executor
 from ge.runtime._om import Contents, save_om, write_om
@@ -26,7 +27,7 @@ class Model:
     def __init__(self, contents: Contents, plan: Plan, threads: int) -> None:
         self._contents, self._plan, self._threads = contents, plan, threads
         self._variables = _Variables()
-        self._executor = Executor(contents.graph, plan.parts, self._load)
+        self._executor = Executor(plan.expanded.graph, plan.parts, self._load)
 
     @property
     def graph(self) -> Graph:
@@ -57,7 +58,7 @@ class Model:
     @threads.setter
     def threads(self, threads: int) -> None:
         self._threads = checked_threads(threads)
-        self._executor = Executor(self.graph, self._plan.parts, self._load)
+        self._executor = Executor(self._plan.expanded.graph, self._plan.parts, self._load)
 
     @property
     def variables(self) -> dict[str, Array]:
@@ -76,7 +77,8 @@ class Model:
         """Run once, timing each kernel."""
         timings: list[KernelTiming] = []
         self._executor.run(inputs, self.variables, timings)
-        return timings
+        names = self._plan.expanded.original_names
+        return [replace(timing, nodes=names(timing.nodes)) for timing in timings]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an `.om` file. An older file stays whole until the new one is."""
@@ -91,28 +93,24 @@ class Model:
     def summary(self, detailed: bool = False) -> dict[str, Any]:
         """What `ge inspect --json` prints. Where sizes vary, bytes are for typical ones."""
         parts = list(self._plan.all_parts())
-        engines: Counter[str] = Counter()
-        for part in parts:
-            engines[part.engine.name] += len(part.segment.nodes)
-        on_host = (n for part in parts if part.engine.name == "host" for n in part.segment.nodes)
+        engine_of, reasons = self._plan.placement()
+        names = self._plan.expanded.original_names
         graphs = list(self.graph.walk())
         constants = (n.outputs[0] for g in graphs for n in g.nodes if n.type in CONSTANT_TYPES)
         timeline = [moment for part in parts for moment in part.artifact.timeline]
         details = {
-            "node_engines": {
-                n.name: part.engine.name for part in parts for n in part.segment.nodes
-            },
-            "arena_timeline": [{"nodes": nodes, "live_bytes": live} for nodes, live in timeline],
+            "node_engines": {node.name: engine for node, engine in engine_of.items()},
+            "arena_timeline": [
+                {"nodes": names(nodes), "live_bytes": live} for nodes, live in timeline
+            ],
         }
         return {
             "op_counts": dict(Counter(n.type for g in graphs for n in g.ops).most_common()),
-            "engines": dict(engines),
-            "host_ops": dict(Counter(node.type for node in on_host).most_common()),
+            "engines": dict(Counter(engine_of.values())),
+            "host_ops": dict(Counter(node.type for node in reasons).most_common()),
             "host_nodes": [
-                {"name": node.name, "type": node.type, "reason": part.host_reasons[node.name]}
-                for part in parts
-                for node in part.segment.nodes
-                if node.name in part.host_reasons
+                {"name": node.name, "type": node.type, "reason": reason}
+                for node, reason in reasons.items()
             ],
             "segments": len(parts),
             "streams": max((part.artifact.streams for part in parts), default=1),
@@ -147,12 +145,17 @@ class Model:
 
     def _load(self, part: Part) -> Runnable:
         named = part.segment.nodes[0].graph.find_node_by_name
-        weights = [
-            self._contents.weights.laid_out(named(n), way) for n, way in part.artifact.weights
-        ]
+        weights = [self._laid_out(named(name), layout) for name, layout in part.artifact.weights]
         subgraphs = {g: Executor(g, parts, self._load).call for g, parts in part.subgraphs.items()}
         context = LoadContext(weights, self._threads, self._variables, subgraphs)
         return part.engine.load(part.segment, part.artifact, context)
+
+    def _laid_out(self, constant: Node, layout: WeightLayout) -> Array:
+        owner = self._plan.expanded.weight(constant)
+        data = self._contents.weights.laid_out(owner, layout)
+        if owner is not constant:  # or the copy would keep the elements in their first layout alive
+            constant.set_attr("value", owner.attrs["value"])
+        return data
 
 
 class _Variables(MutableMapping[str, Array]):

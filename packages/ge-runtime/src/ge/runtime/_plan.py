@@ -9,6 +9,7 @@ from ge.error import GeError, GeWarning
 from ge.graph import Graph, Node
 from ge.graph.dims import Requirement
 from ge.hooks import Artifact, Engine, EngineUnavailable, Options, Registry, Segment, plugins
+from ge.runtime._expanding import Expanded, described, expand_for
 from ge.runtime._host_reasons import host_reason
 from ge.runtime._partition import cut, is_worth_planning, partition
 
@@ -30,6 +31,8 @@ class Part:
 
 @dataclass(frozen=True)
 class Plan:
+    expanded: Expanded
+    """The graph that the parts are of."""
     parts: Sequence[Part]
     offered: Sequence[str]
     """The engines that it was chosen among."""
@@ -40,6 +43,23 @@ class Plan:
         while pending:
             yield (part := pending.pop())
             pending += reversed([inner for parts in part.subgraphs.values() for inner in parts])
+
+    def placement(self) -> tuple[dict[Node, str], dict[Node, str]]:
+        """The engine of each portable node; and for those on the host, why.
+
+        An expanded node counts as the host's if any part of it is.
+        """
+        engines: dict[Node, str] = {}
+        reasons: dict[Node, str] = {}
+        for part in self.all_parts():
+            for node in part.segment.nodes:
+                if (whole := self.expanded.original(node)) in reasons:
+                    continue
+                engines[whole] = part.engine.name
+                if (reason := part.host_reasons.get(node.name)) is not None:
+                    is_part = node.name != whole.name
+                    reasons[whole] = f"for its {node.type}, {reason}" if is_part else reason
+        return engines, reasons
 
 
 def installed_engines(options: Options) -> list[Engine]:
@@ -63,12 +83,18 @@ def check_wanted_engine(engines: Sequence[Engine], options: Options) -> None:
 
 
 def with_working_engines(
-    graph: Graph, engines: Sequence[Engine], options: Options, use: Callable[[Plan], T]
+    graph: Graph,
+    carried: Mapping[Node, Graph],
+    engines: Sequence[Engine],
+    options: Options,
+    use: Callable[[Plan], T],
 ) -> T:
     """Plan an inferred graph and `use` the plan, doing without any engine that fails to start."""
     while True:
         try:
-            return use(Plan(_parts(graph, engines, options), sorted(e.name for e in engines)))
+            expanded = expand_for(engines, graph, carried)
+            parts = _parts(expanded.graph, engines, options)
+            return use(Plan(expanded, parts, sorted(engine.name for engine in engines)))
         except EngineUnavailable as error:
             rest = [engine for engine in engines if engine.name != error.engine]
             if len(rest) == len(engines):
@@ -91,7 +117,7 @@ def _parts(graph: Graph, engines: Sequence[Engine], options: Options) -> list[Pa
         requirements: dict[Requirement, str] = {}
         for node in nodes:
             for requirement in node.requirements:
-                requirements.setdefault(requirement, str(node))
+                requirements.setdefault(requirement, described(node))
         inner = _subgraph_parts(nodes, engines, options) if engine.name == "host" else {}
         reasons = {n.name: host_reason(n, engines) for n in nodes if engine.name == "host"}
         artifact = engine.build(segment, options)

@@ -8,12 +8,13 @@ from ge.graph import Array, Graph, dims
 from ge.graph.dims import Requirement
 from ge.hooks import Artifact, Engine, WeightLayout
 from ge.runtime._container import BlockWriter
+from ge.runtime._expanding import Expanded
 from ge.runtime._memory import bytes_of
 from ge.runtime._partition import cut
 from ge.runtime._plan import Part, Plan
 from ge.runtime._tensor_table import block_of
 
-_VERSION = 4  # raise it when plans change form or meaning; older files then plan afresh
+_VERSION = 5  # raise it when plans change form or meaning; older files then plan afresh
 
 
 def plan_to_json(plan: Plan, blocks: BlockWriter) -> dict[str, Any]:
@@ -25,13 +26,14 @@ def plan_to_json(plan: Plan, blocks: BlockWriter) -> dict[str, Any]:
 class CachedPlan:
     data: dict[str, Any]
     image: Array
+    expanded: Expanded
 
     @property
     def engine_names(self) -> set[str]:
         known = self.data["version"] == _VERSION
         return {entry["engine"] for entry in _walk(self.data["parts"])} if known else set()
 
-    def restore(self, graph: Graph, engines: Sequence[Engine]) -> Plan | None:
+    def restore(self, engines: Sequence[Engine]) -> Plan | None:
         """The plan, if it is what these engines would make here."""
         named = {engine.name: engine for engine in engines}
         if self.data["version"] != _VERSION or not self.engine_names <= named.keys():
@@ -40,7 +42,8 @@ class CachedPlan:
             return None
         if "host" in self.engine_names and not named.keys() <= set(self.data["offered"]):
             return None  # an engine that was absent then may take the host's nodes now
-        return Plan(self._parts(graph, self.data["parts"], named), self.data["offered"])
+        parts = self._parts(self.expanded.graph, self.data["parts"], named)
+        return Plan(self.expanded, parts, self.data["offered"])
 
     def _parts(
         self, graph: Graph, entries: list[dict[str, Any]], engines: Mapping[str, Engine]

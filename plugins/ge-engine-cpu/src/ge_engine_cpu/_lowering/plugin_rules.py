@@ -10,7 +10,8 @@ from ge.hooks import Plugins, plugins
 
 class PluginRules:
     def __init__(self) -> None:
-        self._rules: dict[type | str, tuple[Callable[..., Any], str]] = {}
+        self._rules = ops.Rules[Callable[..., Any]]()
+        self._authors: dict[type | str, str] = {}
         self._collected_from: Plugins | None = None
 
     def add(
@@ -18,17 +19,16 @@ class PluginRules:
     ) -> None:
         author = f"{planner.__module__}.{planner.__qualname__}"
         for operator in operators:
-            if (other := self._rules.get(operator, (rule, author))[1]) != author:
+            if (other := self._authors.setdefault(operator, author)) != author:
                 name = getattr(operator, "__name__", operator)
                 raise PluginError(f"{name} has two kernels, {other} and {author}", code="E13029")
-            self._rules[operator] = rule, author
+            self._rules.add(operator, rule)
 
     def find(self, operator: type[ops.Operator]) -> Callable[..., Any] | None:
         if (installed := plugins()) is not self._collected_from:
             installed.collect("ge_register_kernels")
             self._collected_from = installed
-        keys = (operator.__name__, *operator.__mro__)
-        return next((self._rules[key][0] for key in keys if key in self._rules), None)
+        return self._rules.find(operator.__name__) or self._rules.find(operator)
 
 
 plugin_rules = PluginRules()

@@ -9,6 +9,7 @@ from ge import ops
 from ge.graph import Array, Dims, DType, Node, TensorType, Value, dims, dtype_name
 from ge.graph.dims import Unknown
 from ge.hooks import Segment
+from ge.ops import library
 from ge.runtime import sizes_given_to
 from ge_engine_cpu._codegen.narrow_floats import BF16, between_operators
 from ge_engine_cpu._codegen.values import I64
@@ -29,17 +30,12 @@ _DTYPES = {
     BF16,
     *map(np.dtype, ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]),
 }
-_rules: dict[type | str, Rule] = {}
+rules = ops.Rules[Rule]()
 
 
 def lowers(*operators: type | str) -> Callable[[RuleT], RuleT]:
-    """Register a rule for families, or for built-in operators by name."""
-
-    def register(rule: RuleT) -> RuleT:
-        _rules.update(dict.fromkeys(operators, rule))
-        return rule
-
-    return register
+    """Register a rule for operator classes and families. A string names a built-in class."""
+    return rules(*(getattr(library, key) if isinstance(key, str) else key for key in operators))
 
 
 def refusal(node: Node, target: Target) -> str | None:
@@ -143,7 +139,9 @@ def _apply_rule(
     try:
         if finds_sizes:
             raise Unsupported("the size of its result depends on the data")
-        found = _rule_for(type(op))(lowering, op)
+        if (rule := rules.find(op)) is None:
+            raise Unsupported("it has no kernel for this operator")
+        found = rule(lowering, op)
     except Unsupported as error:
         raise declined or error from None
     return [found] if isinstance(found, View) else found
@@ -164,16 +162,3 @@ def _precomputed(lowering: Lowering, node: Node) -> View | None:
         return ops.NodeEvaluator(node)([view and elements(view) for view in inputs])[0]
 
     return View.over(Fixed(y.dtype, size, read), y.shape)
-
-
-def _rule_for(operator: type[ops.Operator]) -> Rule:
-    """A member that computes in its own way, or a user's namesake, is not what the rule lowers."""
-    built_in = operator.__module__.startswith("ge.ops.")
-    if built_in and operator.__name__ in _rules:
-        return _rules[operator.__name__]
-    for family in operator.__mro__:
-        if family in _rules:
-            shared = getattr(family, "reference", None)
-            if built_in and shared in (None, getattr(operator, "reference", None)):
-                return _rules[family]
-    raise Unsupported("it has no kernel for this operator")

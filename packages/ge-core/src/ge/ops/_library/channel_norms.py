@@ -14,6 +14,7 @@ from ge.ops import (
     OptionalInput,
     Output,
     axis_of,
+    keeps_meaning,
     operator,
 )
 from ge.ops._library._layouts import (
@@ -104,6 +105,7 @@ class BatchNorm(BatchNorms):
     reserve_space_2 = Output(like=scale)
     reserve_space_3 = Output(like=scale)
 
+    @keeps_meaning
     def reference(
         self, x: Array, scale: Array, offset: Array, mean: Any, variance: Any
     ) -> tuple[Array, ...]:
@@ -138,6 +140,7 @@ class BatchNormV3(BatchNorms):
     save_mean = Output(like=running_mean)
     save_rstd = Output(like=running_var)
 
+    @keeps_meaning
     def reference(
         self, x: Array, weight: Array, bias: Array, running_mean: Array, running_var: Array
     ) -> tuple[Array, ...]:
@@ -162,6 +165,7 @@ class BNInfer(BatchNorms):
     variance = Input(FLOATS)
     epsilon = Attr(float)
 
+    @keeps_meaning
     def reference(
         self, x: Array, scale: Array, offset: Array, mean: Array, variance: Array
     ) -> Array:

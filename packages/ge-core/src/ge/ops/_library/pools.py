@@ -30,6 +30,7 @@ class Pools(Operator):
     """A window slides over each channel. A member gives `window_over`, and perhaps `rounds_up`."""
 
     widens = keeps_format = True
+    defining_methods = (*Operator.defining_methods, "pool")
 
     x = Input(REALS)
     y = Output(like=x)

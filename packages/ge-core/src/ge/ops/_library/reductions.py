@@ -33,6 +33,7 @@ class _Reduces(Operator):
     """Shapes and axes, for every operator that reduces. A subclass says how, in `reduce`."""
 
     widens = True
+    defining_methods = (*Operator.defining_methods, "reduce")
 
     x = Input(NUMBERS | BOOLS)
     y = Output(like=x)

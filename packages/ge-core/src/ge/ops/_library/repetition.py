@@ -18,6 +18,7 @@ from ge.ops import (
     Input,
     Operator,
     Output,
+    keeps_meaning,
     operator,
 )
 from ge.ops._library._numerics import (
@@ -46,6 +47,7 @@ class Expand(Broadcasts):
         sizes = (*[1] * added, *self.x.shape)
         return tuple(size if dims.is_at_most(2, size) else dims.fresh() for size in sizes)
 
+    @keeps_meaning
     def reference(self, x: Array, shape: Array) -> Array:
         return np.broadcast_to(x, np.broadcast_shapes(x.shape, tuple(integers(shape))))
 
@@ -65,6 +67,7 @@ class BroadcastTo(Broadcasts):
         target = self.non_negative(self._resolved(self.x.shape, self.sizes("shape")))
         return self.stretches(self.x.shape, target, "x does not broadcast to the shape")
 
+    @keeps_meaning
     def reference(self, x: Array, shape: Array) -> Array:
         return np.broadcast_to(x, self._resolved(x.shape, integers(shape)))
 

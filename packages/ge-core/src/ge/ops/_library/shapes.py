@@ -17,6 +17,7 @@ from ge.ops import (
     Output,
     axes_of,
     axis_of,
+    keeps_meaning,
     operator,
 )
 from ge.ops._library._numerics import (
@@ -143,6 +144,7 @@ class Reshape(Reshapes):
         self.same(dims.product(source), dims.product(sizes), what)
         return (*before, *sizes, *after)
 
+    @keeps_meaning
     def reference(self, x: Array, shape: Array) -> Array:
         before, source, after = self._parts(x.shape)
         sizes = self.non_negative(self._resolved(source, integers(shape)))
@@ -155,6 +157,7 @@ class _Flattens(Reshapes):
     def flattened(self, shape: Dims) -> tuple[Any, ...]:
         raise NotImplementedError
 
+    @keeps_meaning
     def reference(self, x: Array) -> Array:
         return x.reshape(self.flattened(x.shape))
 
@@ -205,6 +208,7 @@ class _Squeezes(Reshapes):
             self.same(shape[axis], 1, f"axis {axis} cannot be squeezed")
         return tuple(size for axis, size in enumerate(shape) if axis not in axes)
 
+    @keeps_meaning
     def reference(self, x: Array, axes: Any) -> Array:
         return x.squeeze(axes_of(integers(axes), x.ndim) or None)
 
@@ -233,6 +237,7 @@ class _Unsqueezes(Reshapes):
         sizes = iter(self.x.shape)
         return tuple(1 if axis in axes else next(sizes) for axis in range(rank))
 
+    @keeps_meaning
     def reference(self, x: Array, axes: Any) -> Array:
         return np.expand_dims(x, integers(axes))
 

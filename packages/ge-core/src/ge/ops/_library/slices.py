@@ -13,6 +13,7 @@ from ge.ops import (
     OptionalInput,
     Output,
     axes_of,
+    keeps_meaning,
     operator,
 )
 from ge.ops._library._numerics import (
@@ -65,6 +66,7 @@ class _Boxes(Slices):
             sizes = self.sizes_or_fresh("size")
             return self.non_negative(dims.fresh() if size == -1 else size for size in sizes)
 
+    @keeps_meaning
     def reference(self, x: Array, offsets: Any, size: Any) -> Array:
         spans = self._spans(x.shape, integers(offsets), integers(size))
         box: Any = (slice(span.start, span.start + span.length) for span in spans)
@@ -201,6 +203,7 @@ class _StridedSlices(Slices):
         pairs = zip((item for item in index if item is not None), shape, strict=True)
         return index, [size if item is _WHOLE else dims.fresh() for item, size in pairs]
 
+    @keeps_meaning
     def reference(self, x: Array, begin: Any, end: Any, axes: Any, strides: Any) -> Array:
         bounds = integers(begin), integers(end)
         index = self._index(x.ndim, *bounds, integers(axes), integers(strides))

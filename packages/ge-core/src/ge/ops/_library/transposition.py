@@ -4,7 +4,7 @@ from typing import Any
 
 from ge.graph import Array, Dims, dims
 from ge.graph.dims import Unknown
-from ge.ops import INTEGERS, Attr, Input, Operator, Output, axes_of, operator
+from ge.ops import INTEGERS, Attr, Input, Operator, Output, axes_of, keeps_meaning, operator
 
 
 class Transposes(Operator):
@@ -60,5 +60,6 @@ class Permute(Transposes):
     def permutation(self) -> tuple[int, ...]:
         return self._completed(self.x.rank)
 
+    @keeps_meaning
     def reference(self, x: Array, perm: Any) -> Array:
         return x.transpose(self._completed(x.ndim))

@@ -26,6 +26,7 @@ from ge.onnx_plugin._parser.schemas import (
 from ge.onnx_plugin._parser.structure import all_nodes
 from ge.onnx_plugin._parser_plugins import Claim
 from ge.onnx_plugin.conversion import Conversion, Converter, Results
+from ge.ops import Rules
 
 if TYPE_CHECKING:
     from ge.onnx_plugin._parser.scope import Scope
@@ -67,12 +68,12 @@ class Routes:
         plugins().collect("ge_register_onnx_converters", registry)
         self._origins = registry.origins
         self._claims: dict[str, Claim] = {}
-        self._converters: dict[tuple[str, str], list[Converter]] = defaultdict(list)
+        self._converters = Rules[Converter]()
         for found in registry:
             if isinstance(found, Claim):
                 self._claims = dict.fromkeys(found.origin_types, found) | self._claims
             else:
-                self._converters[found.domain, found.type].append(found)
+                self._converters.add((found.domain, found.type), found)
 
     def of(self, origin: OriginType, node: onnx.NodeProto) -> Iterator[Route]:
         if claim := self._claims.get(str(origin)):
@@ -125,7 +126,7 @@ class Routes:
 
     def _latest_converters(self, origin: OriginType, version: int | None) -> list[Converter]:
         """Of those that cover `version`, the ones that start latest, with a built-in one last."""
-        known = self._converters.get((origin.domain, origin.type), ())
+        known = self._converters.candidates((origin.domain, origin.type))
         covering = [found for found in known if version in found.opsets]
         start = max((found.opsets.start for found in covering), default=0)
         latest = [found for found in covering if found.opsets.start == start]
