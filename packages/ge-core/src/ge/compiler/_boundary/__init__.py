@@ -5,7 +5,7 @@ import warnings
 from ge.compiler._boundary._aipp import insert_aipp
 from ge.compiler._boundary._aipp_file import read_aipp_file
 from ge.compiler._boundary._gears import read_gears
-from ge.compiler._boundary._names import NameNotFound, entries, find_input
+from ge.compiler._boundary._names import NameNotFound, entries, inputs_by_name, no_such_input
 from ge.compiler._boundary._outputs import cast, choose_outputs, read_output_types
 from ge.compiler._boundary._shapes import read_input_shapes, set_input_shapes
 from ge.error import GeError, GeWarning
@@ -20,8 +20,11 @@ def apply_input_shapes(graph: Graph, options: Options) -> None:
     as the graph has its `Data` nodes: a second time changes nothing but to rejoin sizes that
     inference has shown to belong together.
     """
-    named = read_input_shapes(options)
-    shapes = {find_input(graph, name, "--input_shape"): shape for name, shape in named.items()}
+    named, inputs = read_input_shapes(options), inputs_by_name(graph)
+    for name in named:
+        if name not in inputs:
+            raise no_such_input(graph, name, "--input_shape")
+    shapes = {inputs[name]: shape for name, shape in named.items()}
     set_input_shapes(graph, shapes, read_gears(options, named), _layout(options))
 
 
@@ -51,17 +54,17 @@ class Boundary:
         if indexes != list(range(len(indexes))):
             raise GeError(f"the inputs of graph {graph.name!r} have indexes {indexes}, not 0..n-1")
 
+        inputs = inputs_by_name(graph)
+
         def missed(error: NameNotFound) -> None:
             if names_must_match:
                 raise error
             warnings.warn(f"{error}; ignored, as for any AIR file", GeWarning, stacklevel=2)
 
         def found(name: str, flag: str) -> Value | None:
-            try:
-                return find_input(graph, name, flag)
-            except NameNotFound as error:
-                missed(error)
-                return None
+            if name not in inputs:
+                missed(no_such_input(graph, name, flag))
+            return inputs.get(name)
 
         try:
             choose_outputs(graph, self._out_nodes, self._output_types)

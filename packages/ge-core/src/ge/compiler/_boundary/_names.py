@@ -23,15 +23,18 @@ def source_port(value: Value) -> str:
     return f"{node.sources[-1] if node.sources else node.name}:{index}"
 
 
-def find_input(graph: Graph, name: str, flag: str) -> Value:
-    for value in graph.inputs:
-        if name in (value.name, value.node.name):
-            return value
+def inputs_by_name(graph: Graph) -> dict[str, Value]:
+    """Each input under its tensor's name and its node's. Where two share one, the first has it."""
+    inputs = reversed(graph.inputs)
+    return {name: value for value in inputs for name in (value.name, value.node.name) if name}
+
+
+def no_such_input(graph: Graph, name: str, flag: str) -> NameNotFound:
     names = [value.node.name for value in graph.inputs]
     inner = any(node.name == name for node in graph.nodes)
     problem = "is not an input" if inner else "is not in the model"
     hint = "Separate inputs with ';'. " if "," in name else suggestion(name, names)
-    raise NameNotFound(
+    return NameNotFound(
         f"{flag}: {name!r} {problem}. {hint}The inputs are {listing(names)}",
         code="E10017" if inner else "E10016",
     )

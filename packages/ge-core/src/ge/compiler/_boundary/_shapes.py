@@ -60,16 +60,17 @@ class _Symbols:
         shapes = (v.type.shape or () for v in graph.inputs if isinstance(v.type, TensorType))
         self._in_model = dims.symbols(dim for shape in shapes for dim in shape)
         self._names: dict[Hashable, str] = {}
+        self._taken: set[str] = set()
 
     def name(self, axis: Axis, group: Hashable, meaning: str = "") -> str:
         if group not in self._names:
-            taken = set(self._names.values())
             name = own_name(axis)
-            if name is None or name in taken or name.startswith("?"):
+            if name is None or name in self._taken or name.startswith("?"):
                 name = meaning or f"{axis[0].node.name}_{axis[1]}"
-                while name in taken or name in self._in_model:
+                while name in self._taken or name in self._in_model:
                     name += "_"
             self._names[group] = name
+            self._taken.add(name)
         return self._names[group]
 
 
