@@ -56,8 +56,8 @@ def refusal(node: Node, target: Target) -> str | None:
         return reason
     trial = Lowering(target)
     try:
-        for value in node.inputs:
-            if value is not None and value.content is None:
+        for value in filter(None, node.inputs):
+            if value.content is None:
                 trial.views[value] = View.temporary(value.dtype, value.shape)
         with tuning_for({}):
             _lower(trial, node)
