@@ -1,6 +1,5 @@
 """What a rule builds GE nodes with."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -9,40 +8,39 @@ import numpy.typing as npt
 import torch
 from torch import fx
 
-from ge import ops
-from ge.graph import Dim, Dims, DType, Format, Graph, Node, Value, dims, is_float, to_data_type
+from ge.graph import Dim, Dims, DType, Format, Graph, Node, Value, dims, is_float
+from ge.ops import Term, ValueBuilder
 from ge_torch._sizes import shape_of
 from ge_torch._tensors import DTYPES
 
 Operand: TypeAlias = Value | Dim | float
 """A tensor or a number. A number that only the run knows, and that is no size, is a `Value`."""
 
-_SIZE_FUNCTIONS = {"floordiv": "FloorDiv", "min": "Minimum", "max": "Maximum"}
-
 
 class Unsupported(Exception):
     """This use of an operator has no lowering. The text, if any, says what is special about it."""
 
 
-class Builder:
-    """Adds the nodes for one ATen call, `source`, inferring each."""
+class AtenBuilder(ValueBuilder):
+    """GE's builder, together with what PyTorch knows about one ATen call, `source`."""
 
     def __init__(
-        self, graph: Graph, source: fx.Node, find_size: Callable[[str], tuple[Value, int]]
+        self, graph: Graph, source: fx.Node, find_symbol: Callable[[str], tuple[Value, int]]
     ) -> None:
-        self._graph, self._source, self._find_size = graph, source, find_size
+        super().__init__(graph, source.name)
+        self._source, self._find_symbol = source, find_symbol
 
     # What PyTorch says about the call
 
     @property
-    def shape(self) -> Dims:
+    def result_shape(self) -> Dims:
         """Of the (first) result."""
-        return shape_of(self._result)
+        return shape_of(self._example)
 
     @property
-    def dtype(self) -> DType:
+    def result_dtype(self) -> DType:
         """Of the (first) result."""
-        return DTYPES[self._result.dtype]
+        return DTYPES[self._example.dtype]
 
     @property
     def promoted_dtype(self) -> DType:
@@ -53,52 +51,35 @@ class Builder:
         return DTYPES[torch.result_type(left, right)]
 
     @property
-    def _result(self) -> torch.Tensor:
+    def _example(self) -> torch.Tensor:
         result = self._source.meta["val"]
         return result if isinstance(result, torch.Tensor) else result[0]
 
-    # Nodes
+    # Shorthands
 
-    def node(
-        self, type: str, *inputs: Any, outputs: int = 1, images: Sequence[int] = (), **attrs: Any
+    def image_node(
+        self, type: str, *inputs: Any, images: Sequence[int] = (0,), **attrs: Any
     ) -> Node:
         """`images` are the ports, besides the first output, to be labelled as channel-first."""
-        name = f"{self._source.name}/{type}"
-        node = ops.add_op(self._graph, type, inputs, attrs, dynamic_outputs=outputs, name=name)
-        if images:
-            format = Format.FORMAT_NCDHW if inputs[images[0]].rank == 5 else Format.FORMAT_NCHW
-            node.label_output(0, format=format)
-            for port in images:
-                node.label_input(port, format=format)
-        ops.infer_node(node)
+        format = Format.FORMAT_NCDHW if inputs[images[0]].rank == 5 else Format.FORMAT_NCHW
+        node = self.node(type, inputs, attrs, formats=dict.fromkeys(images, format))
+        node.label_output(0, format=format)
         return node
 
-    def op(self, type: str, *inputs: Any, **attrs: Any) -> Value:
-        return self.node(type, *inputs, **attrs).outputs[0]
+    def image_op(
+        self, type: str, *inputs: Any, images: Sequence[int] = (0,), **attrs: Any
+    ) -> Value:
+        return self.image_node(type, *inputs, images=images, **attrs).outputs[0]
 
     def apply(self, type: str, dtype: npt.DTypeLike, *operands: Operand, **attrs: Any) -> Value:
         """An operator on `operands`, each converted to `dtype`."""
         return self.op(type, *(self.cast(operand, dtype) for operand in operands), **attrs)
 
-    def cast(self, operand: Operand, dtype: npt.DTypeLike) -> Value:
-        if isinstance(operand, complex):
-            raise Unsupported("with a complex number")
-        if isinstance(operand, dims.Expr):
-            operand = self._size(dims.to_json(operand))
-        if not isinstance(operand, Value):
-            with np.errstate(all="ignore"):
-                return self._constant(np.array(operand).astype(dtype))
-        if operand.dtype == dtype:
-            return operand
-        return self.op("Cast", operand, dst_type=int(to_data_type(dtype)))
-
     def integer(self, number: Value | Dim) -> Value:
         return self.cast(number, np.int64)
 
     def integers(self, numbers: Sequence[Dim]) -> Value:
-        if all(isinstance(number, int) for number in numbers):
-            return self._constant(np.array(numbers, np.int64))
-        return self.op("Pack", [*map(self.integer, numbers)], N=len(numbers))
+        return self.cast(list(numbers), np.int64)
 
     def reshape(self, x: Value, shape: Sequence[Dim]) -> Value:
         if x.shape == tuple(shape):
@@ -119,33 +100,21 @@ class Builder:
     def positions(self, count: Dim) -> Value:
         return self.op("Range", *map(self.integer, (0, count, 1)))
 
-    def _constant(self, array: npt.ArrayLike) -> Value:
-        return self._graph.add_constant(array, f"{self._source.name}/Const")
+    # Where PyTorch differs from other sources
 
-    def _size(self, size: Any) -> Value:
-        """The nodes that compute a dimension, given in its JSON form, from the inputs' shapes."""
-        if isinstance(size, int):
-            return self.integer(size)
-        if isinstance(size, str):
-            tensor, axis = self._find_size(size)
-            shape = self.op("Shape", tensor, dtype=int(to_data_type(np.int64)))
-            return self.op("Gather", shape, self.integer(axis))
-        terms = (
-            self._fold("Mul", [*map(self._factor, term[1:] if term[0] == 1 and term[1:] else term)])
-            for term in size
-        )
-        return self._fold("Add", [*terms])
+    def value_of(self, operand: Any, partner: DType | None = None) -> Value:
+        if isinstance(operand, complex):
+            raise Unsupported("with a complex number")
+        return super().value_of(operand, partner)
 
-    def _factor(self, factor: Any) -> Value:
-        if not isinstance(factor, list):
-            return self._size(factor)
-        function, *arguments = factor
-        if function not in _SIZE_FUNCTIONS:
-            raise Unsupported("with these symbolic sizes")
-        return self._fold(_SIZE_FUNCTIONS[function], [*map(self._size, arguments)])
+    def find_size(self, size: Dim) -> tuple[Value, int] | None:
+        """Only inputs are asked, so that a size never keeps an unused result alive."""
+        symbol = dims.symbol_name(size)
+        return self._find_symbol(symbol) if symbol else None
 
-    def _fold(self, type: str, values: Sequence[Value]) -> Value:
-        return functools.reduce(functools.partial(self.op, type), values)
+    def size(self, x: Value | Term, axis: int) -> Value:
+        """With `Gather`, which is what a pass written for TorchAir's graphs looks for."""
+        return self.op("Gather", self.shape(x), self.integer(axis))
 
 
 def widened(dtype: DType) -> DType:

@@ -14,7 +14,7 @@ from torch import fx
 from ge.error import GeError
 from ge.graph import Array, Graph, TensorType, Value, dims
 from ge.graph.dims import Unknown
-from ge_torch._builder import Builder, Unsupported
+from ge_torch._builder import AtenBuilder, Unsupported
 from ge_torch._rules import RULES
 from ge_torch._rules.movement import permute
 from ge_torch._sizes import shape_of, symbol_names, to_dim
@@ -105,12 +105,12 @@ class Translation:
         graph.set_outputs(outputs, output_names)
         return graph
 
-    def _builder(self, node: fx.Node) -> Builder:
-        return Builder(self._graph, node, self._find_size)
+    def _builder(self, node: fx.Node) -> AtenBuilder:
+        return AtenBuilder(self._graph, node, self._find_size)
 
-    def _call_rule(self, builder: Builder, node: fx.Node) -> Value | Sequence[Value]:
-        rule, target = RULES[node.target], node.target
-        assert isinstance(target, torch._ops.OpOverload)
+    def _call_rule(self, builder: AtenBuilder, node: fx.Node) -> Value | Sequence[Value]:
+        rule, target = RULES.find(node.target), node.target
+        assert rule is not None and isinstance(target, torch._ops.OpOverload)
         args, kwargs = [], {}
         for position, parameter in enumerate(target._schema.arguments):
             if parameter.kwarg_only and parameter.name not in _parameter_names(rule):
@@ -203,7 +203,7 @@ def _check_kind(example: object) -> None:
         raise Unsupported(f"on {example.dtype}")
 
 
-def _conformed(builder: Builder, value: Value, example: torch.Tensor) -> Value:
+def _conformed(builder: AtenBuilder, value: Value, example: torch.Tensor) -> Value:
     """`value` in PyTorch's type. Where the two disagree on a shape, PyTorch keeps the operator."""
     shape = shape_of(example)
     gaps = [ours - theirs for ours, theirs in zip(value.shape, shape, strict=False)]

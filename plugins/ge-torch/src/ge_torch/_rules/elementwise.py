@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ge.graph import DType, Value, is_float
-from ge_torch._builder import Builder, Operand, fixed, widened
+from ge_torch._builder import AtenBuilder, Operand, fixed, widened
 from ge_torch._rules.table import lowers
 
 # The operands take the type of the result.
@@ -78,25 +78,27 @@ _ROUNDINGS = {"ceil": "Ceil", "floor": "Floor", "round": "Round", "trunc": "Trun
 _FLOAT_TESTS = {"isinf": "IsInf", "isnan": "IsNan"}
 
 
-def _direct(type: str, b: Builder, *operands: Operand) -> Value:
-    if b.dtype == bool:
+def _direct(type: str, b: AtenBuilder, *operands: Operand) -> Value:
+    if b.result_dtype.kind == "b":
         type = _ON_BOOLEANS.get(type, type)
-    narrow = all(isinstance(operand, Value) and operand.dtype == b.dtype for operand in operands)
+    narrow = all(
+        isinstance(operand, Value) and operand.dtype == b.result_dtype for operand in operands
+    )
     scales = type in ("Mul", "RealDiv", "Pow") and not narrow  # a scalar keeps its precision
-    return b.apply(type, widened(b.dtype) if scales else b.dtype, *operands)
+    return b.apply(type, widened(b.result_dtype) if scales else b.result_dtype, *operands)
 
 
-def _comparison(type: str, b: Builder, left: Operand, right: Operand) -> Value:
+def _comparison(type: str, b: AtenBuilder, left: Operand, right: Operand) -> Value:
     dtype = b.promoted_dtype
     return b.apply(type, np.uint8 if dtype.kind == "b" else dtype, left, right)
 
 
-def _rounding(type: str, b: Builder, x: Value) -> Value:
+def _rounding(type: str, b: AtenBuilder, x: Value) -> Value:
     return b.op(type if is_float(x.dtype) else "Identity", x)
 
 
-def _float_test(type: str, b: Builder, x: Value) -> Value:
-    return b.op(type, x) if is_float(x.dtype) else b.fill(b.shape, False, bool)
+def _float_test(type: str, b: AtenBuilder, x: Value) -> Value:
+    return b.op(type, x) if is_float(x.dtype) else b.fill(b.result_shape, False, bool)
 
 
 for _table, _rule in (
@@ -110,29 +112,29 @@ for _table, _rule in (
 
 
 @lowers("add.Tensor add.Scalar")
-def _add(b: Builder, x: Operand, y: Operand, alpha: Operand = 1) -> Value:
+def _add(b: AtenBuilder, x: Operand, y: Operand, alpha: Operand = 1) -> Value:
     if alpha == 1:
         return _direct("Add", b, x, y)
-    return b.apply("AxpyV2", widened(b.dtype), x, y, alpha)
+    return b.apply("AxpyV2", widened(b.result_dtype), x, y, alpha)
 
 
 @lowers("sub.Tensor sub.Scalar")
-def _subtract(b: Builder, x: Operand, y: Operand, alpha: Operand = 1) -> Value:
+def _subtract(b: AtenBuilder, x: Operand, y: Operand, alpha: Operand = 1) -> Value:
     if alpha == 1:
         return _direct("Sub", b, x, y)
-    dtype = widened(b.dtype)
+    dtype = widened(b.result_dtype)
     return b.apply("Sub", dtype, x, b.apply("Mul", dtype, y, alpha))
 
 
 @lowers("div.Tensor_mode div.Scalar_mode")
-def _divide(b: Builder, x: Operand, y: Operand, rounding_mode: str | None) -> Value:
-    if rounding_mode == "floor" and is_float(b.dtype):
-        return _floor_of_exact_quotient(b, x, y, widened(b.dtype))
+def _divide(b: AtenBuilder, x: Operand, y: Operand, rounding_mode: str | None) -> Value:
+    if rounding_mode == "floor" and is_float(b.result_dtype):
+        return _floor_of_exact_quotient(b, x, y, widened(b.result_dtype))
     type = {None: "RealDiv", "floor": "FloorDiv", "trunc": "TruncateDiv"}[rounding_mode]
     return _direct(type, b, x, y)
 
 
-def _floor_of_exact_quotient(b: Builder, x: Operand, y: Operand, dtype: DType) -> Value:
+def _floor_of_exact_quotient(b: AtenBuilder, x: Operand, y: Operand, dtype: DType) -> Value:
     """1 // 0.1 is 9, although 1 / 0.1 rounds to 10."""
     x, y = b.cast(x, dtype), b.cast(y, dtype)
     rest = b.op("Mod", x, y)
@@ -143,55 +145,55 @@ def _floor_of_exact_quotient(b: Builder, x: Operand, y: Operand, dtype: DType) -
 
 
 @lowers("sign")
-def _sign(b: Builder, x: Value) -> Value:
+def _sign(b: AtenBuilder, x: Value) -> Value:
     sign = b.op("Sign", x)
-    return b.select(b.op("IsNan", x), 0, sign, b.dtype) if is_float(x.dtype) else sign
+    return b.select(b.op("IsNan", x), 0, sign, b.result_dtype) if is_float(x.dtype) else sign
 
 
 @lowers("log2")
-def _log2(b: Builder, x: Value) -> Value:
-    return b.apply("Log", b.dtype, x, base=2.0)
+def _log2(b: AtenBuilder, x: Value) -> Value:
+    return b.apply("Log", b.result_dtype, x, base=2.0)
 
 
 @lowers("log10")
-def _log10(b: Builder, x: Value) -> Value:
-    return b.apply("Log", b.dtype, x, base=10.0)
+def _log10(b: AtenBuilder, x: Value) -> Value:
+    return b.apply("Log", b.result_dtype, x, base=10.0)
 
 
 @lowers("exp2")
-def _exp2(b: Builder, x: Value) -> Value:
-    return b.apply("Pow", b.dtype, 2, x)
+def _exp2(b: AtenBuilder, x: Value) -> Value:
+    return b.apply("Pow", b.result_dtype, 2, x)
 
 
 @lowers("clamp clamp.Tensor hardtanh")
-def _clamp(b: Builder, x: Value, low: Operand | None, high: Operand | None) -> Value:
+def _clamp(b: AtenBuilder, x: Value, low: Operand | None, high: Operand | None) -> Value:
     bounds = [bound for bound in (low, high) if bound is not None]
     type = "Minimum" if low is None else "Maximum" if high is None else "ClipByValueV2"
-    return b.apply(type, b.dtype, x, *bounds)
+    return b.apply(type, b.result_dtype, x, *bounds)
 
 
 @lowers("where.self")
-def _where(b: Builder, condition: Value, then: Value, otherwise: Value) -> Value:
-    return b.select(b.cast(condition, bool), then, otherwise, b.dtype)
+def _where(b: AtenBuilder, condition: Value, then: Value, otherwise: Value) -> Value:
+    return b.select(b.cast(condition, bool), then, otherwise, b.result_dtype)
 
 
 @lowers("masked_fill.Scalar masked_fill.Tensor")
-def _masked_fill(b: Builder, x: Value, mask: Value, value: Operand) -> Value:
-    return b.op("MaskedFill", b.broadcast(x, b.shape), mask, b.cast(value, b.dtype))
+def _masked_fill(b: AtenBuilder, x: Value, mask: Value, value: Operand) -> Value:
+    return b.op("MaskedFill", b.broadcast(x, b.result_shape), mask, b.cast(value, b.result_dtype))
 
 
 @lowers("gelu")
-def _gelu(b: Builder, x: Value, approximate: str) -> Value:
+def _gelu(b: AtenBuilder, x: Value, approximate: str) -> Value:
     # `Gelu` is the tanh form, which is up to 5e-4 away from the exact one.
     return b.op("Gelu", x) if approximate == "tanh" else b.op("GeluV2", x, approximate="none")
 
 
 @lowers("leaky_relu")
-def _leaky_relu(b: Builder, x: Value, slope: Any) -> Value:
+def _leaky_relu(b: AtenBuilder, x: Value, slope: Any) -> Value:
     return b.op("LeakyRelu", x, negative_slope=float(*fixed(slope)))
 
 
 @lowers("elu")
-def _elu(b: Builder, x: Value, *coefficients: Any) -> Value:
+def _elu(b: AtenBuilder, x: Value, *coefficients: Any) -> Value:
     alpha, scale, input_scale = map(float, fixed(*coefficients))
     return b.op("Elu", x, alpha=alpha, scale=scale, input_scale=input_scale)

@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 
 from ge.graph import Dim, Value
-from ge_torch._builder import Builder, fixed
+from ge_torch._builder import AtenBuilder, fixed
 from ge_torch._rules.table import lowers
 
 
 @lowers("_softmax")
-def _softmax(b: Builder, x: Value, axis: int, half_to_float: bool) -> Value:
-    return b.apply("SoftmaxV2", b.dtype, x, axes=[axis])
+def _softmax(b: AtenBuilder, x: Value, axis: int, half_to_float: bool) -> Value:
+    return b.apply("SoftmaxV2", b.result_dtype, x, axes=[axis])
 
 
 @lowers("_log_softmax")
-def _log_softmax(b: Builder, x: Value, axis: int, half_to_float: bool) -> Value:
-    return b.apply("LogSoftmaxV2", b.dtype, x, axes=[axis])
+def _log_softmax(b: AtenBuilder, x: Value, axis: int, half_to_float: bool) -> Value:
+    return b.apply("LogSoftmaxV2", b.result_dtype, x, axes=[axis])
 
 
 @lowers("native_layer_norm")
 def _layer_norm(
-    b: Builder,
+    b: AtenBuilder,
     x: Value,
     sizes: Sequence[Dim],
     scale: Value | None,
@@ -31,7 +31,7 @@ def _layer_norm(
 
 @lowers("_native_batch_norm_legit_no_training")
 def _batch_norm(
-    b: Builder,
+    b: AtenBuilder,
     x: Value,
     scale: Value | None,
     offset: Value | None,
@@ -41,13 +41,13 @@ def _batch_norm(
     epsilon: float,
 ) -> Value:
     affine = _affine(b, x, scale, offset)
-    images = [0] if x.rank in (4, 5) else []
-    return b.op("BNInfer", x, *affine, mean, variance, epsilon=epsilon, images=images)
+    add = b.image_op if x.rank in (4, 5) else b.op
+    return add("BNInfer", x, *affine, mean, variance, epsilon=epsilon)
 
 
 @lowers("native_group_norm")
 def _group_norm(
-    b: Builder,
+    b: AtenBuilder,
     x: Value,
     scale: Value | None,
     offset: Value | None,
@@ -62,6 +62,6 @@ def _group_norm(
     return b.op("GroupNormV2", x, *affine, num_groups=count, eps=epsilon, data_format="NCHW")
 
 
-def _affine(b: Builder, x: Value, scale: Value | None, offset: Value | None) -> list[Value]:
+def _affine(b: AtenBuilder, x: Value, scale: Value | None, offset: Value | None) -> list[Value]:
     pairs = (scale, 1), (offset, 0)
     return [given or b.fill(x.shape[1:2], neutral, x.dtype) for given, neutral in pairs]

@@ -1,4 +1,4 @@
-"""The table of rules."""
+"""The table of rules, keyed by ATen overload."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
@@ -6,22 +6,17 @@ from typing import Any, TypeAlias, TypeVar
 import torch
 
 from ge.graph import Value
+from ge.ops import Rules
 
 Rule: TypeAlias = Callable[..., Value | Sequence[Value]]
-"""Takes a `Builder`, then the positional arguments of the schema and those keyword arguments that
-it names. Gives the leading results, which are then cast to PyTorch's types."""
+"""Takes an `AtenBuilder`, then the positional arguments of the schema and those keyword arguments
+that it names. Gives the leading results, which are then cast to PyTorch's types."""
 RuleT = TypeVar("RuleT", bound=Rule)
 
-RULES: dict[Any, Rule] = {}
+RULES = Rules[Rule]()
 
 
 def lowers(names: str, namespace: Any = torch.ops.aten) -> Callable[[RuleT], RuleT]:
     """Register a rule for some operators: `"sum"` is `aten.sum.default`."""
-
-    def register(rule: RuleT) -> RuleT:
-        for name in names.split():
-            packet, _, overload = name.partition(".")
-            RULES[getattr(getattr(namespace, packet), overload or "default")] = rule
-        return rule
-
-    return register
+    parts = (name.partition(".") for name in names.split())
+    return RULES(*(getattr(getattr(namespace, op), form or "default") for op, _, form in parts))
