@@ -120,7 +120,7 @@ def _words(program, sizes):
 
 EMULATORS = {
     "neon": Emulator(
-        NEON,
+        replace(NEON, features=(*NEON.features, "dotprod")),
         "aarch64-linux-gnu-",
         ["qemu-aarch64"],
         bool(shutil.which("qemu-aarch64")),

@@ -4,6 +4,7 @@ import functools
 import os
 import platform
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import llvmlite.binding as llvm
@@ -28,13 +29,17 @@ class Target:
         return feature in self.features
 
     def __str__(self) -> str:
-        extras = "".join(f"+{feature}" for feature in _AVX512_EXTRAS if self.has(feature))
+        extras = "".join(
+            f"+{feature}" for feature in EXTRAS.get(self.name, ()) if self.has(feature)
+        )
         return f"{self.name}{extras} on {self.triple}"
 
 
 _AVX2 = ("avx", "avx2", "fma", "f16c", "bmi", "bmi2")
 _AVX512 = (*_AVX2, "avx512f", "avx512vl", "avx512bw", "avx512dq")
-_AVX512_EXTRAS = ("avx512bf16", "avx512vnni")
+
+EXTRAS = {"avx512": ("avx512bf16", "avx512vnni"), "avx2": ("avxvnni",), "neon": ("dotprod",)}
+"""The features that a level uses where the CPU has them; see `_codegen/dot_products.py`."""
 
 NEON = Target("neon", "aarch64-unknown-linux-gnu", ("neon",), lanes=4, registers=32)
 X86_LEVELS = (  # the best first
@@ -79,7 +84,14 @@ def _host_target(limit: str) -> Target | None:
             code="E13024",
         )
     allowed = levels[names.index(limit) if limit else 0 :]
-    present = llvm.get_host_cpu_features() if len(allowed) > 1 else {}
+    present = _host_features()
     best = next((t for t in allowed if all(map(present.get, t.features))), levels[-1])
-    extras = filter(present.get, _AVX512_EXTRAS) if best.name == "avx512" else ()
+    extras = filter(present.get, EXTRAS.get(best.name, ()))
     return replace(best, triple=triple, features=(*best.features, *extras))
+
+
+def _host_features() -> Mapping[str, bool]:
+    try:
+        return llvm.get_host_cpu_features()
+    except RuntimeError:  # LLVM cannot tell on some Arm systems
+        return {}

@@ -8,7 +8,7 @@ from ge.es import TensorHolder
 from ge.es import all as op
 from ge.graph import Format
 from ge_onnx_contrib._declaring import decomposes
-from ge_onnx_contrib._tensors import plus, sliced
+from ge_onnx_contrib._tensors import float32, places, plus
 
 
 @decomposes("FusedMatMul")
@@ -103,32 +103,51 @@ def matmul_n_bits(
     N: int,
     block_size: int,
     bits: int = 4,
-    accuracy_level: int = 0,  # the least that is asked for; this computes in the type of `x`
+    accuracy_level: int = 0,
 ) -> TensorHolder:
-    if bits not in (2, 4, 8):
-        raise NotImplementedError(f"MatMulNBits with {bits} bits is not supported")
+    attrs = {"K": K, "N": N, "block_size": block_size, "bits": bits}
+    operands = x, packed, scales, zero_points, blocks_of_rows, bias
+    return op.OnnxMatMulNBits(*operands, **attrs, accuracy_level=accuracy_level)
 
-    def unpacked(data: TensorHolder) -> TensorHolder:
-        """A row for each column of the product, with the low bits of each byte first."""
-        shifted = op.RightShift(op.Reshape(data, [N, -1, 1]), np.arange(0, 8, bits, dtype=np.uint8))
-        return op.Reshape(op.CastLike(op.BitwiseAnd(shifted, 2**bits - 1), x), [N, -1])
 
-    blocks = -(-K // block_size)
-    scales = op.Reshape(scales, [N, blocks])
-    if zero_points is None:
-        zeros = op.OnesLike(scales) * 2 ** (bits - 1)
-    elif zero_points.dtype == np.uint8:
-        zeros = sliced(unpacked(zero_points), 1, [0], [blocks])
-    else:
-        zeros = op.Reshape(zero_points, [N, blocks])
-    if blocks_of_rows:
-        zeros, scales = (op.GatherV2(table, blocks_of_rows, 1) for table in (zeros, scales))
-        weights = (sliced(unpacked(packed), 1, [0], [K]) - zeros) * scales
-    else:
-        zeros, scales = (op.Unsqueeze(table, axes=[2]) for table in (zeros, scales))
-        weights = (op.Reshape(unpacked(packed), [N, blocks, block_size]) - zeros) * scales
-        weights = sliced(op.Reshape(weights, [N, -1]), 1, [0], [K])
-    return op.BatchMatMulV2(x, weights, bias, adj_x2=True)
+@decomposes("GatherBlockQuantized")
+def gather_block_quantized(
+    table: TensorHolder,
+    indices: TensorHolder,
+    scales: TensorHolder,
+    zero_points: TensorHolder | None,
+    *,
+    bits: int = 4,
+    block_size: int = 128,
+    gather_axis: int = 0,
+    quantize_axis: int = 1,
+) -> TensorHolder:
+    """The entries are gathered as they are stored, and only those are dequantised."""
+    rank, is_packed = len(table.shape), table.dtype == np.uint8
+    gather_axis, quantize_axis = gather_axis % rank, quantize_axis % rank
+    if table.dtype.name not in ("uint8", "int4", "uint4") or gather_axis == quantize_axis:
+        raise NotImplementedError("the table must be of integers, in blocks along another axis")
+    if is_packed and (bits not in (2, 4, 8) or quantize_axis != rank - 1):
+        raise NotImplementedError("a uint8 table must have 2, 4 or 8 bits along its last axis")
+    axis = quantize_axis + (len(indices.shape) - 1) * (quantize_axis > gather_axis)
+
+    def gathered(data: TensorHolder) -> TensorHolder:
+        return op.GatherV2(data, indices, gather_axis, negative_index_support=True)
+
+    def steps(data: TensorHolder) -> TensorHolder:
+        if not is_packed:
+            return float32(gathered(data))
+        shifts = np.arange(0, 8, bits, dtype=np.uint8)
+        fields = op.RightShift(op.Unsqueeze(gathered(data), axes=[-1]), shifts)
+        length = data.shape[-1] * len(shifts)
+        return op.Reshape(float32(op.BitwiseAnd(fields, 2**bits - 1)), [0] * axis + [length])
+
+    entries = steps(table)
+    blocks = op.FloorDiv(places(entries, axis), block_size)
+    middle = 2 ** (bits - 1) if is_packed else 0
+    zeros = middle if zero_points is None else op.GatherV2(steps(zero_points), blocks, axis)
+    y = (entries - zeros) * op.GatherV2(float32(gathered(scales)), blocks, axis)
+    return op.CastLike(y, scales)
 
 
 def _times(x: TensorHolder, factor: float) -> TensorHolder:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ge.ops._library.adaptive_pools import *  # noqa: F403
     from ge.ops._library.arithmetic import *  # noqa: F403
     from ge.ops._library.attention import *  # noqa: F403
+    from ge.ops._library.block_quantization import *  # noqa: F403
     from ge.ops._library.channel_norms import *  # noqa: F403
     from ge.ops._library.control_flow import *  # noqa: F403
     from ge.ops._library.conversions import *  # noqa: F403

@@ -779,6 +779,9 @@ def OnnxDet(x: Operand, *, owner_builder: GraphBuilder | None = None, node_name:
 def OnnxLpPool(x: Operand, kernel_shape: Sequence[int], strides: Sequence[int], dilations: Sequence[int], pads: Sequence[int], auto_pad: str = 'NOTSET', ceil_mode: bool = False, p: int = 2, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     'The `p`-norm of each window.'
 
+def OnnxMatMulNBits(x: Operand, weight: Operand, scales: Operand, zero_points: Operand | None = None, g_idx: Operand | None = None, bias: Operand | None = None, *, K: int, N: int, block_size: int, bits: int = 4, accuracy_level: int = 0, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
+    '`x` [..., K] times a matrix [K, N] of which each column is quantised in blocks.'
+
 def OnnxMaxPool(x: Operand, kernel_shape: Sequence[int], strides: Sequence[int], dilations: Sequence[int], pads: Sequence[int], auto_pad: str = 'NOTSET', ceil_mode: bool = False, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     'The maximum of each window.'
 

@@ -1,12 +1,13 @@
 """float16 and bfloat16 exist only in memory; registers hold them as float32.
 
-The conversions use integer operations, because the loader has no compiler-rt to call.
+Where the CPU has no instruction for a conversion, it takes integer operations, because the loader
+has no compiler-rt to call.
 """
 
 import numpy as np
 
 from ge.graph import DataType, DType, to_dtype
-from ge_engine_cpu._codegen.values import F32, U16, U32, Val, minimum, select
+from ge_engine_cpu._codegen.values import F32, U16, U32, Val, llvm_type, minimum, select
 
 F16, BF16 = np.dtype(np.float16), to_dtype(DataType.DT_BF16)
 
@@ -29,6 +30,11 @@ def between_operators(dtype: DType) -> DType:
 
 def widen(bits: Val, dtype: DType) -> Val:
     """The float32 that 16 stored bits stand for."""
+    f = bits.f
+    if dtype == F16 and (f.target.has("f16c") or f.target.has("neon")):
+        half = "half" if bits.lanes == 1 else f"<{bits.lanes} x half>"
+        stored = f.pure(f"bitcast {bits} to {half}", U16).text
+        return f.pure(f"fpext {half} {stored} to {llvm_type(F32, bits.lanes)}", F32, bits.lanes)
     wide = bits.to(U32)
     if dtype == BF16:
         return (wide << 16).bits_as(F32)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ge_engine_cpu._codegen.function import Function
 
 BOOL, F32, F64 = map(np.dtype, ("bool", "float32", "float64"))
-I16, I32, I64 = map(np.dtype, ("int16", "int32", "int64"))
+I8, I16, I32, I64 = map(np.dtype, ("int8", "int16", "int32", "int64"))
 U8, U16, U32, U64 = map(np.dtype, ("uint8", "uint16", "uint32", "uint64"))
 
 

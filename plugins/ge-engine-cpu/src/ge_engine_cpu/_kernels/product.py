@@ -76,6 +76,7 @@ class _ProductKernel:
 
         # Depth loops count groups: the neighbours that one instruction takes together.
         self.group = group_of(a.dtype)
+        self.row_bytes = self.tile.width * self.group * step.b.dtype.itemsize  # of a packed panel
         loops = merge_axes(range(step.lane_axis, a.rank), [a])
         depth = [(size, a.strides[axis]) for axis, size in loops] or [(1, 1)]
         depth[-1] = (depth[-1][0] // self.group, depth[-1][1] * self.group)
@@ -162,7 +163,7 @@ class _ProductKernel:
         """Weights come from main memory, so each piece fetches the next at an even pace."""
         if not self.prefetches:
             return None
-        row_bytes = self.tile.width * 4
+        row_bytes = self.row_bytes
         following = panel.as_type(U8) + length * self.k.size(self.inner_steps) * row_bytes
         tiles = (rows + (self.tile.rows - 1)) // self.tile.rows
         return Variable(following.address), (row_bytes + tiles - 1) // tiles
@@ -178,7 +179,7 @@ class _ProductKernel:
         k, tile = self.k, self.tile
         inner = list(enumerate(size for size, _ in self.inner))
         tiles = max(math.ceil(typical(self.rows) / tile.rows), 1)
-        lines = math.ceil(tile.width * 4 / 64 / tiles)  # of the next piece, for each step of this
+        lines = math.ceil(self.row_bytes / 64 / tiles)  # of the next piece, for each step of this
         for outer in k.range(0, length):
             for indexes in k.nest(inner, unroll=7):
                 offset, steps = outer * k.size(self.outer_stride), outer

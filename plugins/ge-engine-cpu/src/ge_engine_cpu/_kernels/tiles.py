@@ -10,34 +10,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ge.graph import Dim, DType, dims
+from ge_engine_cpu._codegen.dot_products import dot_product
 from ge_engine_cpu._codegen.function import Variable
-from ge_engine_cpu._codegen.narrow_floats import BF16
 from ge_engine_cpu._codegen.pointers import Pointer
 from ge_engine_cpu._codegen.values import (
     F32,
-    I16,
     I32,
-    U8,
     Index,
-    Val,
     least,
-    llvm_type,
     multiply_add,
     transposed,
 )
 from ge_engine_cpu._kernels.kernel import Kernel
 from ge_engine_cpu._target import Target
 from ge_engine_cpu._tensors.sizes import typical
-
-_DOT_PRODUCTS = {
-    BF16: ("llvm.x86.avx512bf16.dpbf16ps.512", "<32 x bfloat>"),
-    U8: ("llvm.x86.avx512.vpdpbusd.512", "<64 x i8>"),
-}
-_PAIR_PRODUCTS = {  # of int16, by the lanes of the result
-    4: "llvm.x86.sse2.pmadd.wd",
-    8: "llvm.x86.avx2.pmadd.wd",
-    16: "llvm.x86.avx512.pmaddw.d.512",
-}
 
 
 @dataclass(frozen=True)
@@ -97,12 +83,19 @@ class Accumulators:
 
     def add_products(self, left: Sequence[Pointer], right: Pointer) -> None:
         """One step along the depth: an element for each row, and a row of the panel."""
-        lanes, word = self._tile.lanes, F32 if right.dtype == F32 else I32
-        columns = [(right.as_type(word) + n * lanes).load(lanes) for n in range(self._tile.vectors)]
+        if not left:
+            return
+        lanes, instruction = self._tile.lanes, dot_product(self._k.target, left[0].dtype)
+        if instruction is not None:  # a lane takes a whole group of elements, as one word
+            left, right = [pointer.as_type(I32) for pointer in left], right.as_type(I32)
+        columns = [(right + n * lanes).load(lanes) for n in range(self._tile.vectors)]
         for pointer, row in zip(left, self._rows, strict=True):
-            element = pointer.as_type(word).load().splat(lanes)
+            element = pointer.load().splat(lanes)
             for column, total in zip(columns, row, strict=True):
-                total.value = _add_product(total.value, element, column, pointer.dtype)
+                if instruction is None:
+                    total.value = multiply_add(element, column, total.value)
+                else:
+                    total.value = instruction.add(total.value, element, column)
 
     def add_all(self, left: Sequence[Pointer], step: Index, panel: Pointer, depth: Index) -> None:
         """The whole depth, along which the rows' elements are `step` apart."""
@@ -123,21 +116,6 @@ class Accumulators:
         for number, row in enumerate(self._rows):
             for column, total in enumerate(row):
                 yield total, start + (number * stride + column * self._tile.lanes)
-
-
-def _add_product(total: Val, a: Val, b: Val, dtype: DType) -> Val:
-    f = total.f
-    if dtype in (F32, I32):
-        return multiply_add(a, b, total)
-
-    def operands(items: str) -> list[str]:
-        return [f"{items} {f.value(f'bitcast {x} to {items}', I32).text}" for x in (a, b)]
-
-    if dtype == I16:
-        pairs = operands(llvm_type(I16, 2 * total.lanes))
-        return total + f.call(_PAIR_PRODUCTS[total.lanes], pairs, I32, total.lanes)
-    name, items = _DOT_PRODUCTS[dtype]
-    return f.call(name, [total, *operands(items)], total.dtype, total.lanes)
 
 
 def pack_panel(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +37,7 @@ class Lowering:
         self.steps: list[Step] = []
         self.views: dict[Value, View] = {}
         self.names: list[str] = []  # of the node being lowered
+        self.shared: dict[Hashable, Any] = {}  # what rules have made, for other nodes to use too
         self._copies: dict[tuple[View, DType, tuple[int, ...]], View] = {}
 
     def view(self, value: Value) -> View:

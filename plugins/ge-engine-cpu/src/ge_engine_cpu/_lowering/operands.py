@@ -9,16 +9,15 @@ import numpy as np
 from ge import ops
 from ge.graph import Array, Dim, DType, Value, dims
 from ge.ops.families import Casts
+from ge_engine_cpu._codegen.dot_products import dot_product
 from ge_engine_cpu._codegen.narrow_floats import BF16, in_registers
-from ge_engine_cpu._codegen.values import F32, I16, I32, U8, Val
+from ge_engine_cpu._codegen.values import F32, I8, I16, I32, U8, Val
 from ge_engine_cpu._kernels.tiles import group_of
 from ge_engine_cpu._lowering.context import Lowering, elements, is_fixed
 from ge_engine_cpu._tensors.buffers import Fixed
 from ge_engine_cpu._tensors.formulas import Formula, Load, Number, apply, cast, stretched
 from ge_engine_cpu._tensors.sizes import typical
 from ge_engine_cpu._tensors.views import View
-
-_I8 = np.dtype(np.int8)
 
 
 @dataclass(frozen=True)
@@ -135,7 +134,7 @@ def _as_integers(
     if found is None:
         return None
     (x, zero), whole, run = found, elements(weights), weights.shape[depth_axes[0]]
-    if lowering.target.has("avx512vnni") and _groups(run, U8) and _fits(whole, _I8):
+    if dot_product(lowering.target, U8) and _groups(run, U8) and _fits(whole, I8):
         if x.dtype != U8:  # the instruction wants one side unsigned
             x = lowering.compute(apply(lambda x: x ^ -128, Load(x)), U8, x.shape)
             zero = apply(lambda zero: zero + 128, zero or Number(0, I32))
@@ -164,7 +163,7 @@ def _eight_bits(lowering: Lowering, value: Value) -> tuple[View, Formula | None]
 
 def _before_widening(value: Value) -> Value | None:
     op = ops.bind(value.node)
-    return op.x if isinstance(op, Casts) and op.x.dtype in (_I8, U8) else None
+    return op.x if isinstance(op, Casts) and op.x.dtype in (I8, U8) else None
 
 
 def _has_type(zero: Value, dtype: DType) -> bool:

@@ -8,7 +8,7 @@ from ge.graph import DType, Value, dims
 from ge.hooks import WeightLayout
 from ge.ops.families import GEMM, MatrixProducts
 from ge_engine_cpu._codegen.narrow_floats import in_registers
-from ge_engine_cpu._codegen.values import F32, I32, U8, Val
+from ge_engine_cpu._codegen.values import F32, I8, I32, U8, Val
 from ge_engine_cpu._kernels.fold import Fold
 from ge_engine_cpu._kernels.product import Product
 from ge_engine_cpu._kernels.tiles import Tile, group_of
@@ -58,7 +58,9 @@ def panels(b: View, batch_rank: int, tile: Tile, dtype: DType) -> View:
         .reshape(count, depth // group, group, across, tile.width)
         .transpose(0, 3, 1, 4, 2)
     )
-    stored = np.dtype(np.int8) if dtype == U8 else dtype
+    stored = I8 if dtype == U8 else dtype
+    if dtype == F32 and in_registers(b.dtype) == F32:
+        stored = b.dtype  # float16 and bfloat16 are widened as they are loaded
     return View.over(rearranged(b, layout, stored), (*batch, across, depth, tile.width))
 
 

@@ -1,0 +1,105 @@
+"""Block-quantised products against a formula, and narrow weights that stay narrow."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+from ge.es import all as es
+from ge.testing import Drawn, check_operator
+from tests.cpu.harness import check, const, kernels, sample
+
+
+def packed(steps, bits):
+    """Low bits first, with each row filled up to whole bytes."""
+    per_byte = 8 // bits
+    steps = np.pad(steps, [(0, 0), (0, -steps.shape[1] % per_byte)])
+    fields = steps.reshape(len(steps), -1, per_byte) << np.arange(0, 8, bits)
+    return fields.sum(-1).astype(np.uint8)
+
+
+def check_block_product(bits, block, depth, columns, level, zeros=None, dtype="f4", rows=(19, 1)):
+    rng, blocks = np.random.default_rng(bits), -(-depth // block)
+    steps = rng.integers(0, 2**bits, (columns, blocks * block))
+    steps[0] = 2**bits - 1  # with the rows of equal magnitudes below, the largest possible sums
+    scales, bias = (rng.normal(size=(columns, n)).astype(dtype) for n in (blocks, 1))
+    points = (
+        rng.integers(0, 2**bits, scales.shape) if zeros else np.full(scales.shape, 2 ** (bits - 1))
+    )
+    given = {None: None, "packed": packed(points, bits), "float": points.astype(dtype)}[zeros]
+    matrix = ((steps - points.repeat(block, 1)) * scales.astype("f8").repeat(block, 1))[:, :depth]
+
+    def activations(rng, shape, sizes):
+        x = rng.normal(size=shape)
+        x[:, :1], x[:, 1:2, :block] = -3, 0
+        return x
+
+    def formula(x):
+        x = x.astype("f4")
+        if level == 4 and zeros != "float":
+            x = np.pad(x, [(0, 0), (0, 0), (0, -depth % block)]).reshape(2, -1, blocks, block)
+            peaks = np.maximum(np.abs(x).max(-1, keepdims=True), np.float32(1e-30))
+            x = (np.rint(x * (127 / peaks)) * peaks / 127).reshape(2, -1, blocks * block)
+        return x[..., :depth] @ matrix.T + bias.ravel()
+
+    check_operator(
+        "OnnxMatMulNBits",
+        *(Drawn((2, "n", depth), dtype, activations), packed(steps, bits), scales),
+        *(given, None, bias.ravel()),
+        attrs={
+            "K": depth,
+            "N": columns,
+            "bits": bits,
+            "block_size": block,
+            "accuracy_level": level,
+        },
+        reference=formula,
+        sizes=[{"n": n} for n in rows],
+        tolerance=1e-5 if dtype == "f4" else 1e-3,
+    )
+
+
+@pytest.mark.parametrize(("bits", "level"), [(4, 4), (8, 4), (2, 4), (4, 0)])
+def test_block_products_on_every_target(target, bits, level):
+    check_block_product(bits, 32, 96, 37, level, rows=[5])
+
+
+@pytest.mark.parametrize(
+    ("bits", "block", "depth", "level", "zeros", "dtype"),
+    [
+        (4, 16, 48, 4, "packed", "f4"),
+        (4, 128, 200, 4, "packed", "f2"),
+        (8, 64, 130, 4, "packed", "f4"),
+        (8, 16, 16, 1, None, "f2"),
+        (2, 32, 160, 0, "packed", "f4"),
+        (4, 32, 70, 4, "float", "f4"),
+    ],
+)
+def test_block_products_of_every_form(bits, block, depth, level, zeros, dtype):
+    check_block_product(bits, block, depth, 70, level, zeros, dtype, rows=(67, 1, 0))
+
+
+def test_products_of_one_input_round_it_once_and_keep_their_weights_packed(rng):
+    def gated(x):
+        gate, up = (
+            es.OnnxMatMulNBits(
+                x,
+                const(x, rng.integers(0, 256, (512, 8, 16), np.uint8)),
+                const(x, rng.random((512, 8), np.float32) / 100),
+                **{"K": 256, "N": 512, "block_size": 32, "accuracy_level": 4},
+            )
+            for _ in range(2)
+        )
+        return es.Sigmoid(gate) * up
+
+    model = check(gated, sample((3, 256)), dynamic=[(0,)])
+    assert kernels(model) == ["QuantizeBlocks", "BlockProduct", "BlockProduct"]
+    assert len(model.to_bytes()) < 1.2 * model.summary()["weight_bytes"]
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_narrow_float_weights_are_widened_in_registers(target, dtype):
+    weights = sample((600, 250), dtype)
+    model = check(
+        lambda x: es.MatMul(x, const(x, weights)), sample((7, 600), dtype), tolerance=1e-2
+    )
+    assert len(model.to_bytes()) < 1.2 * weights.nbytes
