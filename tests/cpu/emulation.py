@@ -18,7 +18,7 @@ import pytest
 from ge.graph import dims, dtype_named
 from ge_engine_cpu._execution.tables import FIRST_ARRAY_SLOT, kernel_name, truncated
 from ge_engine_cpu._target import NEON, X86_LEVELS, Target
-from ge_engine_cpu._tensors.sizes import THREADS_NAME
+from ge_engine_cpu._tensors.sizes import CAPACITY_NAME, THREADS_NAME
 
 _PAGE, _FIRST_BUFFER = 1 << 16, 1 << 28
 _HIGH_INDEX = re.compile(r"(gather|scatter).*,%[xyz]mm(1[6-9]|[23]\d),\d\)")
@@ -41,7 +41,7 @@ class Emulator:
         return lambda inputs, sizes: self._run(artifact, context.weights, inputs, sizes)
 
     def _run(self, artifact, weights, inputs, named):
-        program, named = artifact.program, {**named, THREADS_NAME: 1}
+        program, named = artifact.program, {**named, THREADS_NAME: 1, CAPACITY_NAME: 0}
         sizes = [dims.evaluate(dims.from_json(size), named) for size in program["sizes"]]
         outputs = [_poison([sizes[n] for n in s], dtype_named(t)) for t, s in program["outputs"]]
         kinds = {

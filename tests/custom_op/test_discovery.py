@@ -30,7 +30,7 @@ def python(*arguments, cwd=None, **environment):
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("new")
-    python("-m", "ge.cli", "new", "op", "soft-clip", cwd=folder)
+    python("-m", "ge.cli", "new", "custom-op", "soft-clip", cwd=folder)
     return folder / "soft-clip"
 
 

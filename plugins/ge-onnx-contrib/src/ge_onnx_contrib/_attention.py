@@ -164,8 +164,21 @@ def group_query_attention(
     # A layer with no keys of its own reads the cache of another, which has this step's already.
     kept = op.SelectV2(op.Equal(size(k, 2), 0), totals, earlier)
     if past_key and past_value:
-        origins = _cache_origins(size(past_key, 2), size(k, 2), kept, longest)
-        k, v = _cached(past_key, k, origins), _cached(past_value, v, origins)
+        wanted, kept = (
+            op.Range(0, op.Maximum(longest, size(past_key, 2)), 1),
+            op.Reshape(kept, [-1]),
+        )
+        k, v = (
+            op.CacheAppend(past_key, k, kept, wanted),
+            op.CacheAppend(past_value, v, kept, wanted),
+        )
+
+    width = query.shape[2] // (num_heads if key else num_heads + 2 * kv_num_heads)
+    if not (attention_bias or head_sink or smooth_softmax == 1) and (scale or width > 0):
+        ends = op.Minimum(rows + 1, totals) if causal else op.ZerosLike(rows) + totals
+        starts = rows + (1 - local_window_size) if local_window_size >= 0 else None
+        y = op.RangeAttention(q, k, v, starts, ends, scale=scale or width**-0.5, softcap=softcap)
+        return [merge_heads(y), k, v]
 
     # The queries of a group lie one after another, so keys and values need not be repeated. All
     # else takes that layout too, so that the engine finds one attention with no reshape inside.
@@ -202,21 +215,6 @@ def group_query_attention(
         y = op.SelectV2(op.Greater(newest, rows - local_window_size), y, 0)
     y = op.Reshape(y, joined([[0, num_heads], length, [0]]))
     return [op.CastLike(merge_heads(y), v), k, v]
-
-
-def _cache_origins(
-    room: TensorHolder, length: TensorHolder, kept: TensorHolder, longest: TensorHolder
-) -> TensorHolder:
-    """For each sample: its `kept` places of the past, then `length` new ones, then the blank."""
-    wanted = op.Range(0, op.Maximum(longest, room), 1)
-    return op.SelectV2(op.Less(wanted, kept), wanted, room + op.Minimum(wanted - kept, length))
-
-
-def _cached(past: TensorHolder, new: TensorHolder, origins: TensorHolder) -> TensorHolder:
-    """`origins` count through `past`, then `new`, then one blank place of zeros."""
-    shape = joined([size(new, 0), size(new, 1), [1], size(new, 3)])
-    source = joined([past, new, op.BroadcastTo(op.CastLike(0.0, new), shape)], axis=2)
-    return op.GatherV2(source, origins, 2, batch_dims=1)
 
 
 def _unpacked(x: TensorHolder, count: int) -> list[TensorHolder]:

@@ -8,6 +8,7 @@ from ge.engines._interface import (
     LoadContext,
     Runnable,
     Segment,
+    WritesInPlace,
 )
 from ge.engines._weight_layout import WeightLayout
 
@@ -20,4 +21,5 @@ __all__ = [
     "Runnable",
     "Segment",
     "WeightLayout",
+    "WritesInPlace",
 ]

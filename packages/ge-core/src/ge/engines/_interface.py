@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from ge.error import GeError
 
@@ -74,7 +74,30 @@ Runnable = Callable[[Sequence[Any], Mapping[str, int]], Sequence[Any]]
 Arrays arrive contiguous and aligned, with the inferred types and shapes, and must not be changed.
 Each requirement on known sizes has been checked. It may be called from many threads at once.
 If it has a method `timed(inputs, sizes, timings)`, profiling calls that to add `KernelTiming`s.
+It may also be a `WritesInPlace`.
 """
+
+
+@runtime_checkable
+class WritesInPlace(Protocol):
+    """A `Runnable` that can write its outputs into arrays that the caller has."""
+
+    caches: Sequence[tuple[int, int, int]]
+    """Each input that comes back longer as an output: their numbers, and the axis that grows."""
+
+    def run_into(
+        self,
+        inputs: Sequence[Any],
+        sizes: Mapping[str, int],
+        arrays: Sequence[Array | None],
+        capacity: int = 0,
+    ) -> list[Any]:
+        """Run, using each of `arrays` as the output of its number if it has the right shape.
+
+        They are contiguous, of the outputs' types, and overlap no input. But with a `capacity`,
+        each cache has one array as both its input and its output, whose growing axis is that long;
+        `sizes` tells how much of it is in use.
+        """
 
 
 class EngineUnavailable(GeError):

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ge.ops._library.control_flow import *  # noqa: F403
     from ge.ops._library.conversions import *  # noqa: F403
     from ge.ops._library.convolutions import *  # noqa: F403
+    from ge.ops._library.decoding import *  # noqa: F403
     from ge.ops._library.devices import *  # noqa: F403
     from ge.ops._library.dynamic_recurrent import *  # noqa: F403
     from ge.ops._library.functions import *  # noqa: F403

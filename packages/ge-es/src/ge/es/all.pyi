@@ -207,6 +207,9 @@ def BitwiseXor(x1: Operand, x2: Operand, *, owner_builder: GraphBuilder | None =
 def BroadcastTo(x: Operand, shape: Operand, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     '`x` stretched to `shape`, in which -1 keeps a size.'
 
+def CacheAppend(past: Operand, new: Operand, kept: Operand, places: Operand, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
+    "A cache [batch, head, place, size] with `new` written after each sample's `kept` places."
+
 def Case(branch_index: Operand, input: Sequence[Operand], output_num: int, branches: Sequence[Graph], *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> list[TensorHolder]:
     'Runs branch number `branch_index` on `input`; the last one if there is no such branch.'
 
@@ -900,6 +903,9 @@ def RandomStandardNormal(shape: Operand, dtype: DataType, seed: int = 0, seed2: 
 
 def Range(start: Operand, limit: Operand, delta: Operand, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     '`start`, `start + delta`, ..., up to but without `limit`.'
+
+def RangeAttention(query: Operand, key: Operand, value: Operand, starts: Operand | None = None, *, ends: Operand, scale: float, softcap: float = 0.0, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
+    'Attention in which each query sees the keys from its `starts` up to its `ends`.'
 
 def Rank(x: Operand, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     'The number of axes of `x`.'

@@ -14,6 +14,7 @@ from ge.runtime._loading import load
 from ge.runtime._memory import aligned_bytes, aligned_copy
 from ge.runtime._model import Model
 from ge.runtime._partition import sizes_given_to
+from ge.runtime._state import StatefulModel
 from ge.runtime._threads import default_threads
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "ExpandDimsType",
     "Model",
     "Shape",
+    "StatefulModel",
     "StorageFormat",
     "StorageShape",
     "Tensor",

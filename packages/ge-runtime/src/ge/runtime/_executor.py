@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ge.engines import Segment, WritesInPlace
 from ge.error import GeError, InputError
-from ge.graph import Graph, TensorType, Value, dims
+from ge.graph import Array, Dim, Graph, TensorType, Value, dims
 from ge.graph.dims import Requirement
 from ge.hooks import KernelTiming, Runnable
 from ge.runtime._inputs import Signature, bind_sizes
@@ -62,15 +63,63 @@ class Executor:
     ) -> list[Any]:
         """`kept` holds arrays that outlive the run, which no result may be."""
         arrays = self._signature.arrays(inputs)
-        results = self._results_of(arrays, timings)
+        results = self.results(arrays, timings)
         taken = {*map(id, arrays), *map(id, kept.values())}
-        return [_owned(result, taken) for result in results]
+        return [owned(result, taken) for result in results]
+
+    def run_for(
+        self,
+        inputs: Mapping[str, Any] | Sequence[Any],
+        kept: Mapping[str, Any],
+        wanted: Sequence[int],
+        out: Mapping[int, Array],
+    ) -> list[Any]:
+        """As `run`, for the `wanted` outputs. Those in `out` go there if their shapes agree."""
+        arrays, (runnable, segment), last = (
+            self._signature.arrays(inputs),
+            self.last_segment(),
+            None,
+        )
+        if out and segment and isinstance(runnable, WritesInPlace):
+            others = [x for x in (*arrays, *kept.values()) if isinstance(x, np.ndarray)]
+            homes = {
+                self._results[n]: array
+                for n, array in out.items()
+                if array.flags.carray and not any(np.may_share_memory(array, x) for x in others)
+            }
+            into = [homes.get(slot) for slot in self._steps[-1].outputs]
+            last = functools.partial(runnable.run_into, arrays=into)
+        results = self.results(arrays, last=last)
+        taken = {*map(id, arrays), *map(id, kept.values()), *map(id, out.values())}
+        return [
+            results[n] if results[n] is out.get(n) else owned(results[n], taken) for n in wanted
+        ]
 
     def call(self, arguments: Sequence[Any]) -> list[Any]:
         """As a subgraph, whose results may be its arguments or its constants."""
-        return self._results_of(self._signature.arguments(arguments), None)
+        return self.results(self._signature.arguments(arguments))
 
-    def _results_of(self, arrays: list[Any], timings: list[KernelTiming] | None) -> list[Any]:
+    def last_segment(self) -> tuple[Runnable | None, Segment | None]:
+        return (self._steps[-1].run, self._steps[-1].part.segment) if self._steps else (None, None)
+
+    def is_read_once(self, value: Value) -> bool:
+        """Whether just one segment takes this input, and it is not an output too."""
+        readers = sum(value in step.part.segment.inputs for step in self._steps)
+        return readers == 1 and all(user.type != "NetOutput" for user, _ in value.uses)
+
+    def sizes_equal_to(self, size: Dim) -> list[Dim]:
+        """What a run requires `size` to equal."""
+        needs = (need for step in self._steps for need in step.part.requirements)
+        pairs = [(need.left, need.right) for need in needs if need.relation == "equal"]
+        return [b if a == size else a for a, b in pairs if size in (a, b)]
+
+    def results(
+        self,
+        arrays: list[Any],
+        timings: list[KernelTiming] | None = None,
+        last: Runnable | None = None,
+    ) -> list[Any]:
+        """The outputs, which may be inputs or constants. `last` stands in for the last segment."""
         data = self._blank.copy()
         data[: len(arrays)] = arrays
         shapes = _shapes(arrays)
@@ -80,6 +129,8 @@ class Executor:
         for number, (run, reads, writes, finished, part) in enumerate(self._steps, 1):
             if timings is not None:
                 run = functools.partial(_timed, run, part, timings)
+            elif last is not None and number == len(self._steps):
+                run = last
             results = run([data[slot] for slot in reads], checked.sizes)
             if number < len(self._steps):
                 results = [*map(_prepared, results, part.segment.outputs)]
@@ -162,7 +213,7 @@ def _listed(names: set[str], sizes: Mapping[str, int]) -> str:
     return f" at {', '.join(known)}" if known else ""
 
 
-def _owned(result: Any, taken: set[int]) -> Any:
+def owned(result: Any, taken: set[int]) -> Any:
     """`result`, copied unless nothing else can reach its memory."""
     if not isinstance(result, np.ndarray):
         return result and [np.array(item, order="C") for item in result]

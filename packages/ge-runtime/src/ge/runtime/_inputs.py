@@ -13,6 +13,7 @@ from ge.graph import (
     OptionalType,
     SequenceType,
     TensorType,
+    Value,
     ValueType,
     dims,
     dtype_name,
@@ -28,14 +29,18 @@ _UNTYING = (
 class Signature:
     """A model's inputs."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._names = [value.node.name for value in graph.inputs]
-        self._types = [value.type for value in graph.inputs]
+    def __init__(self, graph: Graph, inputs: Sequence[Value] | None = None) -> None:
+        """`inputs` are those that the caller gives, if not all."""
+        inputs = graph.inputs if inputs is None else inputs
+        self._names = [value.node.name for value in inputs]
+        self._types = [value.type for value in inputs]
+        firsts: dict[ValueType, int] = {}
+        self._first_alike = [firsts.setdefault(t, n) for n, t in enumerate(self._types)]
         self._dtypes = [t.dtype if isinstance(t, TensorType) else None for t in self._types]
         self._tensors = [(i, dtype) for i, dtype in enumerate(self._dtypes) if dtype is not None]
         self._defaults = {
             value.node.name: value.node.attrs.get("_default")
-            for value in graph.inputs
+            for value in inputs
             if isinstance(value.type, OptionalType) or "_default" in value.node.attrs
         }
         self._frozen = json.loads(graph.attrs.get("_frozen_inputs", "[]"))
@@ -64,9 +69,13 @@ class Signature:
     def sizes(self, arrays: Sequence[Any]) -> dict[str, int]:
         sizes: dict[str, int] = {}
         given_by: dict[str, str] = {}
-        for name, wanted, array in zip(self._names, self._types, arrays, strict=True):
+        for n, (name, wanted, array) in enumerate(
+            zip(self._names, self._types, arrays, strict=True)
+        ):
             if not isinstance(wanted, TensorType) or wanted.shape is None:
                 continue
+            if (alike := self._first_alike[n]) < n and arrays[alike].shape == array.shape:
+                continue  # a decoder has dozens of caches, with a new length in every step
             if not bind_sizes(wanted, array, sizes):
                 known = sorted(dims.symbols(wanted.shape) & given_by.keys())
                 raise InputError(
@@ -124,7 +133,7 @@ class Signature:
                     f"compiled for {low}~{high}",
                     code="E10050",
                 )
-        if gears := self._gears:
+        if (gears := self._gears) and sizes.keys() >= set(gears.symbols):
             gear = tuple(sizes[name] for name in gears.symbols)
             if gear not in gears.values:
                 raise InputError(

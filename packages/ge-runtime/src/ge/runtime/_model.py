@@ -17,7 +17,9 @@ from ge.hooks import Facts, KernelTiming, LoadContext, Options, Runnable, Tensor
 from ge.runtime._container import FORMAT_VERSION
 from ge.runtime._executor import Executor
 from ge.runtime._om import Contents, save_om, write_om
+from ge.runtime._outputs import run_chosen
 from ge.runtime._plan import Part, Plan
+from ge.runtime._state import StatefulModel
 from ge.runtime._threads import checked_threads
 
 
@@ -69,9 +71,31 @@ class Model:
     def variables(self, variables: dict[str, Array]) -> None:
         self._variables.values_by_name = variables
 
-    def run(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
-        """Take arrays by name or in order, and give new arrays. The inputs are never changed."""
-        return self._executor.run(inputs, self._variables.values_by_name)
+    def run(
+        self,
+        inputs: Mapping[str, Any] | Sequence[Any],
+        *,
+        outputs: Sequence[str] | None = None,
+        out: Mapping[str, Array] | None = None,
+    ) -> list[Any]:
+        """Take arrays by name or in order, and give new arrays. The inputs are never changed.
+
+        `outputs` names the results to give, in that order; by default all. `out` has arrays of the
+        caller's, by output name, to write results into and to give back. Raises `InputError` for a
+        wrong name, type or shape.
+        """
+        if outputs is None and out is None:
+            return self._executor.run(inputs, self._variables.values_by_name)
+        return run_chosen(self.graph, self._executor, inputs, self.variables, outputs, out or {})
+
+    def stateful(self, carried: Mapping[str, str] | None = None) -> StatefulModel:
+        """An object that runs this model, feeding some outputs back as inputs.
+
+        `carried` maps the names of outputs to those of inputs; by default `present*` to
+        `past_key_values*`. The state starts as zeros, empty along the axis that grows. Raises
+        `InputError` if a name is unknown, or an output does not fit its input.
+        """
+        return StatefulModel(self.graph, self._executor, carried, self._variables)
 
     def profile(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[KernelTiming]:
         """Run once, timing each kernel."""

@@ -121,6 +121,7 @@ class _ProgramWriter:
             stacking=self._memory.plan.stacking,
             outputs=shapes,
             truncated=results.truncated,
+            caches=results.caches,
             faults=list(self._faults),
             steps=self._steps,
         )

@@ -280,12 +280,27 @@ def across_lanes(combine: Callable[[Val, Val], Val], vector: Val) -> Val:
     return vector
 
 
+def lane_sums(vectors: Sequence[Val]) -> Val:
+    """A vector whose lane n is the sum of `vectors[n]`: a transposition that adds as it goes."""
+    partial, size = list(vectors), len(vectors)
+    for bit in (1 << power for power in range(size.bit_length() - 1)):
+        low, high = _swapping(bit, size)
+        pairs = zip(partial[::2], partial[1::2], strict=True)
+        partial = [shuffle(a, b, low) + shuffle(a, b, high) for a, b in pairs]
+    return partial[0]
+
+
+def _swapping(bit: int, size: int) -> tuple[list[int], list[int]]:
+    """The picks that swap one bit of the lane numbers with the choice between two vectors."""
+    low = [lane - bit + size if lane & bit else lane for lane in range(size)]
+    return low, [lane + size if lane & bit else lane + bit for lane in range(size)]
+
+
 def transposed(rows: Sequence[Val]) -> list[Val]:
     """The columns of a square of vectors: each round swaps one bit of row and lane numbers."""
     square, size = list(rows), len(rows)
     for bit in (1 << power for power in range(size.bit_length() - 1)):
-        low = [lane - bit + size if lane & bit else lane for lane in range(size)]
-        high = [lane + size if lane & bit else lane + bit for lane in range(size)]
+        low, high = _swapping(bit, size)
         for row in (row for row in range(size) if not row & bit):
             a, b = square[row], square[row + bit]
             square[row], square[row + bit] = shuffle(a, b, low), shuffle(a, b, high)

@@ -36,22 +36,23 @@ class CheckedRunner(Runner):
             *["a buffer in the arena"] * len(self._program["blocks"]),
         ]
 
-    def __call__(
+    def run_into(
         self,
         inputs: Sequence[Array],
         sizes: Mapping[str, int],
+        arrays: Sequence[Array | None],
+        capacity: int = 0,
         timings: list[KernelTiming] | None = None,
     ) -> list[Array]:
         for flush_with_end in (True, False):
-            self._rehearse(inputs, self._evaluated(sizes, threads=1), flush_with_end)
-        return super().__call__(inputs, sizes, timings)
+            self._rehearse(inputs, self._evaluated(sizes, 1, capacity), flush_with_end)
+        return super().run_into(inputs, sizes, arrays, capacity, timings)
 
-    timed = __call__
-
-    def _new_outputs(self, types: OutputTypes) -> list[Array]:
-        outputs = super()._new_outputs(types)
-        for output in outputs:
-            _bytes(output).fill(_POISON)
+    def _output_arrays(self, types: OutputTypes, given: Sequence[Array | None]) -> list[Array]:
+        outputs = super()._output_arrays(types, given)
+        for output, array in itertools.zip_longest(outputs, given):
+            if output is not array:
+                _bytes(output).fill(_POISON)
         return outputs
 
     def _rehearse(self, inputs: Sequence[Array], sizes: list[int], flush_with_end: bool) -> None:
@@ -67,7 +68,8 @@ class CheckedRunner(Runner):
         arrays = [*itertools.islice(rest, len(inputs))]
         constants = {kind: [next(rest) for _ in each] for kind, each in self._constants.items()}
         arrays += itertools.islice(rest, len(outputs))
-        words = self._linked(sizes, self._fixed_addresses(constants), [*map(_address, rest)])
+        addresses = self._fixed_addresses(constants)
+        words = self._linked(np.array(sizes, np.int64), addresses, [*map(_address, rest)])
         frame = self._frame_type(0, 0, 0, 0, 0, *map(_address, arrays))
         started: list[StepFacts] = []
 

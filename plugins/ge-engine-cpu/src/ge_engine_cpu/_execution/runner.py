@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import numpy.typing as npt
 
 from ge.error import InputError
 from ge.graph import Array, DType, dims, dtype_named
@@ -26,7 +27,7 @@ from ge_engine_cpu._execution.tables import (
     kernel_name,
     truncated,
 )
-from ge_engine_cpu._tensors.sizes import THREADS_NAME
+from ge_engine_cpu._tensors.sizes import CAPACITY_NAME, THREADS_NAME
 
 _BINDINGS_KEPT = 64
 _CYCLES_PER_CALL = 300_000_000  # about a tenth of a second, after which Python looks for Ctrl-C
@@ -56,6 +57,14 @@ class _Binding(NamedTuple):
     arena_bytes: int
     outputs: OutputTypes
     sizes: list[int]
+
+
+class _Layout(NamedTuple):
+    """Where the arena's blocks lie, at these sizes or less."""
+
+    blocks: Array
+    offsets: Array
+    bytes: int
 
 
 class Arenas:
@@ -88,10 +97,17 @@ class Runner:
         self._driver = driver(driver_code.tobytes())
         self._library = shared_library(kernel_code.tobytes(), tuple(names)) if names else None
         self._constants = {"weights": context.weights, "blobs": blobs}
+        self._word_sizes = np.array(program["words"], np.intp)
+        self._block_sizes = np.array(program["blocks"], np.intp)
+        self._step_starts = np.array([step["start"] for step in program["steps"]], np.intp)
+        self._bases = {kind: np.array(pairs).T for kind, pairs in program["bases"].items()}
         self._addresses = self._fixed_addresses(self._constants)
         self._sizes = [*map(dims.from_json, program["sizes"])]
-        self._names = sorted(dims.symbols(self._sizes) - {THREADS_NAME})
+        self._names = sorted(dims.symbols(self._sizes) - {THREADS_NAME, CAPACITY_NAME})
+        self._outputs = [(tuple(shape), dtype_named(dtype)) for dtype, shape in program["outputs"]]
         self._bindings: dict[tuple[int, ...], _Binding] = {}
+        self._layout: _Layout | None = None
+        self.caches = program["caches"]
         self._frame_type = ctypes.c_int64 * (
             FIRST_ARRAY_SLOT + input_count + len(program["outputs"])
         )
@@ -103,9 +119,22 @@ class Runner:
         sizes: Mapping[str, int],
         timings: list[KernelTiming] | None = None,
     ) -> list[Array]:
-        key = tuple([sizes[name] for name in self._names])
+        return self.run_into(inputs, sizes, (), 0, timings)
+
+    timed = __call__
+
+    def run_into(
+        self,
+        inputs: Sequence[Array],
+        sizes: Mapping[str, int],
+        arrays: Sequence[Array | None],
+        capacity: int = 0,
+        timings: list[KernelTiming] | None = None,
+    ) -> list[Array]:
+        """See `WritesInPlace`."""
+        key = (capacity, *[sizes[name] for name in self._names])
         binding = self._bindings.get(key) or self._bind(key)
-        outputs = self._new_outputs(binding.outputs)
+        outputs = self._output_arrays(binding.outputs, arrays)
         arena = self._arenas.take(binding.arena_bytes)
         try:
             addresses = [_word_at(id(array) + _DATA).value for array in (*inputs, *outputs)]
@@ -127,10 +156,13 @@ class Runner:
             raise InputError(f"{node} cannot run: index {index} is out of range for size {size}")
         return truncated(self._program, outputs) if self._program["truncated"] else outputs
 
-    timed = __call__
-
-    def _new_outputs(self, types: OutputTypes) -> list[Array]:
-        return [np.empty(shape, dtype) for shape, dtype in types]
+    def _output_arrays(self, types: OutputTypes, given: Sequence[Array | None]) -> list[Array]:
+        if not given:
+            return [np.empty(shape, dtype) for shape, dtype in types]
+        return [
+            array if array is not None and array.shape == shape else np.empty(shape, dtype)
+            for (shape, dtype), array in itertools.zip_longest(types, given)
+        ]
 
     def _timed(self, binding: _Binding, frame: Any, pool: int) -> Iterator[KernelTiming]:
         clock = [time.perf_counter()]
@@ -142,29 +174,41 @@ class Runner:
             yield KernelTiming(step["kind"], step["nodes"], began, ended - began, flops, traffic)
 
     def _bind(self, key: tuple[int, ...]) -> _Binding:
-        program = self._program
-        sizes = self._evaluated(dict(zip(self._names, key, strict=True)), self._threads)
-        blocks = [sizes[number] for number in program["blocks"]]
-        offsets, arena_bytes = ArenaPlan(program["stacking"]).offsets(blocks)
-        words = self._linked(sizes, self._addresses, offsets)
-        whole = [Call(words.ctypes.data, words.ctypes.data + 8 * program["end"])]
+        capacity, *named = key
+        sizes = self._evaluated(dict(zip(self._names, named, strict=True)), self._threads, capacity)
+        try:
+            table = np.array(sizes, np.int64)
+            layout = self._laid_out(table[self._block_sizes], growing=capacity > 0)
+        except OverflowError:
+            raise MemoryError("the tensors at these sizes are too large to address") from None
+        words = self._linked(table, self._addresses, layout.offsets)
+        whole = [Call(words.ctypes.data, words.ctypes.data + 8 * self._program["end"])]
         calls = [*self._short_calls(words)]
-        if len(self._bindings) >= _BINDINGS_KEPT:
-            self._bindings = {}
-        binding = _Binding(words, whole, calls, arena_bytes, self._output_types(sizes), sizes)
-        self._bindings[key] = binding
+        binding = _Binding(words, whole, calls, layout.bytes, self._output_types(sizes), sizes)
+        if not capacity:  # a growing cache never has one length twice
+            if len(self._bindings) >= _BINDINGS_KEPT:
+                self._bindings = {}
+            self._bindings[key] = binding
         return binding
 
-    def _evaluated(self, named: Mapping[str, int], threads: int) -> list[int]:
+    def _laid_out(self, blocks: Array, growing: bool) -> _Layout:
+        """While a cache grows, blocks get room to spare, so that most steps reuse the last plan."""
+        if growing and (last := self._layout):
+            if ((blocks <= last.blocks) & (last.blocks <= 2 * blocks)).all():
+                return last
+            blocks = np.where(blocks > last.blocks, blocks + blocks // 4, blocks)
+        offsets, size = ArenaPlan(self._program["stacking"]).offsets(blocks.tolist())
+        layout = self._layout = _Layout(blocks, np.array(offsets, np.int64), size)
+        return layout
+
+    def _evaluated(self, named: Mapping[str, int], threads: int, capacity: int) -> list[int]:
         """The value of each of the program's sizes."""
-        named = {**named, THREADS_NAME: threads}
-        return [dims.evaluate(size, named) for size in self._sizes]
+        named = {**named, THREADS_NAME: threads, CAPACITY_NAME: capacity}
+        return [size if type(size) is int else dims.evaluate(size, named) for size in self._sizes]
 
     def _output_types(self, sizes: Sequence[int]) -> OutputTypes:
-        return [
-            (tuple(sizes[number] for number in shape), dtype_named(dtype))
-            for dtype, shape in self._program["outputs"]
-        ]
+        shapes = {shape: tuple([sizes[n] for n in shape]) for shape, _ in set(self._outputs)}
+        return [(shapes[shape], dtype) for shape, dtype in self._outputs]
 
     def _fixed_addresses(self, constants: Mapping[str, Sequence[Array]]) -> Array:
         """What to add to each word of the program, so that it finds kernels and constants."""
@@ -176,19 +220,18 @@ class Runner:
             self._add_bases(addresses, kind, [array.ctypes.data for array in arrays])
         return addresses
 
-    def _linked(self, sizes: Sequence[int], addresses: Array, offsets: Sequence[int]) -> Array:
+    def _linked(self, sizes: Array, addresses: Array, offsets: npt.ArrayLike) -> Array:
         """The program's words, with these sizes, fixed addresses and offsets in the arena."""
-        try:
-            words = np.array(sizes, np.int64)[self._program["words"]] + addresses
-            self._add_bases(words, "blocks", offsets)
-        except OverflowError:
-            raise MemoryError("the tensors at these sizes are too large to address") from None
-        self._add_bases(words, "words", words.ctypes.data + 8 * np.arange(len(words) + 1))
+        words = sizes[self._word_sizes] + addresses
+        self._add_bases(words, "blocks", offsets)
+        if "words" in self._bases:
+            positions, numbers = self._bases["words"]
+            words[positions] += words.ctypes.data + 8 * numbers
         return words
 
-    def _add_bases(self, words: Array, kind: str, bases: Any) -> None:
-        if pairs := self._program["bases"].get(kind):
-            positions, numbers = np.array(pairs).T
+    def _add_bases(self, words: Array, kind: str, bases: npt.ArrayLike) -> None:
+        if kind in self._bases:
+            positions, numbers = self._bases[kind]
             words[positions] += np.asarray(bases, np.int64)[numbers]
 
     def _step_calls(self, words: Array) -> list[Call]:
@@ -199,8 +242,7 @@ class Runner:
 
     def _short_calls(self, words: Array) -> Iterator[Call]:
         """The whole program, in calls so short that Ctrl-C is heard. Most need only one."""
-        base, program = words.ctypes.data, self._program
-        starts = np.array([step["start"] for step in program["steps"]], np.int64)
+        base, program, starts = words.ctypes.data, self._program, self._step_starts
         tasks, costs = (words[starts + field].tolist() for field in (Record.TASKS, Record.CYCLES))
         first, spent = base, 0
         if sum(costs) > _CYCLES_PER_CALL:

@@ -86,6 +86,8 @@ class Program(TypedDict):
     outputs: list[tuple[str, list[int]]]
     truncated: list[tuple[int, int]]
     """Pairs [output, axis] whose size depends on the data. Each has a further output, its size."""
+    caches: list[tuple[int, int, int]]
+    """See `WritesInPlace.caches`."""
     faults: list[str]
     steps: list[StepFacts]
 

@@ -37,6 +37,7 @@ class Lowering:
         self.steps: list[Step] = []
         self.views: dict[Value, View] = {}
         self.names: list[str] = []  # of the node being lowered
+        self.homes: dict[Value, View] = {}  # the caller's arrays, for caches to grow in
         self.shared: dict[Hashable, Any] = {}  # what rules have made, for other nodes to use too
         self._copies: dict[tuple[View, DType, tuple[int, ...]], View] = {}
 

@@ -19,6 +19,7 @@ from ge.ops.families import (
 )
 from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.values import Val, maximum, minimum, select
+from ge_engine_cpu._kernels.cache import Append
 from ge_engine_cpu._lowering.context import Lowering
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._tensors.buffers import Boundary
@@ -90,7 +91,12 @@ def _tile(lowering: Lowering, op: Tiles) -> View:
 @lowers(Concats)
 def _concat(lowering: Lowering, op: Concats) -> View:
     parts = [*map(lowering.view, op.x)]
-    # A cache that the caller gives, and gets back longer, stays as the caller has it.
+    if home := lowering.homes.get(op.node.outputs[0]):
+        (past, new), axis = parts, op.joined_axis
+        return lowering.add(
+            Append(out=home, past=past, new=new, kept=Size(past.shape[axis]), axis=axis)
+        )
+    # What the caller gives, and gets back longer, stays in the caller's layout.
     returned = any(user.type == "NetOutput" for user, _ in op.node.outputs[0].uses)
     given = [part for part in parts if returned and isinstance(part.buffer, Boundary)]
     return _joined(lowering, parts, op.joined_axis, op.node.shape, fullest(given))

@@ -14,6 +14,7 @@ from ge.runtime import sizes_given_to
 from ge_engine_cpu._codegen.narrow_floats import BF16, between_operators
 from ge_engine_cpu._codegen.values import I64
 from ge_engine_cpu._kernels.step import Step
+from ge_engine_cpu._lowering.caches import caches_of
 from ge_engine_cpu._lowering.context import Lowering, Truncated, Unsupported, elements, is_fixed
 from ge_engine_cpu._lowering.plugin_rules import plugin_rules
 from ge_engine_cpu._target import Target
@@ -73,6 +74,7 @@ class Results(NamedTuple):
 
     arrays: list[View]
     truncated: list[tuple[int, int]]  # pairs of an output's number and an axis
+    caches: list[tuple[int, int, int]]  # an input's number, its output's, and the axis that grows
 
 
 def lower_segment(lowering: Lowering, segment: Segment) -> tuple[list[Step], Results]:
@@ -88,16 +90,28 @@ def lower_segment(lowering: Lowering, segment: Segment) -> tuple[list[Step], Res
             lowering.views[value] = boundary(number, value.dtype, value.shape)
     numbers = {value: number for number, value in enumerate(segment.outputs)}
     arrays: dict[int, View] = {}
+    caches = []
+    for cache in caches_of(segment):
+        given, returned = segment.inputs.index(cache.past), numbers[cache.present]
+        lowering.views[cache.past] = cache.view(cache.past, given)
+        home = lowering.homes[cache.present] = cache.view(
+            cache.present, len(segment.inputs) + returned
+        )
+        arrays[returned] = home.resized(cache.room(cache.present))
+        caches.append((given, returned, cache.axis))
     truncated: list[tuple[int, int]] = []
     for node in segment.nodes:
         lowering.names = [node.name]
         cut = _lower(lowering, node)
         for value in filter(numbers.__contains__, node.outputs):
-            give(numbers[value], lowering.view(value), value.dtype)
+            if value not in lowering.homes:
+                give(numbers[value], lowering.view(value), value.dtype)
+            elif lowering.view(value).buffer is not lowering.homes[value].buffer:
+                lowering.write(lowering.homes[value], Load(lowering.view(value)))
             if value in cut:
                 give(len(numbers) + len(truncated), cut[value].size, I64)
                 truncated.append((numbers[value], cut[value].axis))
-    return lowering.steps, Results([arrays[number] for number in sorted(arrays)], truncated)
+    return lowering.steps, Results([arrays[number] for number in sorted(arrays)], truncated, caches)
 
 
 def _lower(lowering: Lowering, node: Node) -> dict[Value, Truncated]:

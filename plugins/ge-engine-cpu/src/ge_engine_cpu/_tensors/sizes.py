@@ -9,13 +9,16 @@ from ge.graph import Dim, dims
 
 THREADS_NAME = "threads of the cpu engine"
 THREADS = dims.symbol(THREADS_NAME)
+CAPACITY_NAME = "capacity of the caches"
+CAPACITY = dims.symbol(CAPACITY_NAME)
+"""The room in caches that grow in place, or 0; see `_lowering/caches.py`."""
 
 _typical: ContextVar[Mapping[str, int]] = ContextVar("typical sizes")
 
 
 @contextlib.contextmanager
 def tuning_for(sizes: Mapping[str, int]) -> Iterator[None]:
-    token = _typical.set(defaultdict(lambda: 128, {**sizes, THREADS_NAME: 1}))
+    token = _typical.set(defaultdict(lambda: 128, {**sizes, THREADS_NAME: 1, CAPACITY_NAME: 0}))
     try:
         yield
     finally:

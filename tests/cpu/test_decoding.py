@@ -1,0 +1,58 @@
+"""Attention over ranges of a cache, with few rows and with many, against a formula."""
+
+import numpy as np
+import pytest
+
+from ge.testing import Drawn, check_operator
+
+
+def attended(query, key, value, starts, ends, scale, softcap):
+    y, group = np.zeros((*query.shape[:3], value.shape[3])), query.shape[1] // key.shape[1]
+    for b, h, s in np.ndindex(query.shape[:3]):
+        seen = b, h // group, slice(max(starts[b, s], 0), max(ends[b, s], 0))
+        scores = key[seen].astype("f8") @ query[b, h, s].astype("f8") * scale
+        if scores.size:
+            scores = np.tanh(scores / softcap) * softcap if softcap else scores
+            y[b, h, s] = np.exp(scores) @ value[seen].astype("f8") / np.exp(scores).sum()
+    return y
+
+
+def check_attention(heads, depth, columns, sizes, dtype="f4", softcap=0.0):
+    def bound(low, beyond):
+        return Drawn((2, "s"), "i8", lambda rng, shape, n: rng.integers(low, n["t"] + beyond, shape))
+
+    query, key = Drawn((2, heads, "s", depth), dtype), Drawn((2, 2, "t", depth), dtype)
+    check_operator(
+        "RangeAttention",
+        *(query, key, Drawn((2, 2, "t", columns), dtype), bound(-40, 1), bound(-1, 3)),
+        attrs={"scale": 0.2, "softcap": softcap},
+        reference=lambda *arrays: attended(*arrays, 0.2, softcap),
+        sizes=[{"s": s, "t": t} for s, t in sizes],
+    )
+
+
+def test_range_attention_on_every_target(target):
+    check_attention(6, 20, 19, [(1, 37), (7, 18)])
+
+
+@pytest.mark.parametrize(
+    ("heads", "depth", "columns", "dtype", "softcap"),
+    [(2, 64, 64, "f4", 0), (26, 8, 150, "f4", 2.0), (4, 33, 1, "f2", 0)],
+)
+def test_range_attention_of_every_form(heads, depth, columns, dtype, softcap):
+    sizes = [(1, 100), (2, 1), (6, 33), (13, 70), (140, 9), (1, 0), (0, 3)]
+    check_attention(heads, depth, columns, sizes, dtype, softcap)
+
+
+def test_appending_to_a_cache(target):
+    def appended(past, new, kept, places):
+        present = np.zeros((2, 3, len(places) + 300, 17), np.float16)
+        for sample, count in enumerate(kept):
+            entries = np.concatenate([past[sample, :, :count], new[sample]], 1)
+            present[sample, :, : entries.shape[1]] = entries
+        return present[:, :, : len(places)]
+
+    kept = Drawn((2,), "i4", lambda rng, shape, sizes: [sizes["p"], sizes["p"] // 2])
+    sizes = [{"p": p, "s": s, "t": t} for p, s, t in [(255, 3, 259), (0, 2, 2), (4, 3, 5)]]
+    given = Drawn((2, 3, "p", 17), "f2"), Drawn((2, 3, "s", 17), "f2"), kept, Drawn(("t",), "i8")
+    check_operator("CacheAppend", *given, reference=appended, sizes=sizes, tolerance=0)
