@@ -1,8 +1,8 @@
 """Tokens a second of a language model, beside ONNX Runtime and onnxruntime-genai.
 
 Each contender has a process of its own, so that its peak memory is its own, and they take turns. A
-turn reads a prompt of random tokens and then decodes 32 more, greedily. Figures are medians over the
-turns, and ratios are to the better peer.
+turn reads a prompt of random tokens and then decodes 32 more, greedily. Figures are medians over
+the turns, and ratios are to the better peer.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.models.sources import CACHE
+from tests.zoo.exports import CACHE
 
 MODEL, DECODED = "HuggingFaceTB/SmolLM2-135M-Instruct", 32
 
@@ -27,7 +27,15 @@ def built(model, precision):
     """The folder that onnxruntime-genai's builder writes, with its defaults."""
     folder = CACHE / f"{model.rpartition('/')[2]}-{precision}"
     if not (folder / "genai_config.json").exists():
-        command = [sys.executable, "-m", "onnxruntime_genai.models.builder", "-m", model, "-e", "cpu"]
+        command = [
+            sys.executable,
+            "-m",
+            "onnxruntime_genai.models.builder",
+            "-m",
+            model,
+            "-e",
+            "cpu",
+        ]
         command += ["-p", precision, "-o", folder, "-c", CACHE / "downloads"]
         subprocess.run([*command, "--extra_options", "hf_token=false"], check=True)
     return folder
@@ -154,7 +162,12 @@ def report(length, pipes, turns):
     lasts = [r[-1] for r in results.values()]
     print(f"| Peak memory at {length}, MiB |", *(f"{last[3]:.0f} |" for last in lasts), "|")
     unit = [last[2] / np.linalg.norm(last[2]) for last in lasts]
-    print("| Cosine to ONNX Runtime's logits |", *(f"{u @ unit[1]:.4f} |" for u in unit), "|", flush=True)
+    print(
+        "| Cosine to ONNX Runtime's logits |",
+        *(f"{u @ unit[1]:.4f} |" for u in unit),
+        "|",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":

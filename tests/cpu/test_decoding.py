@@ -19,7 +19,9 @@ def attended(query, key, value, starts, ends, scale, softcap):
 
 def check_attention(heads, depth, columns, sizes, dtype="f4", softcap=0.0):
     def bound(low, beyond):
-        return Drawn((2, "s"), "i8", lambda rng, shape, n: rng.integers(low, n["t"] + beyond, shape))
+        return Drawn(
+            (2, "s"), "i8", lambda rng, shape, n: rng.integers(low, n["t"] + beyond, shape)
+        )
 
     query, key = Drawn((2, heads, "s", depth), dtype), Drawn((2, 2, "t", depth), dtype)
     check_operator(

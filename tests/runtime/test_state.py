@@ -137,7 +137,10 @@ def test_outputs_are_chosen_and_written_into_the_caller_s_arrays(engine):
     [
         ({"outputs": ["c"]}, "there is no output 'c'"),
         ({"out": {"a": np.empty((2, 2))}}, "writable array of float32"),
-        ({"out": {"a": np.empty((1, 2), "f4")}}, r"has shape \[1, 2\], but the output has \[2, 2\]"),
+        (
+            {"out": {"a": np.empty((1, 2), "f4")}},
+            r"has shape \[1, 2\], but the output has \[2, 2\]",
+        ),
         ({"out": dict.fromkeys("ab", np.empty((2, 2), "f4"))}, "overlap"),
     ],
 )

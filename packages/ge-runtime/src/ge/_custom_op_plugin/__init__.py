@@ -35,7 +35,13 @@ def ge_observe_compilation() -> None:
 @hookimpl
 def ge_register_templates(registry: Registry[Template]) -> None:
     folder = Path(__file__).parent / "template"
-    registry.add(Template("custom-op", "a ge.custom_op operator, with its NumPy kernel and ONNX parser plugin", folder))
+    registry.add(
+        Template(
+            "custom-op",
+            "a ge.custom_op operator, with its NumPy kernel and ONNX parser plugin",
+            folder,
+        )
+    )
 
 
 def _load() -> list[Plugin]:
