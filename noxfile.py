@@ -118,10 +118,11 @@ def wine(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def conformance(session: nox.Session) -> None:
-    """ONNX's node tests; rewrites docs/onnx-operators.md."""
+    """ONNX's node tests, imported and exported; rewrites docs/onnx-operators.md."""
     develop(session, "test")
     session.install("pillow")  # for the cases that decode images
     session.run("python", "-m", "tests.onnx.conformance", "--write=docs/onnx-operators.md")
+    session.run("python", "-m", "tests.onnx.round_trip")
 
 
 @nox.session(default=False)

@@ -331,7 +331,7 @@ def test_an_air_export_does_not_carry_the_gears_of_one_compilation():
     compiled("--input_shape=x:-1,3,8,8 --dynamic_batch_size=1,2 --export=out.air")
     graph = Graph()
     graph.load_from_air("out.air")
-    assert dict(graph.attrs) == {}
+    assert set(graph.attrs) == {"_onnx_opset", "_onnx_output_axes"}
     assert compiled("--model=out.air --input_shape=x:3,3,8,8").outputs[0].shape == (3, 16, 6, 6)
 
 

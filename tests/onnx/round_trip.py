@@ -1,6 +1,6 @@
 """Export ONNX's node test cases, and run the exports on ONNX Runtime.
 
-python -m tests.onnx.round_trip [-k REGEX] [--sizes symbolic] [--option KEY=VALUE]
+python -m tests.onnx.round_trip [-k REGEX] [--sizes symbolic] [--opset N] [--domain DOMAIN]
 
 A case counts if it compiles and ONNX Runtime gives its expected values from the source.
 """
@@ -14,9 +14,13 @@ from pathlib import Path
 import onnx
 
 from ge.compiler import optimize
-from ge.hooks import plugins
+from ge.error import GeError
+from ge.onnx_plugin.exporting import export
 from tests.onnx.conformance import assert_same, node_cases, plain
 from tests.onnx.oracle import session
+
+# Dropout in training becomes RandomUniformLike, which ONNX Runtime lacks from opset 22 on.
+_LEFT_OUT = re.compile("_expanded|training_dropout")
 
 
 def check(case, model):
@@ -36,7 +40,7 @@ def with_symbolic_sizes(model):
     return changed
 
 
-def round_trip(case, path, sizes="static", options=None):
+def round_trip(case, path, sizes="static", **target):
     """Whether the case counts. Raises if its export fails, is invalid, or gives other values."""
     source = with_symbolic_sizes(case.model) if sizes == "symbolic" else case.model
     try:
@@ -44,7 +48,12 @@ def round_trip(case, path, sizes="static", options=None):
         graph = optimize(source)
     except Exception:
         return False
-    plugins().first("ge_export_graph", graph=graph, path=path)
+    try:
+        export(graph, path, **target)
+    except GeError as error:
+        if "needs opset" in str(error):
+            return False
+        raise
     onnx.checker.check_model(path, full_check=True)
     check(case, onnx.load(path))
     return True
@@ -54,16 +63,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-k", default="")
     parser.add_argument("--sizes", choices=["static", "symbolic"], default="static")
-    parser.add_argument("--option", action="append", default=[])
+    parser.add_argument("--opset", type=int, help="skips the cases that need a later one")
+    parser.add_argument("--domain", action="append", default=[])
     arguments = parser.parse_args()
-    options = dict(option.split("=") for option in arguments.option)
+    target = {"opset": arguments.opset, "domains": arguments.domain}
     passed = failed = 0
     with tempfile.TemporaryDirectory() as folder:
         for case in node_cases():
-            if "_expanded" in case.name or not re.search(arguments.k, case.name):
+            if _LEFT_OUT.search(case.name) or not re.search(arguments.k, case.name):
                 continue
             try:
-                passed += round_trip(case, Path(folder, "m.onnx"), arguments.sizes, options)
+                passed += round_trip(case, Path(folder, "m.onnx"), arguments.sizes, **target)
             except Exception as error:
                 failed += 1
                 print(case.name, " ".join(str(error).split())[:300])

@@ -1,17 +1,20 @@
 """Graphs in GE's operator types, exported and run on ONNX Runtime. See also test_edge_cases."""
 
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 
-from ge import ops
-from ge.compiler import optimize
+from ge import ops, runtime
+from ge.compiler import compile, optimize
 from ge.error import GeError
 from ge.hooks import plugins
 from ge.onnx_plugin._export import model as saving
-from tests.onnx.oracle import assert_close, node_model, session, text_model
+from ge.onnx_plugin.exporting import export
+from tests.atc.running import atc
+from tests.onnx.oracle import HOST, assert_close, node_model, session, text_model
 from tests.ops.harness import build
 
 RNG = np.random.default_rng(0)
@@ -25,6 +28,10 @@ def exported(graph):
     assert plugins().first("ge_export_graph", graph=graph, path=Path("m.onnx"))
     onnx.checker.check_model("m.onnx", full_check=True)
     return onnx.load("m.onnx")
+
+
+def types_of(model):
+    return [node.op_type for node in model.graph.node]
 
 
 WINDOW = {"strides": [1, 2, 1, 1], "pads": [1, 0, 0, 1]}
@@ -136,3 +143,77 @@ def test_what_cannot_be_exported_is_named_and_nothing_is_written():
     with pytest.raises(GeError, match=r"Erfinv \(1 node, such as 'Erfinv'\)"):
         exported(node.graph)
     assert not list(Path().iterdir())
+
+
+QDQ = """g (float[n, 2] x) => (float[n, 2] y)
+<float s = {0.05}, uint8 z = {128}, int8[2, 2] w = {1, -2, 3, 4}, float[2] ws = {0.5, 0.25}> {
+    q = QuantizeLinear(x, s, z)
+    a = DequantizeLinear(q, s, z)
+    b = DequantizeLinear<axis = 1>(w, ws)
+    y = MatMul(a, b)
+}"""
+LLAMA_LAYER = """g (float[b, 4, s, 8] x, float[b, 2, s, 8] kv, float[8] w, float[b, s, 4] c)
+    => (float[b, 4, s, 8] y) {
+    n = RMSNormalization(x, w)
+    q = RotaryEmbedding(n, c, c)
+    y = Attention<is_causal = 1>(q, kv, kv)
+}"""
+SOURCES = {
+    "qdq": (text_model(QDQ, 13), {"x": f(3, 2)}),
+    "llama": (
+        text_model(LLAMA_LAYER, 23),
+        {"x": f(2, 4, 5, 8), "kv": f(2, 2, 5, 8), "w": f(8), "c": f(2, 5, 4)},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_fused_and_quantising_nodes_are_native_and_leave_as_they_came(name):
+    source, feeds = SOURCES[name]
+    expected = session(source).run(None, feeds)
+    compile(source).save("m.om")
+    compiled = runtime.load("m.om")
+    model = exported(compiled.graph)
+
+    assert list(compiled.summary()["engines"]) == ["cpu"]
+    assert_close(compiled.run(feeds), expected)
+    assert Counter(types_of(model)) == Counter(types_of(source))
+    assert model.opset_import == source.opset_import
+    assert_close(session(model).run(None, feeds), expected)
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_air_gets_the_expansions_of_our_own_operators(name):
+    source, feeds = SOURCES[name]
+    plugins().first("ge_export_graph", graph=optimize(source), path=Path("m.air"))
+    assert_close(compile("m.air", HOST).run([*feeds.values()]), session(source).run(None, feeds))
+
+
+def test_atc_writes_the_opset_and_the_domains_that_it_is_asked_for():
+    source, feeds = SOURCES["llama"]
+    onnx.save(source, "source.onnx")
+    command = "--model=source.onnx --output=m --export=m.onnx --engine=host"
+    atc(f"{command} --export_opset=17 --export_domains=com.microsoft")
+    model = onnx.load("m.onnx")
+
+    assert {o.domain: o.version for o in model.opset_import} == {"": 17, "com.microsoft": 1}
+    assert {"MultiHeadAttention", "RotaryEmbedding"} <= set(types_of(model))
+    assert_close(session(model).run(None, feeds), session(source).run(None, feeds))
+
+
+def test_an_opset_that_cannot_say_a_node_is_refused_if_asked_for_and_raised_if_not():
+    graph = optimize(text_model("g (uint8[2] x) => (uint8[2] y) { y = BitwiseNot(x) }"))
+    with pytest.raises(GeError, match=r"(?s)Invert \(1 node.*needs opset 18.*--export_opset"):
+        export(graph, "m.onnx", opset=17)
+    assert not list(Path().iterdir())
+    graph.set_attr("_onnx_opset", 12)
+    assert export(graph, "m.onnx") == 18
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [({"opset": 3}, "must be from 7"), ({"domains": ["com.ms"]}, "rules for: com.microsoft")],
+)
+def test_an_unknown_target_is_refused(target, message):
+    with pytest.raises(GeError, match=message):
+        export(optimize(SOURCES["qdq"][0]), "m.onnx", **target)

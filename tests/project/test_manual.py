@@ -6,12 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import onnx
 import onnx.parser
 import pytest
 
 import acl
 from ge.compiler import compile, optimize
-from ge.es.all import Relu
+from ge.es.all import Relu, Swish
 from tests.hooks.distributions import write
 from tests.passes.harness import rule, trace
 
@@ -66,7 +67,7 @@ def test_the_declared_operator():
 
 @pytest.mark.parametrize("way", ["parser plugin", "converter"])
 def test_both_ways_to_import_an_operator(way, install):
-    compiling, plugin, converter = code_of("onnx")
+    compiling, plugin, converter, *_ = code_of("onnx")
     save_onnx("{ y = acme.audio.Gain <k = 3.0> (x) }")
     if way == "converter":
         install("gain", "ge.plugins", converter)
@@ -74,6 +75,18 @@ def test_both_ways_to_import_an_operator(way, install):
     else:
         result = run(plugin, compiling, "print(model.run([[1.0, 2.0]])[0].tolist())")
     assert str(result).strip() == "[3.0, 6.0]"
+
+
+def test_exporting_with_a_rule_of_ones_own(install):
+    *_, exporting, rule = code_of("onnx")
+    install("acme", "ge.plugins", rule)
+    save_onnx("{ s = Sigmoid(x) \n y = Mul(x, s) }")
+    scope = {}
+    exec(exporting, scope)
+    assert onnx.load("optimised.onnx").opset_import[0].version == 23
+
+    scope["export"](optimize(trace(Swish, [2])), "acme.onnx", domains=["acme"])
+    assert [(n.domain, n.op_type) for n in onnx.load("acme.onnx").graph.node] == [("acme", "Silu")]
 
 
 def test_the_tutorial(tmp_path, monkeypatch):

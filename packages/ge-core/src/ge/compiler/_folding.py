@@ -77,7 +77,7 @@ def _as_constants(graph: Graph, node: Node, arrays: Sequence[Array]) -> list[Val
 def _evaluated(op: ops.Operator) -> list[Array] | None:
     """The node's results, if it reads only constants and they would not bloat the model."""
     node = op.node
-    if not op.pure or node.subgraphs or not _reads_only_constants(node):
+    if not (op.pure and op.folds) or node.subgraphs or not _reads_only_constants(node):
         return None
     if not all(isinstance(value.type, TensorType) for value in node.outputs):
         return None

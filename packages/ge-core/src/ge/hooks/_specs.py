@@ -65,6 +65,15 @@ def ge_register_onnx_converters(registry: Registry[Any]) -> None:
 
 
 @hookspec
+def ge_register_onnx_export_rules(registry: Registry[Any]) -> None:
+    """Offer rules that write operators as ONNX nodes with `registry.add(rule)`.
+
+    Called once per exported model. Of two rules for one class, the later is tried first.
+    `ge.onnx_plugin.exporting` says what a rule is.
+    """
+
+
+@hookspec
 def ge_register_engines(registry: Registry[Engine]) -> None:
     """Offer an engine with `registry.add(engine)`.
 

@@ -67,7 +67,8 @@ def infer_node(node: Node) -> None:
         value.type, value.content = value_type, None
     if op.keeps_format:
         _pass_format_on(node)
-    if op.pure and not node.subgraphs and node.outputs and all(map(is_small, node.outputs)):
+    can_fold = op.pure and op.folds and not node.subgraphs
+    if can_fold and node.outputs and all(map(is_small, node.outputs)):
         # A fault in the operands is not lost here: the run meets it again, and reports it.
         with contextlib.suppress(Unknown, GeError, *OPERAND_FAULTS):
             for value, content in zip(node.outputs, _contents(op), strict=True):

@@ -62,6 +62,8 @@ class Operator:
 
     pure: ClassVar[bool] = True
     """Equal inputs give equal outputs, so it may be folded and merged with its twin."""
+    folds: ClassVar[bool] = True
+    """Where its inputs are constants, the portable graph may hold its results instead."""
     has_effects: ClassVar[bool] = False
     """It must run even if nothing uses its outputs."""
     widens: ClassVar[bool] = False

@@ -24,9 +24,11 @@ if TYPE_CHECKING:
     from ge.ops._library.layer_norms import *  # noqa: F403
     from ge.ops._library.logic import *  # noqa: F403
     from ge.ops._library.lookups import *  # noqa: F403
+    from ge.ops._library.onnx_attention import *  # noqa: F403
     from ge.ops._library.onnx_casting import *  # noqa: F403
     from ge.ops._library.onnx_layers import *  # noqa: F403
     from ge.ops._library.onnx_pooling import *  # noqa: F403
+    from ge.ops._library.onnx_quantization import *  # noqa: F403
     from ge.ops._library.onnx_sequences import *  # noqa: F403
     from ge.ops._library.onnx_signal import *  # noqa: F403
     from ge.ops._library.onnx_tensors import *  # noqa: F403

@@ -758,6 +758,15 @@ def OneHot(x: Operand, depth: Operand, on_value: Operand, off_value: Operand, ax
 def OnesLike(x: Operand, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     'Ones, in the shape and type of `x`.'
 
+class OnnxAttentionOutput(NamedTuple):
+    y: TensorHolder
+    present_key: TensorHolder
+    present_value: TensorHolder
+    qk_matmul_output: TensorHolder
+
+def OnnxAttention(query: Operand, key: Operand, value: Operand, attn_mask: Operand | None = None, past_key: Operand | None = None, past_value: Operand | None = None, nonpad_kv_seqlen: Operand | None = None, is_causal: bool = False, q_num_heads: int = 0, kv_num_heads: int = 0, scale: float | None = None, softcap: float = 0.0, softmax_precision: str = '', left_window_size: int = -1, right_window_size: int = -1, qk_matmul_output_mode: int = 0, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> OnnxAttentionOutput:
+    'Scaled dot-product attention, with a cache, grouped heads and windows. A true mask shows.'
+
 def OnnxAveragePool(x: Operand, kernel_shape: Sequence[int], strides: Sequence[int], dilations: Sequence[int], pads: Sequence[int], auto_pad: str = 'NOTSET', ceil_mode: bool = False, count_include_pad: bool = False, divisor_override: int = 0, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     'The mean of each window.'
 
@@ -775,6 +784,9 @@ def OnnxCumProd(x: Operand, axis: Operand, exclusive: bool = False, reverse: boo
 
 def OnnxDFT(x: Operand, dft_length: Operand | None = None, *, axis: Operand, inverse: bool = False, onesided: bool = False, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     'The Fourier transform along `axis`. The last axis holds a real part and perhaps an imaginary.'
+
+def OnnxDequantizeLinear(x: Operand, scale: Operand, zero_point: Operand | None = None, *, to: str, axis: int = 1, block_size: int = 0, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
+    '`(x - zero_point) * scale`, computed in float32.'
 
 def OnnxDet(x: Operand, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     'The determinant of each matrix.'
@@ -810,6 +822,9 @@ def OnnxOptionalGetElement(x: Operand, *, owner_builder: GraphBuilder | None = N
 def OnnxOptionalHasElement(x: Operand, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     'Whether the optional `x` holds anything.'
 
+def OnnxQuantizeLinear(x: Operand, scale: Operand, zero_point: Operand | None = None, *, to: str, axis: int = 1, block_size: int = 0, precision: str = '', saturate: bool = True, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
+    '`x / scale + zero_point`, rounded to even and saturated. It divides in `precision`.'
+
 class OnnxRNNOutput(NamedTuple):
     y: TensorHolder
     y_h: TensorHolder
@@ -819,6 +834,9 @@ def OnnxRNN(x: Operand, w: Operand, r: Operand, b: Operand | None = None, sequen
 
 def OnnxRandomUniform(shape: Operand, seed: float | None = None, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     'Numbers from 0 up to 1. With a `seed`, each load of the model draws the same series.'
+
+def OnnxRotaryEmbedding(x: Operand, cos_cache: Operand, sin_cache: Operand, position_ids: Operand | None = None, interleaved: bool = False, num_heads: int = 0, rotary_embedding_dim: int = 0, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
+    'Rotates pairs among the first `rotary_embedding_dim` features of each head, or among all.'
 
 def OnnxScatterND(x: Operand, indices: Operand, updates: Operand, reduction: str, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     '`TensorScatterUpdate` that combines each update with what is already there.'

@@ -8,10 +8,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ge.hooks import Compilation, Engine, ModelFormat, Registry, Template, hookimpl
+from ge.options import WHOLE_NUMBER, Option, Values
 
 if TYPE_CHECKING:
     from ge.graph import Graph
 
+_EXPORT_OPSET = Option(
+    "ge.exportOpset",
+    WHOLE_NUMBER,
+    "the opset of an exported ONNX model (default: the source's)",
+    flag="export_opset",
+)
+_EXPORT_DOMAINS = Option(
+    "ge.exportDomains",
+    Values("DOMAIN,..."),
+    "domains that an exported ONNX model may use, such as com.microsoft",
+    flag="export_domains",
+)
 # A ModelProto starts with its IR version (3 or later), and then has one of its other fields.
 _MODEL_START = re.compile(rb"\x08[\x03-\x3f][\x12\x1a\x22\x28\x32\x3a\x42]")
 
@@ -28,9 +41,29 @@ def _read(source: Any, compilation: Compilation) -> Graph:
 
 
 def _write(graph: Graph, path: Path, compilation: Compilation) -> None:
-    from ge.onnx_plugin._export import export
+    from ge.onnx_plugin._types import SOURCE_OPSET
+    from ge.onnx_plugin.exporting import export
 
-    export(graph, path)
+    asked = _EXPORT_OPSET.value(compilation.options)
+    domains = _EXPORT_DOMAINS.value(compilation.options).replace(",", " ").split()
+    opset = export(graph, path, opset=int(asked) if asked else None, domains=domains)
+    if not asked and opset != (source := graph.attrs.get(SOURCE_OPSET, opset)):
+        note = f"Note: {path.name} has opset {opset}, since opset {source} cannot say all of it."
+        compilation.facts.setdefault("notes", []).append(note)
+
+
+@hookimpl
+def ge_register_options(registry: Registry[Option]) -> None:
+    registry.add(_EXPORT_OPSET)
+    registry.add(_EXPORT_DOMAINS)
+
+
+@hookimpl(tryfirst=True)  # later rules are preferred, so another distribution can override these
+def ge_register_onnx_export_rules(registry: Registry[Any]) -> None:
+    from ge.onnx_plugin._export.built_in import built_in_rules
+
+    for rule in built_in_rules():
+        registry.add(rule)
 
 
 @hookimpl

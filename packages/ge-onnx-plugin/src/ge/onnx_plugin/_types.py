@@ -11,6 +11,9 @@ from ge.graph import Dim, DType, OptionalType, SequenceType, TensorType, ValueTy
 OUTPUT_AXES = "_onnx_output_axes"
 """A graph's attribute, in JSON: what the source model calls the axes of each output."""
 
+SOURCE_OPSET = "_onnx_opset"
+"""A graph's attribute: the source model's version of the default domain."""
+
 _NAMELESS = ("", "*", "None", "-1")  # what exporters write for a size that has no name
 
 

@@ -9,6 +9,14 @@ from ge.graph import Graph, SizeLimits
 
 
 def export_air(graph: Graph, path: Path) -> None:
+    graph = graph.clone()
+    for node in graph.get_all_nodes():
+        if _is_our_own(node.type) and (
+            body := ops.expansion(node, again=lambda n: _is_our_own(n.type))
+        ):
+            ops.expand_node(node, body)
+    for level in graph.walk():
+        level.sort()
     foreign = [node for node in graph.get_all_nodes() if _is_our_own(node.type)]
     if foreign:
         types = ", ".join(Counter(node.type for node in foreign))
@@ -17,7 +25,6 @@ def export_air(graph: Graph, path: Path) -> None:
             "Export to .onnx instead, or cut those nodes off with --out_nodes.",
             code="E10055",
         )
-    graph = graph.clone()
     graph.size_limits = SizeLimits()  # choices of one compilation, not part of the model
     graph.save_to_air(path)
 

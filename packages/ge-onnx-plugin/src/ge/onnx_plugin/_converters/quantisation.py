@@ -1,35 +1,38 @@
-"""Quantised operators, as element-wise arithmetic around integer products."""
+"""Quantised operators. Products are integer products, with element-wise arithmetic around them."""
 
-import ml_dtypes
 import numpy as np
 
-from ge.graph import DType, Value, is_float
+from ge.graph import Value, is_float
 from ge.onnx_plugin._converters.convolution import convolve
 from ge.onnx_plugin._types import element_type
 from ge.onnx_plugin.conversion import Conversion, converter
-from ge.ops import axis_of
 
 _FLOAT32 = np.dtype(np.float32)
 
 
 @converter("QuantizeLinear")
 def quantize_linear(c: Conversion) -> Value:
-    scale, zero = c.input(1), c.optional(2)
+    zero, precision = c.optional(2), c.attrs.get("precision")
     dtype = zero.dtype if zero else element_type(c.attrs.get("output_dtype") or 2)
-    work = element_type(c.attrs["precision"]) if c.attrs.get("precision") else scale.dtype
-    work = work if is_float(work) and work.itemsize > 1 else _FLOAT32
-    steps = c.main("RealDiv", c.cast(c.x, work), _spread(c, c.cast(scale, work)))
-    return _rounded(c, steps, zero and _spread(c, c.cast(zero, _FLOAT32)), dtype)
+    return c.main(
+        "OnnxQuantizeLinear",
+        *c.inputs,
+        to=dtype.name,
+        precision=element_type(precision).name if precision else "",
+        saturate=bool(c.attrs.get("saturate", True)),
+        **_granularity(c),
+    )
 
 
 @converter("DequantizeLinear")
 def dequantize_linear(c: Conversion) -> Value:
-    scale, zero = c.input(1), c.optional(2)
-    dtype = element_type(c.attrs["output_dtype"]) if c.attrs.get("output_dtype") else scale.dtype
-    steps = c.cast(c.x, _FLOAT32)
-    if not _is_zero(zero):
-        steps = c.op("Sub", steps, _spread(c, c.cast(c.input(2), _FLOAT32)))
-    return c.cast(c.main("Mul", steps, _spread(c, c.cast(scale, _FLOAT32))), dtype)
+    asked = c.attrs.get("output_dtype")
+    dtype = element_type(asked) if asked else c.input(1).dtype
+    return c.main("OnnxDequantizeLinear", *c.inputs, to=dtype.name, **_granularity(c))
+
+
+def _granularity(c: Conversion) -> dict[str, int]:
+    return {name: c.attrs[name] for name in ("axis", "block_size") if name in c.attrs}
 
 
 @converter("MatMulInteger")
@@ -75,34 +78,7 @@ def _rescaled(
     left, right, scale = (c.cast(value, _FLOAT32) for value in (left, right, scale))
     factor = c.op("RealDiv", c.op("Mul", left, right), scale)
     steps = c.op("Mul", c.cast(total, _FLOAT32), factor)
-    return _rounded(c, steps, c.cast(zero, _FLOAT32), zero.dtype)
-
-
-def _rounded(c: Conversion, steps: Value, zero: Value | None, dtype: DType) -> Value:
-    steps = c.cast(steps, _FLOAT32)
-    steps = steps if is_float(dtype) else c.op("Rint", steps)
-    steps = c.op("Add", steps, zero) if zero else steps
-    if is_float(dtype):
-        return c.op("OnnxCast", steps, to=dtype.name, saturate=bool(c.attrs.get("saturate", True)))
-    limits = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call]
-    return c.cast(c.op("ClipByValue", steps, limits.min, limits.max), dtype)
-
-
-def _spread(c: Conversion, parameter: Value) -> Value:
-    """A scale or zero point for the tensor, an axis or blocks, made to broadcast with `c.x`."""
-    if c.has_rank(parameter) and parameter.shape in ((), (1,)):
-        return _followed_by(c, parameter, 0)
-    axis = c.attrs.get("axis", 1)
-    if block := c.attrs.get("block_size"):
-        blocks = c.op("FloorDiv", c.op("Range", 0, c.size(c.x, axis), 1), block)
-        return c.op("GatherV2", parameter, blocks, axis)
-    if not (c.has_rank(c.x) and c.has_rank(parameter)):
-        rank = c.size(c.shape(c.x), 0)
-        axes = c.op("Range", 0, rank, 1)
-        along = c.op("Equal", axes, axis if axis >= 0 else c.op("Add", rank, axis))
-        return c.op("Reshape", parameter, c.op("SelectV2", along, -1, 1))
-    later_axes = -axis - 1 if axis < 0 else c.x.rank - axis_of(axis, c.x.rank) - 1
-    return _followed_by(c, parameter, later_axes)
+    return c.op("OnnxQuantizeLinear", steps, np.float32(1), zero, to=zero.dtype.name)
 
 
 def _followed_by(c: Conversion, parameter: Value, unit_axes: int) -> Value:

@@ -20,7 +20,7 @@ from ge.onnx_plugin._parser.scope import Scope
 from ge.onnx_plugin._parser.structure import needed_for
 from ge.onnx_plugin._parser.tensors import TensorReader
 from ge.onnx_plugin._parser.text import with_readable_names
-from ge.onnx_plugin._types import OUTPUT_AXES, from_proto
+from ge.onnx_plugin._types import OUTPUT_AXES, SOURCE_OPSET, from_proto
 
 
 def parse(source: Path | onnx.ModelProto, compilation: Compilation) -> Graph:
@@ -51,6 +51,8 @@ def parse(source: Path | onnx.ModelProto, compilation: Compilation) -> Graph:
     shapes = {name: tensor.shape for name, tensor in tensors.items() if tensor.HasField("shape")}
     axes = {name: [dim.dim_param for dim in shape.dim] for name, shape in shapes.items()}
     graph.set_attr(OUTPUT_AXES, json.dumps(axes))
+    if DEFAULT_DOMAIN in opsets:
+        graph.set_attr(SOURCE_OPSET, opsets[DEFAULT_DOMAIN])
     return graph
 
 

@@ -6,31 +6,32 @@ from typing import Any
 import numpy as np
 
 from ge.graph import Graph, TensorType, Value
-from ge.onnx_plugin._export.rules import exports
+from ge.onnx_plugin._export.rules import export_rule
 from ge.onnx_plugin._export.writer import Writer
+from ge.ops import library
 
 _COUNTER, _FLAG = TensorType(np.dtype(np.int64), ()), TensorType(np.dtype(np.bool_), ())
 
 
-@exports("PartitionedCall")
-def call(w: Writer, op: Any) -> list[str]:
+@export_rule(library.PartitionedCall)
+def call(w: Writer, op: library.PartitionedCall) -> list[str]:
     return _called(w, op, op.f, op.arguments)
 
 
-@exports("If", "StatelessIf")
-def branch(w: Writer, op: Any) -> list[str]:
+@export_rule(library.If, library.StatelessIf)
+def branch(w: Writer, op: library.If | library.StatelessIf) -> list[str]:
     return _chosen(w, op, [_truth(w, op.cond, w.tensor(op.cond))], op.node.subgraphs)
 
 
-@exports("Case")
-def case(w: Writer, op: Any) -> list[str]:
+@export_rule(library.Case)
+def case(w: Writer, op: library.Case) -> list[str]:
     index = w.shaped(op.branch_index, [], np.int64)
     tests = [w.Equal(index, np.int64(number)) for number in range(len(op.branches) - 1)]
     return _chosen(w, op, tests, op.branches)
 
 
-@exports("While", "StatelessWhile")
-def while_loop(w: Writer, op: Any) -> list[str]:
+@export_rule(library.While, library.StatelessWhile)
+def while_loop(w: Writer, op: library.While | library.StatelessWhile) -> list[str]:
     def verdict(writer: Writer, values: Sequence[Any]) -> str:
         return _truth(writer, op.cond.outputs[0], _called(writer, op, op.cond, values)[0])
 
@@ -41,8 +42,8 @@ def while_loop(w: Writer, op: Any) -> list[str]:
     return _loop(w, op, None, verdict(w, op.arguments), step, counters=0)
 
 
-@exports("For")
-def for_loop(w: Writer, op: Any) -> list[str]:
+@export_rule(library.For)
+def for_loop(w: Writer, op: library.For) -> list[str]:
     counts = w.Range(*(w.shaped(bound, []) for bound in (op.start, op.limit, op.delta)))
 
     def step(inner: Writer, number: str, values: list[str]) -> list[str]:
@@ -59,7 +60,7 @@ def _called(w: Writer, op: Any, graph: Graph, values: Sequence[Any]) -> list[str
 def _truth(w: Writer, condition: Value, tensor: str) -> str:
     if condition.rank:
         return w.Greater(w.Size(tensor), np.int64(0))
-    return w.cast(tensor, bool, condition.dtype)
+    return w.cast(tensor, bool)
 
 
 def _chosen(w: Writer, op: Any, tests: Sequence[str], graphs: Sequence[Graph]) -> list[str]:

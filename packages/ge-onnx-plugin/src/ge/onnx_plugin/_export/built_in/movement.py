@@ -1,50 +1,56 @@
 """Operators that make tensors, or move and select their elements."""
 
-from typing import Any
+import itertools
 
 import numpy as np
 from onnx import numpy_helper
 
-from ge.onnx_plugin._export.rules import exports
+from ge.graph import dims
+from ge.onnx_plugin._export.rules import export_rule
 from ge.onnx_plugin._export.writer import Writer, fixed
 from ge.onnx_plugin._types import element_number
-from ge.ops import axes_of, axis_of, families
+from ge.ops import axes_of, axis_of, families, library
 
 _FIRST, _LAST = np.iinfo(np.int64).min, np.iinfo(np.int64).max
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 
 
-@exports("Shape", "Size", "Rank")
-def measure(w: Writer, op: Any) -> str:
+@export_rule(library.Shape, library.Size, library.Rank)
+def measure(w: Writer, op: library.Shape | library.Size | library.Rank) -> str:
     type = op.node.type
     y = w.Size(w.Shape(op.x)) if type == "Rank" else w.node(type, [op.x])[0]
-    return w.cast(y, op.y.dtype, np.int64)
+    return w.cast(y, op.y.dtype)
 
 
-@exports("Reshape")
-def reshape(w: Writer, op: Any) -> str:
+@export_rule(library.Reshape)
+def reshape(w: Writer, op: library.Reshape) -> str:
     if (op.axis, op.num_axes) != (0, -1):
-        return to_inferred_shape(w, op)
-    return w.Reshape(op.x, w.vector(op.shape), allowzero=None if op.copies_zeros else 1)
+        raise NotImplementedError("the rule of its family writes this form")
+    # A 0 that would copy a 0 means the same either way, and old opsets have only that reading.
+    pairs = itertools.zip_longest(w.shape_of(op.x) or (), getattr(op.y.type, "shape", None) or ())
+    same = op.shape.content is not None and all(
+        new is None or new == old or dims.is_at_most(1, new) for old, new in pairs
+    )
+    return w.Reshape(op.x, w.vector(op.shape), allowzero=None if op.copies_zeros or same else 1)
 
 
-@exports("Flatten")
-def flatten(w: Writer, op: Any) -> str:
+@export_rule(library.Flatten)
+def flatten(w: Writer, op: library.Flatten) -> str:
     return w.Flatten(op.x, axis=op.axis)
 
 
-@exports("Squeeze", "SqueezeV3")
-def squeeze(w: Writer, op: Any) -> str:
+@export_rule(library.Squeeze, library.SqueezeV3)
+def squeeze(w: Writer, op: library.Squeeze | library.SqueezeV3) -> str:
     return w.Squeeze(op.x, w.vector(op.axes or None))
 
 
-@exports("Unsqueeze", "UnsqueezeV3", "ExpandDims")
-def unsqueeze(w: Writer, op: Any) -> str:
+@export_rule(library.Unsqueeze, library.UnsqueezeV3, library.ExpandDims)
+def unsqueeze(w: Writer, op: library.Unsqueeze | library.UnsqueezeV3 | library.ExpandDims) -> str:
     return w.Unsqueeze(op.x, w.vector(op.axes))
 
 
-@exports(families.Reshapes)
-def to_inferred_shape(w: Writer, op: Any) -> str:
+@export_rule(families.Reshapes)
+def to_inferred_shape(w: Writer, op: families.Reshapes) -> str:
     """Each size is a number or a size of `x`, but for one, which is solved for."""
     old, parts, solved = op.x.shape, [], False
     for size in op.y.shape:
@@ -58,57 +64,58 @@ def to_inferred_shape(w: Writer, op: Any) -> str:
     return w.Reshape(op.x, w.Concat(*parts, axis=0) if parts else [], allowzero=int(not solved))
 
 
-@exports(families.Transposes)
-def transpose(w: Writer, op: Any) -> str:
+@export_rule(families.Transposes)
+def transpose(w: Writer, op: families.Transposes) -> str:
     perm = op.ints("perm") or op.permutation  # the first needs no rank
     return w.transposed(op.x, axes_of(perm, len(perm)))
 
 
-@exports(families.Broadcasts)
-def expand(w: Writer, op: Any) -> str:
+@export_rule(families.Broadcasts)
+def expand(w: Writer, op: families.Broadcasts) -> str:
     shape = w.vector(op.shape)
     return w.Expand(op.x, w.Abs(shape) if op.node.type == "BroadcastTo" else shape)  # -1 keeps
 
 
-@exports(families.Tiles)
-def tile(w: Writer, op: Any) -> str:
-    x, multiples = op.x, w.vector(op.multiples)
-    if (spare := len(op.sizes_or_fresh("multiples")) - x.rank) > 0:
+@export_rule(families.Tiles)
+def tile(w: Writer, op: families.Tiles) -> str:
+    x, multiples = w.tensor(op.x), w.vector(op.multiples)  # type: ignore[attr-defined]
+    if (spare := len(op.sizes_or_fresh("multiples")) - op.x.rank) > 0:
         x = w.Unsqueeze(x, list(range(spare)))
     return w.Tile(x, w.Concat([1] * -spare, multiples, axis=0) if spare < 0 else multiples)
 
 
-@exports(families.Fills)
-def fill(w: Writer, op: Any) -> str:
+@export_rule(families.Fills)
+def fill(w: Writer, op: families.Fills) -> str:
+    shape = w.vector(op.shape)  # type: ignore[attr-defined]
     if op.value.constant is None or op.value.dtype.kind in "Oc":
-        return w.Expand(w.shaped(op.value, []), w.vector(op.shape))
+        return w.Expand(w.shaped(op.value, []), shape)
     value = numpy_helper.from_array(op.value.constant.reshape(1))
-    return w.ConstantOfShape(w.vector(op.shape), value=value)
+    return w.ConstantOfShape(shape, value=value)
 
 
-@exports("Range")
-def arange(w: Writer, op: Any) -> str:
+@export_rule(library.Range)
+def arange(w: Writer, op: library.Range) -> str:
     work = np.float32 if op.y.dtype.itemsize == 2 and op.y.dtype.kind != "i" else op.y.dtype
-    return w.cast(w.Range(*(w.shaped(x, [], work) for x in op.node.inputs)), op.y.dtype, work)
+    return w.cast(w.Range(*(w.shaped(x, [], work) for x in op.node.inputs)), op.y.dtype)
 
 
-@exports(families.Concats)
-def concat(w: Writer, op: Any) -> str:
+@export_rule(families.Concats)
+def concat(w: Writer, op: families.Concats) -> str:
     return w.Concat(*op.x, axis=op.integer("concat_dim"))
 
 
-@exports("Pack")
-def stack(w: Writer, op: Any) -> str:
+@export_rule(library.Pack)
+def stack(w: Writer, op: library.Pack) -> str:
     return w.Concat(*(w.Unsqueeze(x, [op.axis]) for x in op.x), axis=op.axis)
 
 
-@exports("Unpack")
-def unstack(w: Writer, op: Any) -> list[str]:
+@export_rule(library.Unpack)
+def unstack(w: Writer, op: library.Unpack) -> list[str]:
     return [w.Gather(op.x, np.int64(index), axis=op.axis) for index in range(op.num)]
 
 
-@exports(families.Splits)
-def split(w: Writer, op: Any) -> list[str]:
+@export_rule(families.Splits)
+def split(w: Writer, op: families.Splits) -> list[str]:
     axis, count = op.integer("split_dim"), len(op.node.outputs)
     if not hasattr(op, "size_splits"):
         return w.node("Split", [op.x], count, axis=axis, num_outputs=count)
@@ -119,17 +126,24 @@ def split(w: Writer, op: Any) -> list[str]:
     return w.node("Split", [op.x, sizes], count, axis=axis)
 
 
-@exports("Slice", "SliceD")
-def box(w: Writer, op: Any) -> str:
+@export_rule(library.Slice, library.SliceD)
+def box(w: Writer, op: library.Slice | library.SliceD) -> str:
     starts, sizes = w.vector(op.offsets), w.vector(op.size)
     return w.Slice(op.x, starts, w.Where(w.Less(sizes, [0]), [_LAST], w.Add(starts, sizes)))
 
 
-@exports("StridedSlice", "StridedSliceD", "StridedSliceV2")
-def strided_slice(w: Writer, op: Any) -> str:
+@export_rule(library.StridedSlice, library.StridedSliceD, library.StridedSliceV2)
+def strided_slice(
+    w: Writer, op: library.StridedSlice | library.StridedSliceD | library.StridedSliceV2
+) -> str:
     if not any(getattr(op, mask) for mask in _MASKS):
         operands = (op.begin, op.end, getattr(op, "axes", None), op.strides)
-        return w.Slice(op.x, *map(w.vector, operands))
+        vectors = [*map(w.vector, operands)]
+        first, last = map(w.constant_of, vectors[:2])
+        is_of_shape = op.x.node.type == "Shape" and op.x.dtype == np.int64 and not vectors[3]
+        if is_of_shape and first is not None and last is not None and first.size == 1:
+            return w.Shape(op.x.node.inputs[0], start=first.item(), end=last.item())
+        return w.Slice(op.x, *vectors)
     begins, ends = op.ints("begin"), op.ints("end")
     steps, named = op.ints("strides") or [1] * len(begins), op.ints("axes")
     rows, axis = [], 0
@@ -154,37 +168,39 @@ def strided_slice(w: Writer, op: Any) -> str:
     return w.Unsqueeze(y, added) if added else y
 
 
-@exports("ReverseV2")
-def reverse(w: Writer, op: Any) -> str:
+@export_rule(library.ReverseV2)
+def reverse(w: Writer, op: library.ReverseV2) -> str:
     count = len(op.sizes_or_fresh("axis"))
     return w.Slice(op.x, [-1] * count, [_FIRST] * count, w.vector(op.axis), [-1] * count)
 
 
-@exports("ReverseSequence")
-def reverse_sequence(w: Writer, op: Any) -> str:
+@export_rule(library.ReverseSequence)
+def reverse_sequence(w: Writer, op: library.ReverseSequence) -> str:
     leading = [axis_of(axis, op.x.rank) for axis in (op.seq_dim, op.batch_dim)]
     order = leading + [axis for axis in range(op.x.rank) if axis not in leading]
     y = w.ReverseSequence(w.transposed(op.x, order), w.vector(op.seq_lengths))
     return w.transposed(y, np.argsort(order).tolist())
 
 
-@exports(families.Pads)
-def pad(w: Writer, op: Any) -> str:
+@export_rule(families.Pads)
+def pad(w: Writer, op: families.Pads) -> str:
     if op.pad_mode == "symmetric":
         raise NotImplementedError("ONNX has no symmetric padding")
-    pads = w.vector(op.paddings)
-    if getattr(op, "paddings_contiguous", True):
+    pads = w.vector(op.paddings)  # type: ignore[attr-defined]
+    if getattr(op, "paddings_contiguous", True) and (known := w.constant_of(pads)) is not None:
+        pads = w.vector(known.reshape(-1, 2).T)
+    elif getattr(op, "paddings_contiguous", True):
         pads = w.Reshape(w.Transpose(w.Reshape(pads, [-1, 2])), [-1])
     return w.Pad(op.x, pads, w.shaped(op.fill, []), mode=op.pad_mode)
 
 
-@exports("Tril", "Triu")
-def triangle(w: Writer, op: Any) -> str:
+@export_rule(library.Tril, library.Triu)
+def triangle(w: Writer, op: library.Tril | library.Triu) -> str:
     return w.Trilu(op.x, np.int64(op.diagonal), upper=op.node.type == "Triu")
 
 
-@exports(families.Gathers)
-def gather(w: Writer, op: Any) -> str:
+@export_rule(families.Gathers)
+def gather(w: Writer, op: families.Gathers) -> str:
     indices, batch = w.cast(op.indices, np.int64), op.batch_axes
     if not batch:
         return w.Gather(op.x, indices, axis=op.integer("axis") if hasattr(op, "axis") else 0)
@@ -197,29 +213,31 @@ def gather(w: Writer, op: Any) -> str:
     return w.transposed(y, order)
 
 
-@exports("GatherElements")
-def gather_elements(w: Writer, op: Any) -> str:
+@export_rule(library.GatherElements)
+def gather_elements(w: Writer, op: library.GatherElements) -> str:
     return w.GatherElements(op.x, op.index, axis=op.dim)
 
 
-@exports("GatherNd")
-def gather_nd(w: Writer, op: Any) -> str:
+@export_rule(library.GatherNd)
+def gather_nd(w: Writer, op: library.GatherNd) -> str:
     return w.GatherND(op.x, w.cast(op.indices, np.int64))
 
 
-@exports("ScatterElements")
-def scatter_elements(w: Writer, op: Any) -> str:
+@export_rule(library.ScatterElements)
+def scatter_elements(w: Writer, op: library.ScatterElements) -> str:
     return w.ScatterElements(*op.node.inputs, axis=op.axis, reduction=op.reduction)
 
 
-@exports("TensorScatterUpdate", "ScatterNdUpdate", "OnnxScatterND")
-def scatter_nd(w: Writer, op: Any) -> str:
+@export_rule(library.TensorScatterUpdate, library.ScatterNdUpdate, library.OnnxScatterND)
+def scatter_nd(
+    w: Writer, op: library.TensorScatterUpdate | library.ScatterNdUpdate | library.OnnxScatterND
+) -> str:
     operands = (op.node.inputs[0], w.cast(op.indices, np.int64), op.updates)
     return w.ScatterND(*operands, reduction=getattr(op, "reduction", None))
 
 
-@exports("OneHot")
-def one_hot(w: Writer, op: Any) -> str:
+@export_rule(library.OneHot)
+def one_hot(w: Writer, op: library.OneHot) -> str:
     """By comparison: ONNX's would count a negative index from the end."""
     axis = axis_of(op.axis, op.y.rank) - op.y.rank
     numbers = w.Range(np.int64(0), w.shaped(op.depth, [], np.int64), np.int64(1))
@@ -228,15 +246,15 @@ def one_hot(w: Writer, op: Any) -> str:
     return w.Where(hits, w.shaped(op.on_value, []), w.shaped(op.off_value, []))
 
 
-@exports("NonZero", "Where")
-def non_zero(w: Writer, op: Any) -> str:
+@export_rule(library.NonZero, library.Where)
+def non_zero(w: Writer, op: library.NonZero | library.Where) -> str:
     y = w.NonZero(op.x)
     y = w.Transpose(y) if getattr(op, "transpose", True) else y
-    return w.cast(y, op.y.dtype, np.int64)
+    return w.cast(y, op.y.dtype)
 
 
-@exports("RandomStandardNormal")
-def random_normal(w: Writer, op: Any) -> str:
+@export_rule(library.RandomStandardNormal)
+def random_normal(w: Writer, op: library.RandomStandardNormal) -> str:
     seed = float((op.seed + op.seed2) % 2**24) if op.seed or op.seed2 else None
     like = w.ConstantOfShape(w.vector(op.shape))
     return w.RandomNormalLike(like, dtype=element_number(op.y.dtype), seed=seed)

@@ -1,21 +1,21 @@
 """Products, reductions, normalisations and recurrent layers."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from ge.graph import Value
-from ge.onnx_plugin._export.integers import narrow_operands
-from ge.onnx_plugin._export.rules import Written, exports
+from ge.onnx_plugin._export.built_in.integers import narrow_operands
+from ge.onnx_plugin._export.rules import Written, export_rule
 from ge.onnx_plugin._export.writer import Writer
-from ge.ops import families
+from ge.ops import families, library
 
 _REDUCTIONS = {"all": "ReduceMin", "any": "ReduceMax"}
-_RECURRENT = {"CommonLSTM": "LSTM", "CommonGRU": "GRU", "OnnxRNN": "RNN"}
+_RECURRENT = {library.CommonLSTM: "LSTM", library.CommonGRU: "GRU", library.OnnxRNN: "RNN"}
 
 
-@exports(families.MatrixProducts)
-def matmul(w: Writer, op: Any) -> str:
+@export_rule(families.MatrixProducts)
+def matmul(w: Writer, op: families.MatrixProducts) -> str:
     if op.node.type.startswith("MatMul") and _suits_gemm(op.left, op.right, op.y):
         addend = op.addend and w.cast(op.addend, op.y.dtype)
         return w.Gemm(op.left, op.right, addend, transA=op.transposes[0], transB=op.transposes[1])
@@ -23,8 +23,8 @@ def matmul(w: Writer, op: Any) -> str:
     return w.Add(y, w.cast(op.addend, op.y.dtype)) if op.addend else y
 
 
-@exports(families.GEMM)
-def gemm(w: Writer, op: Any) -> str:
+@export_rule(families.GEMM)
+def gemm(w: Writer, op: families.GEMM) -> str:
     flags, alpha, beta = (op.transpose_a, op.transpose_b), op.alpha.constant, op.beta.constant
     if alpha is not None and beta and _suits_gemm(op.a, op.b, op.y):
         rows, columns = op.a.shape[flags[0]], op.b.shape[not flags[1]]
@@ -53,57 +53,76 @@ def _product(w: Writer, a: Value, b: Value, transposes: tuple[bool, bool], y: Va
     return w.MatMul(*map(side, (a, b), transposes))
 
 
-@exports("Einsum")
-def einsum(w: Writer, op: Any) -> str:
+@export_rule(library.Einsum)
+def einsum(w: Writer, op: library.Einsum) -> str:
     return w.Einsum(*op.x, equation=op.equation)
 
 
-@exports(families.Reductions, "ReduceLogSum", "ReduceLogSumExp")
-def reduction(w: Writer, op: Any) -> str:
+@export_rule(families.Reductions, library.ReduceLogSum, library.ReduceLogSumExp)
+def reduction(
+    w: Writer, op: families.Reductions | library.ReduceLogSum | library.ReduceLogSumExp
+) -> str:
     kind = getattr(op, "kind", None)
     type = op.node.type if kind is None else _REDUCTIONS.get(kind, f"Reduce{kind.title()}")
     x = w.cast(op.x, bool) if kind in _REDUCTIONS else op.x
+    axes: Value | Sequence[int]
     if not hasattr(op, "axes"):
         axes, noop = op.reduced_axes, True
     else:
         axes, noop = op.axes, op.node.attrs.get("noop_with_empty_axes", isinstance(op.axes, Value))
+    is_pooling = len(w.shape_of(op.x) or ()) == 4 and op.keeps_axes and op.x.dtype == np.float32
+    if kind == "mean" and is_pooling and w.vector(axes) == w.vector([2, 3]):
+        return w.GlobalAveragePool(x)  # which runtimes have in a quantised form
     attrs = {"keepdims": op.keeps_axes, "noop_with_empty_axes": noop}
     return w.node(type, [x, w.vector(axes)], **attrs)[0]
 
 
-@exports("LpNorm", "LpNormV2")
-def lp_norm(w: Writer, op: Any) -> str:
+@export_rule(library.LpNorm, library.LpNormV2)
+def lp_norm(w: Writer, op: library.LpNorm | library.LpNormV2) -> str:
     if op.p not in (1, 2):
         raise NotImplementedError("ONNX has only the norms 1 and 2")
     return w.node(f"ReduceL{op.p:.0f}", [op.x, op.axes or None], keepdims=op.keeps_axes)[0]
 
 
-@exports("ArgMaxV2", "ArgMaxD", "ArgMin", "ArgMaxWithValue", "ArgMinWithValue")
-def search(w: Writer, op: Any) -> Written:
+@export_rule(
+    library.ArgMaxV2,
+    library.ArgMaxD,
+    library.ArgMin,
+    library.ArgMaxWithValue,
+    library.ArgMinWithValue,
+)
+def search(
+    w: Writer,
+    op: library.ArgMaxV2
+    | library.ArgMaxD
+    | library.ArgMin
+    | library.ArgMaxWithValue
+    | library.ArgMinWithValue,
+) -> Written:
     extreme, axis = op.node.type[3:6], op.integer("dimension")
     keep, (index, *value) = getattr(op, "keep_dims", False), op.node.outputs
     found = w.node(f"Arg{extreme}", [op.x], axis=axis, keepdims=keep)[0]
     best = w.node(f"Reduce{extreme}", [op.x, [axis]], keepdims=keep) if value else []
-    return [w.cast(found, index.dtype, np.int64), *best]
+    return [w.cast(found, index.dtype), *best]
 
 
-@exports("TopK", "TopKV2", "Sort")
-def top_k(w: Writer, op: Any) -> Written:
-    if op.node.type == "Sort":
+@export_rule(library.TopK, library.TopKV2, library.Sort)
+def top_k(w: Writer, op: library.TopK | library.TopKV2 | library.Sort) -> Written:
+    if isinstance(op, library.Sort):
         k, axis, largest = w.Gather(w.Shape(op.x), [op.axis]), op.axis, op.descending
     else:
         k, axis, largest = w.vector(op.k), op.dim, op.largest
     values, indices = w.node("TopK", [op.x, k], 2, axis=axis, largest=largest)
-    return [values, w.cast(indices, op.node.outputs[1].dtype, np.int64)]
+    return [values, w.cast(indices, op.node.outputs[1].dtype)]
 
 
-@exports("Cumsum")
-def cumulative_sum(w: Writer, op: Any) -> str:
+@export_rule(library.Cumsum)
+def cumulative_sum(w: Writer, op: library.Cumsum) -> str:
     return w.CumSum(op.x, w.shaped(op.axis, []), exclusive=op.exclusive, reverse=op.reverse)
 
 
-@exports(families.Softmaxes)
-def softmax(w: Writer, op: Any) -> str:
+@export_rule(families.Softmaxes)
+def softmax(w: Writer, op: families.Softmaxes) -> str:
     x = w.cast(op.source, op.node.outputs[0].dtype)
     if len(op.axes) == 1:
         return w.node("LogSoftmax" if op.logarithmic else "Softmax", [x], axis=op.axes[0])[0]
@@ -111,43 +130,50 @@ def softmax(w: Writer, op: Any) -> str:
     return logarithm if op.logarithmic else w.Exp(logarithm)
 
 
-@exports(families.LayerNorms)
-def layer_norm(w: Writer, op: Any) -> Written:
+@export_rule(families.LayerNorms)
+def layer_norm(w: Writer, op: families.LayerNorms) -> Written:
     dtype, axis = op.x.dtype, op.node.attrs.get("begin_norm_axis")
     axis = op.first_axis if axis is None else axis
     gamma = w.cast(op.gamma, dtype) if op.gamma else w.Expand(1, w.Shape(op.x, start=axis))
-    operands = [op.x, gamma, op.beta and w.cast(op.beta, dtype)]
+    operands = [w.tensor(op.x), gamma, op.beta and w.cast(op.beta, dtype)]
     count = 3 if any(value.uses for value in op.node.outputs[1:]) else 1
     y, *statistics = w.node("LayerNormalization", operands, count, axis=axis, epsilon=op.epsilon)
     if statistics and hasattr(op, "variance"):
         spread = w.Reciprocal(w.Mul(statistics[1], statistics[1]))
         statistics[1] = w.Sub(spread, np.float32(op.epsilon))
-    return [y, *(w.cast(statistic, dtype, np.float32) for statistic in statistics)]
+    return [y, *(w.cast(statistic, dtype) for statistic in statistics)]
 
 
-@exports("AddLayerNorm")
-def add_layer_norm(w: Writer, op: Any) -> Written:
+@export_rule(library.AddLayerNorm)
+def add_layer_norm(w: Writer, op: library.AddLayerNorm) -> Written:
     dtype, total = op.x1.dtype, w.Add(op.x1, op.x2)
     total = w.Add(total, w.cast(op.bias, dtype)) if op.bias else total
     operands = [total, w.cast(op.gamma, dtype), w.cast(op.beta, dtype)]
     attrs = {"axis": -op.gamma.rank, "epsilon": op.epsilon}
-    return [*w.node("LayerNormalization", operands, 3, **attrs), total]
+    count = 3 if op.mean.uses or op.rstd.uses else 1
+    operands[0] = w.with_shape(total, op.y.shape)
+    return [*[*w.node("LayerNormalization", operands, count, **attrs), None, None][:3], total]
 
 
-@exports("RmsNorm", "AddRmsNorm")
-def rms_norm(w: Writer, op: Any) -> Written:
-    """As a formula, since ONNX's own operator is newer than many runtimes."""
-    total = w.tensor(op.x) if op.node.type == "RmsNorm" else w.Add(op.x1, op.x2)
+@export_rule(library.RmsNorm, library.AddRmsNorm)
+def rms_norm(w: Writer, op: library.RmsNorm | library.AddRmsNorm) -> Written:
+    total = w.tensor(op.x) if isinstance(op, library.RmsNorm) else w.Add(op.x1, op.x2)
+    if w.opset >= 23 and not op.rstd.uses and op.gamma.dtype == op.y.dtype != np.float64:
+        y = w.RMSNormalization(total, op.gamma, axis=-op.gamma.rank, epsilon=op.epsilon)
+        return [y, None, total]
     work = np.dtype(np.float64 if op.y.dtype == np.float64 else np.float32)
-    x = w.cast(total, work, op.y.dtype)
-    power = w.ReduceMean(w.Mul(x, x), list(range(-op.gamma.rank, 0)))
-    rstd = w.Reciprocal(w.Sqrt(w.Add(power, work.type(op.epsilon))))
-    y = w.cast(w.Mul(w.Mul(x, rstd), w.cast(op.gamma, work)), op.y.dtype, work)
-    return [y, w.cast(rstd, np.float32, work), total]
+    x = w.cast(total, work)
+    squares = w.with_shape(w.Pow(x, work.type(2)), op.y.shape)
+    power = w.ReduceMean(squares, list(range(-op.gamma.rank, 0)))
+    root = w.Sqrt(w.Add(power, work.type(op.epsilon)))
+    y = w.cast(w.Mul(w.Div(x, root), w.cast(op.gamma, work)), op.y.dtype)
+    return [y, w.cast(w.Reciprocal(root), np.float32), total]
 
 
-@exports(families.BatchNorms, families.GroupNorms, families.InstanceNorm)
-def channel_norm(w: Writer, op: Any) -> str:
+@export_rule(families.BatchNorms, families.GroupNorms, families.InstanceNorm)
+def channel_norm(
+    w: Writer, op: families.BatchNorms | families.GroupNorms | families.InstanceNorm
+) -> str:
     attrs = {"epsilon": op.epsilon}
     if isinstance(op, families.BatchNorms):
         if op.uses_batch_statistics:
@@ -165,14 +191,15 @@ def channel_norm(w: Writer, op: Any) -> str:
     return w.transposed(y, np.argsort(order).tolist())
 
 
-@exports("L2Normalize")
-def l2_normalize(w: Writer, op: Any) -> str:
+@export_rule(library.L2Normalize)
+def l2_normalize(w: Writer, op: library.L2Normalize) -> str:
     return w.Div(op.x, w.Sqrt(w.Max(w.ReduceSumSquare(op.x, op.axis or None), op.eps)))
 
 
-@exports(*_RECURRENT)
-def recurrent(w: Writer, op: Any) -> Written:
+@export_rule(*_RECURRENT)
+def recurrent(w: Writer, op: library.CommonLSTM | library.CommonGRU | library.OnnxRNN) -> Written:
     attrs = {attr.name: getattr(op, attr.name) or None for attr in op.prototype.attrs}
     attrs["clip"] = op.clip if op.clip > 0 else None
     inputs = [w.cast(x, np.int32) if x and x is op.sequence_lens else x for x in op.node.inputs]
-    return w.node(_RECURRENT[op.node.type], inputs, len(op.node.outputs), **attrs)
+    type = next(name for layer, name in _RECURRENT.items() if isinstance(op, layer))
+    return w.node(type, inputs, len(op.node.outputs), **attrs)

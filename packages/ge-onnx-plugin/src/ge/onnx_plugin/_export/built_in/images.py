@@ -2,23 +2,24 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ge.graph import Format, dims, is_float
-from ge.onnx_plugin._export.integers import pairs_of_terms
-from ge.onnx_plugin._export.rules import exports
+from ge.graph import Dim, Format, dims, is_float
+from ge.onnx_plugin._export.built_in.integers import pairs_of_terms
+from ge.onnx_plugin._export.rules import export_rule
+from ge.onnx_plugin._export.schemas import NeedsOpset
 from ge.onnx_plugin._export.writer import Writer, fixed
-from ge.ops import families
+from ge.ops import families, library
 from ge.ops.families import Window
 
 _GRID_MODES = {"bilinear": "linear", "bicubic": "cubic"}
 
 
-@exports(families.Convolutions)
-def convolution(w: Writer, op: Any) -> str:
+@export_rule(families.Convolutions)
+def convolution(w: Writer, op: families.Convolutions) -> str:
     attrs = _placement(op.window, op.padding_mode) | {"group": op.groups}
     if is_float(op.y.dtype):
         y = w.Conv(*_filtered(w, op, op.y.dtype), op.bias and w.cast(op.bias, op.y.dtype), **attrs)
@@ -29,14 +30,15 @@ def convolution(w: Writer, op: Any) -> str:
         part, place = w.ConvInteger(x, filter, a.zero, b.zero, **attrs), a.place + b.place
         parts.append(w.Mul(part, np.int32(256**place)) if place else part)
     parts += [w.shaped(op.bias, [-1] + [1] * op.spatial_rank, np.int32)] if op.bias else []
-    y = w.cast(functools.reduce(w.Add, parts), op.y.dtype, np.int32)
+    y = w.cast(functools.reduce(w.Add, parts), op.y.dtype)
     return _restored(w, y, op.data_axes)
 
 
-@exports(families.TransposedConvolutions)
-def transposed_convolution(w: Writer, op: Any) -> str:
-    window, (x, filter) = op.window, _filtered(w, op, op.y.dtype)
-    old, new = ([value.shape[axis] for axis in op.data_axes[2:]] for value in (op.x, op.y))
+@export_rule(families.TransposedConvolutions)
+def transposed_convolution(w: Writer, op: families.TransposedConvolutions) -> str:
+    (result,), window = op.node.outputs, op.window
+    x, filter = _filtered(w, op, result.dtype)
+    old, new = ([value.shape[axis] for axis in op.data_axes[2:]] for value in (op.x, result))
     begins = fixed([begin for begin, _ in window.pads])
     whole = [(n - 1) * s + e for n, s, e in zip(old, window.strides, window.extents, strict=True)]
     ends = fixed(
@@ -53,8 +55,8 @@ def transposed_convolution(w: Writer, op: Any) -> str:
     return _restored(w, y, op.data_axes)
 
 
-@exports("DeformableConv2D")
-def deformable_convolution(w: Writer, op: Any) -> str:
+@export_rule(library.DeformableConv2D)
+def deformable_convolution(w: Writer, op: library.DeformableConv2D) -> str:
     sizes, kernel = (shape[2:] for shape in op.canonical_shapes())
     offsets, parts = w.transposed(op.offsets, op.data_axes), 2 + op.modulated
     across, down, *mask = w.node("Split", [offsets], parts, axis=1, num_outputs=parts)
@@ -65,15 +67,18 @@ def deformable_convolution(w: Writer, op: Any) -> str:
     return _restored(w, y, op.data_axes)
 
 
-@exports(families.MaxPools, families.AveragePools)
-def pool(w: Writer, op: Any) -> str:
+@export_rule(families.MaxPools, families.AveragePools)
+def pool(w: Writer, op: families.MaxPools | families.AveragePools) -> str:
     x, window = w.transposed(op.x, op.data_axes), op.window
     kind = "Average" if isinstance(op, families.AveragePools) else "Max"
     if getattr(op, "global_pooling", False) and not getattr(op, "divisor", 0):
         return _restored(w, w.node(f"Global{kind}Pool", [x])[0], op.data_axes)
     attrs = _placement(window, getattr(op, "padding", ""))
-    attrs |= {"kernel_shape": fixed(window.kernel), "ceil_mode": op.rounds_up}
-    if kind == "Max":
+    attrs |= {"kernel_shape": fixed(window.kernel), "ceil_mode": int(op.rounds_up)}
+    if op.rounds_up:
+        sizes = [op.x.shape[axis] for axis in op.data_axes[2:]] if w.shape_of(op.x) else None
+        check_rounding_up(w, attrs, sizes)
+    if not isinstance(op, families.AveragePools):
         y = w.MaxPool(x, **attrs)
     elif not op.divisor:
         y = w.AveragePool(x, count_include_pad=op.counts_padding, **attrs)
@@ -81,12 +86,13 @@ def pool(w: Writer, op: Any) -> str:
         raise NotImplementedError("ONNX cannot override the divisor of a window that overhangs")
     else:
         y = w.AveragePool(x, count_include_pad=True, **attrs)
-        y = w.Mul(y, math.prod(attrs["kernel_shape"]) / op.divisor)
+        if (area := math.prod(attrs["kernel_shape"])) != op.divisor:
+            y = w.Mul(y, area / op.divisor)
     return _restored(w, y, op.data_axes)
 
 
-@exports("LRN")
-def local_response_norm(w: Writer, op: Any) -> str:
+@export_rule(library.LRN)
+def local_response_norm(w: Writer, op: library.LRN) -> str:
     if op.norm_region != "ACROSS_CHANNELS":
         raise NotImplementedError("ONNX normalises only across channels")
     size, axes = 2 * op.depth_radius + 1, _data_axes(op, 4)
@@ -94,14 +100,14 @@ def local_response_norm(w: Writer, op: Any) -> str:
     return _restored(w, w.LRN(w.transposed(op.x, axes), **attrs), axes)
 
 
-@exports("DepthToSpace", "SpaceToDepth")
-def blocks(w: Writer, op: Any) -> str:
+@export_rule(library.DepthToSpace, library.SpaceToDepth)
+def blocks(w: Writer, op: library.DepthToSpace | library.SpaceToDepth) -> str:
     axes, attrs = _data_axes(op, 4), {"blocksize": op.block_size, "mode": getattr(op, "mode", None)}
     return _restored(w, w.node(op.node.type, [w.transposed(op.x, axes)], **attrs)[0], axes)
 
 
-@exports("Resize")
-def resize(w: Writer, op: Any) -> str:
+@export_rule(library.Resize)
+def resize(w: Writer, op: library.Resize) -> str:
     if op.coordinate_transformation_mode == "tf_half_pixel_for_nn":
         raise NotImplementedError("ONNX has dropped the mode tf_half_pixel_for_nn")
     attrs = {attr.name: getattr(op, attr.name) for attr in op.prototype.attrs}
@@ -110,34 +116,35 @@ def resize(w: Writer, op: Any) -> str:
     return w.Resize(*operands, antialias=op.node.attrs.get("antialias"), **attrs)
 
 
-@exports("ResizeNearestNeighborV2", "ResizeBilinearV2")
-def resize_image(w: Writer, op: Any) -> str:
+@export_rule(library.ResizeNearestNeighborV2, library.ResizeBilinearV2)
+def resize_image(w: Writer, op: library.ResizeNearestNeighborV2 | library.ResizeBilinearV2) -> str:
     usual = "half_pixel" if op.half_pixel_centers else "asymmetric"
     transform = "align_corners" if op.align_corners else usual
+    first = _data_axes(op, 4)[2]
+    before, after = w.Shape(op.x, end=first), w.Shape(op.x, start=first + 2)
     return w.Resize(
         w.cast(op.x, op.y.dtype),
         None,
         None,
-        w.vector(op.size),
-        axes=_data_axes(op, 4)[2:],
+        w.Concat(before, w.vector(op.size), after, axis=0),
         mode="linear" if op.node.type == "ResizeBilinearV2" else "nearest",
         coordinate_transformation_mode=transform,
         nearest_mode="floor" if transform == "asymmetric" else "round_prefer_ceil",
     )
 
 
-@exports("GridSampler2D", "GridSampler3D")
-def grid_sample(w: Writer, op: Any) -> str:
+@export_rule(library.GridSampler2D, library.GridSampler3D)
+def grid_sample(w: Writer, op: library.GridSampler2D | library.GridSampler3D) -> str:
     axes = _data_axes(op, op.spatial_rank + 2)
     mode = _GRID_MODES.get(op.interpolation_mode, op.interpolation_mode)
     attrs = {"mode": mode, "padding_mode": op.padding_mode, "align_corners": op.align_corners}
     return _restored(w, w.GridSample(w.transposed(op.x, axes), op.grid, **attrs), axes)
 
 
-@exports("ROIAlign")
-def roi_align(w: Writer, op: Any) -> str:
-    axes, boxes, images = _data_axes(op, 4), op.rois, op.rois_n
-    if images is None or op.rois.shape[1] == 5:
+@export_rule(library.ROIAlign)
+def roi_align(w: Writer, op: library.ROIAlign) -> str:
+    axes, boxes, images = _data_axes(op, 4), w.tensor(op.rois), w.tensor(op.rois_n)
+    if not images or op.rois.shape[1] == 5:
         boxes, images = w.Slice(boxes, [1], [5], [1]), w.Gather(boxes, np.int64(0), axis=1)
     if op.roi_end_mode == 1:
         boxes = w.Add(boxes, np.array([0, 0, 1, 1], op.rois.dtype))
@@ -155,12 +162,25 @@ def roi_align(w: Writer, op: Any) -> str:
     return _restored(w, y, axes)
 
 
-@exports("NonMaxSuppressionV6")
-def non_max_suppression(w: Writer, op: Any) -> str:
+@export_rule(library.NonMaxSuppressionV6)
+def non_max_suppression(w: Writer, op: library.NonMaxSuppressionV6) -> str:
     boxes, scores = (w.cast(x, np.float32) for x in (op.boxes, op.scores))
     limits = [w.shaped(x, [-1], np.float32) for x in (op.iou_threshold, op.score_threshold)]
     operands = (boxes, scores, w.vector(op.max_output_size), *limits)
     return w.cast(w.NonMaxSuppression(*operands, center_point_box=op.center_point_box), np.int32)
+
+
+def check_rounding_up(w: Writer, attrs: Mapping[str, Any], sizes: Sequence[Dim] | None) -> None:
+    """Only from opset 22 on does ONNX drop a last window that would start in the padding."""
+    rank = len(attrs["kernel_shape"])
+    pads = attrs.get("pads") or [0] * 2 * rank
+    for axis, kernel in enumerate(attrs["kernel_shape"]):
+        stride, dilation = ((attrs.get(n) or [1] * rank)[axis] for n in ("strides", "dilations"))
+        overhang = pads[rank + axis] - (kernel - 1) * dilation - 1
+        size = sizes and sizes[axis]
+        gained = -(size + pads[axis] + overhang) % stride if isinstance(size, int) else stride - 1
+        if w.opset < 22 and overhang + gained >= 0:
+            raise NeedsOpset("ceil_mode with a window that starts in the padding", 22)
 
 
 def _filtered(w: Writer, op: Any, dtype: np.dtype) -> tuple[str, str]:

@@ -46,9 +46,9 @@ def _terms(w: Writer, value: Value) -> list[Term]:
         return terms
     rest = w.cast(value, np.int32)
     for place in range(_INT32_BYTES):
-        low = w.Mod(rest, np.int32(256))
-        terms.append(Term(w.cast(low, np.uint8), place=place))
-        rest = w.Div(w.Sub(rest, low), np.int32(256))
+        byte = w.Mod(rest, np.int32(256))
+        terms.append(Term(w.cast(byte, np.uint8), place=place))
+        rest = w.Div(w.Sub(rest, byte), np.int32(256))
     return terms
 
 

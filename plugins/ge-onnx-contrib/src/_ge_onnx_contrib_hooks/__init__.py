@@ -1,0 +1,13 @@
+"""The hooks of `ge_onnx_contrib`, kept apart because importing that package imports `onnx`."""
+
+from typing import Any
+
+from ge.hooks import Registry, hookimpl
+
+
+@hookimpl
+def ge_register_onnx_export_rules(registry: Registry[Any]) -> None:
+    from ge_onnx_contrib._export import RULES
+
+    for rule in RULES:
+        registry.add(rule)
