@@ -10,8 +10,11 @@ import numpy as np
 import onnx
 import onnxruntime
 
+import ge.compiler
 from ge import ops
 from ge.graph import Format, Graph, TensorType, dims
+
+KERNELS = {"Atan2", "Bitcast", "GridSampler3D", "NonZero"}  # which tests/cpu leaves out
 
 
 def normal(*shape):
@@ -62,6 +65,7 @@ def build(type, inputs, attrs, *, sizes="static", outputs=1, formats=(), operand
 
 def run(type, /, *inputs, outputs=1, formats=(), **attrs):
     """The results, after checking inference with every degree of knowledge of the inputs."""
+    needs_native_run = ops.lookup(type).is_composite or type in KERNELS
     for sizes, operands in [
         ("unranked", "constant"),
         ("symbolic", "constant"),
@@ -75,8 +79,20 @@ def run(type, /, *inputs, outputs=1, formats=(), **attrs):
         for value, result in zip(node.outputs, results, strict=True):
             assert_described(value, result, known)
         assert not any(need.complaint(known) for need in node.requirements)
+        if needs_native_run and sizes != "unranked" and operands == "constant":
+            needs_native_run = not compiles_to(results, node, feeds)
     assert all(value.type.shape is not None for value in node.outputs)
     return results
+
+
+def compiles_to(expected, node, feeds):
+    """Check that the engines give what the evaluator does, and say whether all of it was native."""
+    model = ge.compiler.compile(node.graph, passes=[])
+    for result, right in zip(model.run(feeds), expected, strict=True):
+        assert (result.dtype, result.shape) == (right.dtype, right.shape)
+        tolerance = 1e-4 if right.dtype.itemsize > 2 else 1e-2
+        np.testing.assert_allclose(result.astype("c16"), right.astype("c16"), tolerance, tolerance)
+    return not model.summary()["host_nodes"]
 
 
 def assert_described(value, result, known):

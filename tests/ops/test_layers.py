@@ -202,5 +202,5 @@ def test_a_key_determines_stateless_numbers():
 def test_a_result_of_another_shape_than_inferred_is_an_error():
     q = np.ones((2, 2), "i1")
     node, feeds, _ = build("QuantBatchMatmulV3", [q, q[:, :1], [1.0, 2.0]], {"dtype": 0})
-    with pytest.raises(GeError, match=r"has shape \[2, 2\], but must be float32\[2, 1\]"):
+    with pytest.raises(GeError, match=r"gives float32\[2, 2\], where infer gives float32\[2, 1\]"):
         ops.evaluate(node.graph, feeds)

@@ -10,4 +10,12 @@ __all__: list[str] = []
 
 @hookimpl
 def ge_register_kernels() -> None:
-    from ge_cpu_kernels import _deformable, _roi_align, _scatters, _sorting, _suppression  # noqa: F401
+    from ge_cpu_kernels import (  # noqa: F401
+        _deformable,
+        _determinant,
+        _roi_align,
+        _scatters,
+        _search,
+        _sorting,
+        _suppression,
+    )

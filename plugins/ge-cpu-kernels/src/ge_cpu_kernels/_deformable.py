@@ -7,17 +7,17 @@ channels of its group, a vector at a time.
 import functools
 import math
 import operator
-from typing import Any
 
 import numpy as np
 
+from ge.ops import library
 from ge.ops.families import Window
 from ge_cpu_kernels._bilinear import corners, taps
 from ge_engine_cpu.language import Kernel, Plan, Tensor, Val, kernel_for
 
 
-@kernel_for("DeformableConv2D")
-def deformable_convolution(op: Any, plan: Plan) -> Tensor:
+@kernel_for(library.DeformableConv2D)
+def deformable_convolution(op: library.DeformableConv2D, plan: Plan) -> Tensor:
     batch, channel, *spatial = op.data_axes
     channels_last = [batch, *spatial, channel]
     x, offsets = (plan.input(value).transposed(channels_last) for value in (op.x, op.offsets))

@@ -8,10 +8,10 @@ import functools
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
+from ge.ops import library
 from ge_cpu_kernels._bilinear import Tap, corners, taps
 from ge_engine_cpu.language import (
     Kernel,
@@ -28,14 +28,14 @@ from ge_engine_cpu.language import (
 _MOST_SAMPLES = 2.0**20  # along one side of a bin; only a region far beyond any image needs more
 
 
-@kernel_for("ROIAlign")
-def roi_align(op: Any, plan: Plan) -> Tensor:
+@kernel_for(library.ROIAlign)
+def roi_align(op: library.ROIAlign, plan: Plan) -> Tensor:
     batch, channel, *spatial = op.data_axes
     channels_last = [batch, *spatial, channel]
     x, rois = plan.input(op.features).transposed(channels_last), plan.input(op.rois)
     images, height, width, channels = x.shape
     regions, columns = rois.shape
-    owners = None if columns == 5 else plan.input(op.rois_n)
+    owners = None if columns == 5 or op.rois_n is None else plan.input(op.rois_n)
     if not isinstance(columns, int) or (owners and owners.shape != (regions,)):
         raise NotImplementedError("its regions may not each have an image")
     result = plan.output(op.y, channels_last)
@@ -84,7 +84,9 @@ class _Side:
     pixels: Val  # of the image, along this axis
 
     @classmethod
-    def of(cls, k: Kernel, op: Any, first: Val, last: Val, bins: int, pixels: Val) -> "_Side":
+    def of(
+        cls, k: Kernel, op: library.ROIAlign, first: Val, last: Val, bins: int, pixels: Val
+    ) -> "_Side":
         aligned = op.roi_end_mode == 2
         length = (last + int(op.roi_end_mode == 1) - first) * op.spatial_scale
         step = (length if aligned else maximum(length, 1)) / bins

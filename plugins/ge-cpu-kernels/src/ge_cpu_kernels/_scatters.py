@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from ge.graph import Dim, dims
-from ge.ops import axis_of
+from ge.ops import axis_of, library
 from ge_engine_cpu.language import Kernel, Plan, Tensor, Val, kernel_for, maximum, minimum
 
 _Target: TypeAlias = Callable[[Kernel, Sequence[Val]], Sequence[Val]]
@@ -109,23 +109,25 @@ def _by_coordinates(
     return _scatter(plan, y, updates, target, reduction, slice_axes=len(y.shape) - depth)
 
 
-@kernel_for("ScatterElements")
-def scatter_elements(op: Any, plan: Plan) -> Tensor:
+@kernel_for(library.ScatterElements)
+def scatter_elements(op: library.ScatterElements, plan: Plan) -> Tensor:
     data, indices, updates = map(plan.input, (op.data, op.indices, op.updates))
     updates = updates.leading(indices.shape)  # inference has required that there are enough
     return _by_elements(plan, data, indices, updates, axis_of(op.axis, op.data.rank), op.reduction)
 
 
-@kernel_for("TensorScatterUpdate", "ScatterNdUpdate", "OnnxScatterND")
-def scatter_slices(op: Any, plan: Plan) -> Tensor:
-    data, indices, updates = map(plan.input, op.node.inputs)
+@kernel_for(library.TensorScatterUpdate, library.ScatterNdUpdate, library.OnnxScatterND)
+def scatter_slices(
+    op: library.TensorScatterUpdate | library.ScatterNdUpdate | library.OnnxScatterND, plan: Plan
+) -> Tensor:
+    data, indices, updates = map(plan.input, filter(None, op.node.inputs))
     return _by_coordinates(
         plan, plan.copy(data), indices, updates, getattr(op, "reduction", "none")
     )
 
 
-@kernel_for("ScatterNd")
-def scatter_into_zeros(op: Any, plan: Plan) -> Tensor:
+@kernel_for(library.ScatterNd)
+def scatter_into_zeros(op: library.ScatterNd, plan: Plan) -> Tensor:
     updates = plan.input(op.x)
     if op.shape.content is None:
         raise NotImplementedError("its shape is known only at run time")
@@ -133,8 +135,8 @@ def scatter_into_zeros(op: Any, plan: Plan) -> Tensor:
     return _by_coordinates(plan, zeros, plan.input(op.indices), updates, "add")
 
 
-@kernel_for("Scatter")
-def scatter_entries(op: Any, plan: Plan) -> Tensor:
+@kernel_for(library.Scatter)
+def scatter_entries(op: library.Scatter, plan: Plan) -> Tensor:
     data, indices, updates = map(plan.input, (op.var, op.indices, op.updates))
     axis, reduction = axis_of(op.axis, op.var.rank), op.reduce.replace("update", "none")
     if indices.shape == updates.shape:
@@ -159,8 +161,8 @@ def scatter_entries(op: Any, plan: Plan) -> Tensor:
     return _scatter(plan, plan.copy(data), updates, target, reduction, slice_axes=slice_axes)
 
 
-@kernel_for("InplaceIndexAdd")
-def index_add(op: Any, plan: Plan) -> Tensor:
+@kernel_for(library.InplaceIndexAdd)
+def index_add(op: library.InplaceIndexAdd, plan: Plan) -> Tensor:
     data, updates, axis = plan.input(op.var), plan.input(op.updates), axis_of(op.axis, op.var.rank)
     indices = plan.input(op.indices).reshaped([dims.product(op.indices.shape)])
     if updates.shape != (*data.shape[:axis], indices.size, *data.shape[axis + 1 :]):
@@ -175,8 +177,8 @@ def index_add(op: Any, plan: Plan) -> Tensor:
     return _scatter(plan, y, updates, target, "add", batch_axes=axis, slice_axes=slice_axes)
 
 
-@kernel_for("IndexPutV2")
-def index_put(op: Any, plan: Plan) -> Tensor:
+@kernel_for(library.IndexPutV2)
+def index_put(op: library.IndexPutV2, plan: Plan) -> Tensor:
     """NumPy's `x[indices] = value`, where the indexed axes are neighbours."""
     data, mask = plan.input(op.x), op.ints("indexed_sizes") or [1] * len(op.indices)
     taken = [axis for axis, flag in enumerate(mask) if flag]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ge.graph import Dim, dims
-from ge.ops import axis_of
+from ge.ops import axis_of, library
 from ge_engine_cpu.language import (
     Kernel,
     Plan,
@@ -37,8 +37,8 @@ def sort_key(x: Val) -> Val:
     return x.to(signed)
 
 
-@kernel_for("TopK", "TopKV2")
-def top_k(op: Any, plan: Plan) -> list[Tensor]:
+@kernel_for(library.TopK, library.TopKV2)
+def top_k(op: library.TopK | library.TopKV2, plan: Plan) -> list[Tensor]:
     axis = axis_of(op.dim, op.x.rank)
     if op.k.content is not None:
         return _smallest_keys(op, plan, axis, op.values.shape[axis], op.largest)
@@ -54,14 +54,19 @@ def top_k(op: Any, plan: Plan) -> list[Tensor]:
     return [result.truncated(axis, count) for result in results]
 
 
-@kernel_for("Sort")
-def sort(op: Any, plan: Plan) -> list[Tensor]:
+@kernel_for(library.Sort)
+def sort(op: library.Sort, plan: Plan) -> list[Tensor]:
     axis = axis_of(op.axis, op.x.rank)
     return _smallest_keys(op, plan, axis, op.x.shape[axis], op.descending)
 
 
 def _smallest_keys(
-    op: Any, plan: Plan, axis: int, most: Dim, descending: bool, count: Tensor | None = None
+    op: library.TopK | library.TopKV2 | library.Sort,
+    plan: Plan,
+    axis: int,
+    most: Dim,
+    descending: bool,
+    count: Tensor | None = None,
 ) -> list[Tensor]:
     """The first `most` elements in sorted order along `axis`, or `count`, and their indices.
 
@@ -207,8 +212,8 @@ class _Batches:
             left.value, right.value = a + step, b + (1 - step)
 
 
-@kernel_for("SearchSorted")
-def search_sorted(op: Any, plan: Plan) -> Tensor:
+@kernel_for(library.SearchSorted)
+def search_sorted(op: library.SearchSorted, plan: Plan) -> Tensor:
     """A binary search for each value."""
     sequence, values, out = (
         plan.input(op.sorted_sequence),

@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ge.graph import Dim, Value, dims
+from ge.ops import library
 from ge_cpu_kernels._sorting import sort_key
 from ge_engine_cpu.language import (
     Kernel,
@@ -153,14 +154,19 @@ def _room(limit: Value | None, boxes: Dim) -> Dim:
     return dims.minimum(boxes, min(max(limit.constant.item(), 0), 2**31))
 
 
-def _operands(op: Any, plan: Plan) -> tuple[Tensor, Tensor]:
+def _operands(
+    op: library.NonMaxSuppressionV3
+    | library.NonMaxSuppressionV6
+    | library.BatchMultiClassNonMaxSuppression,
+    plan: Plan,
+) -> tuple[Tensor, Tensor]:
     if np.float64 in (op.boxes.dtype, op.scores.dtype):
         raise NotImplementedError("it is in float64")
     return plan.input(op.boxes), plan.input(op.scores)
 
 
-@kernel_for("NonMaxSuppressionV3")
-def one_class(op: Any, plan: Plan) -> Tensor:
+@kernel_for(library.NonMaxSuppressionV3)
+def one_class(op: library.NonMaxSuppressionV3, plan: Plan) -> Tensor:
     boxes, scores = _operands(op, plan)
     problem = _Problem(
         scores=scores.reshaped([1, 1, scores.size]),
@@ -175,8 +181,8 @@ def one_class(op: Any, plan: Plan) -> Tensor:
     return kept.reshaped([problem.room]).truncated(0, counts)
 
 
-@kernel_for("NonMaxSuppressionV6")
-def every_class(op: Any, plan: Plan) -> Tensor:
+@kernel_for(library.NonMaxSuppressionV6)
+def every_class(op: library.NonMaxSuppressionV6, plan: Plan) -> Tensor:
     boxes, scores = _operands(op, plan)
 
     def corners(image: Val, kind: Val, box: Val) -> _Box:
@@ -210,11 +216,14 @@ def every_class(op: Any, plan: Plan) -> Tensor:
     return rows.truncated(0, total)
 
 
-@kernel_for("BatchMultiClassNonMaxSuppression")
-def best_of_all_classes(op: Any, plan: Plan) -> list[Tensor]:
+@kernel_for(library.BatchMultiClassNonMaxSuppression)
+def best_of_all_classes(op: library.BatchMultiClassNonMaxSuppression, plan: Plan) -> list[Tensor]:
     given_boxes, given_scores = _operands(op, plan)
     images, count, classes = given_scores.shape
-    window, valid = (value and plan.input(value) for value in (op.clip_window, op.num_valid_boxes))
+    window, valid = (
+        None if value is None else plan.input(value)
+        for value in (op.clip_window, op.num_valid_boxes)
+    )
     fits = given_boxes.shape in ((images, count, 1, 4), (images, count, classes, 4))
     if not fits or (window and window.shape != (images, 4)) or (valid and valid.shape != (images,)):
         raise NotImplementedError("its shapes may not fit each other")
@@ -222,7 +231,9 @@ def best_of_all_classes(op: Any, plan: Plan) -> list[Tensor]:
 
     def clipped(image: Val, kind: Val, box: Val) -> _Box:
         corners = [boxes[image, box, kind, n] for n in range(4)]
-        for n in range(4 if window else 0):
+        if window is None:
+            return corners
+        for n in range(4):
             low, high = (window[image, n % 2 + end].to(np.float32) for end in (0, 2))
             corners[n] = minimum(maximum(corners[n], low), high)
             if op.change_coordinate_frame:

@@ -26,7 +26,7 @@ from ge.ops._fields import (
     TypeSet,
 )
 from ge.ops._inference import infer_graph, infer_node, infer_where_possible
-from ge.ops._operator import LITERAL, Elementwise, Operator, keeps_meaning
+from ge.ops._operator import IMPLICIT, LITERAL, Elementwise, Operator, keeps_meaning
 from ge.ops._prototype import Prototype
 from ge.ops._registry import bind, find, lookup, operator, operators
 from ge.ops._rules import Rules
@@ -39,6 +39,7 @@ __all__ = [
     "BOOLS",
     "COMPLEX",
     "FLOATS",
+    "IMPLICIT",
     "INTEGERS",
     "LITERAL",
     "NUMBERS",

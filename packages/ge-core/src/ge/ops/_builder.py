@@ -262,11 +262,13 @@ class BaseBuilder(Generic[T]):
                 return self._add("GatherV2", flat, items.index(size), 0)
         if dims.symbol_name(size):
             raise Unknown(f"a tensor that shows the size {size}")
-        products = (
-            self._folded("Mul", [*map(self._factor, factors), *[scale] * (scale != 1)] or [1])
-            for scale, *factors in dims.to_json(size)
-        )
-        return self._folded("Add", [*products])
+        products = []
+        for term in dims.to_json(size):
+            factors = [*map(self._factor, term[1:])]
+            products.append(
+                self._folded("Mul", factors if factors and term[0] == 1 else [*factors, term[0]])
+            )
+        return self._folded("Add", products)
 
     def _factor(self, factor: Any) -> Value:
         if isinstance(factor, str):
@@ -275,9 +277,10 @@ class BaseBuilder(Generic[T]):
         operands = [self._size(dims.from_json(argument)) for argument in arguments]
         if function in _SIZE_FUNCTIONS:
             return self._folded(_SIZE_FUNCTIONS[function], operands)
-        if place := self.find_size(dims.from_json([[1, factor]])):
-            return self.value_of(self.size(*place))
-        raise Unknown(f"a tensor that shows the size {dims.from_json([[1, factor]])}")
+        stretched = self.value_of(np.False_)  # nothing reads it, so only its shape is computed
+        for operand in operands:
+            stretched = self._add("Expand", stretched, [operand])
+        return self.value_of(self.size(stretched, 0))
 
     def _folded(self, type: str, operands: Sequence[Any]) -> Value:
         return self.value_of(functools.reduce(functools.partial(self._add, type), operands))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -27,12 +28,17 @@ from ge.graph.dims import Unknown
 from ge.ops._builder import Builder
 from ge.ops._evaluator import OPERAND_FAULTS, Evaluator
 from ge.ops._inference import infer_graph, infer_node, is_small
-from ge.ops._operator import Operator
+from ge.ops._operator import IMPLICIT, Operator
 from ge.ops._registry import bind, lookup
 from ge.ops._term import Term
 from ge.ops._validation import misfits
 
 _DEEPEST = 32  # expansions within expansions
+_depth = ContextVar("the expansions that are being built", default=0)
+
+
+class _Endless(Exception):
+    """Passes through the nested expansions, so that only the outermost reports it."""
 
 
 def expansion(node: Node, *, again: Callable[[Node], bool] | None = None) -> Graph | None:
@@ -122,6 +128,9 @@ def build_expansion(op: Operator, arrays: Sequence[Any] | None = None) -> Graph:
         if (format := node.input_format(port)) is not Format.FORMAT_ND:
             value.node.label_output(0, format=format)
     twin = graph.add_copy(node, inputs)
+    if (depth := _depth.get()) == _DEEPEST:
+        raise _Endless
+    token = _depth.set(depth + 1)
     try:
         graph.set_outputs(_results(type(op)(twin), Builder(graph, node.name)))
         graph.remove_node(twin)
@@ -131,6 +140,12 @@ def build_expansion(op: Operator, arrays: Sequence[Any] | None = None) -> Graph:
             infer_graph(graph)
     except GeError as error:
         raise ValueError(f"in its expansion, {error}") from error
+    except _Endless:
+        if depth:
+            raise
+        raise ValueError("it expands to itself without end") from None
+    finally:
+        _depth.reset(token)
     _fold_known_values(graph)
     return graph
 
@@ -209,7 +224,10 @@ def _results(op: Operator, builder: Builder) -> list[Value]:
     for result, wanted in zip(returned, declared, strict=True):
         if not isinstance(result, Term | Value | np.ndarray | np.generic):
             raise ValueError(f"expand must return what the builder made, not {result!r:.60}")
-        value = builder.term(result, None if wanted is UNINFERRED else wanted.dtype).value
+        given = builder.term(result)
+        value = (given if wanted is UNINFERRED else given.astype(wanted.dtype)).value
+        if value is not given.value:
+            value.node.set_attr(IMPLICIT, True)
         if value.node is node:
             raise ValueError("expand returned an output of the node itself")
         _check_shape(value, wanted)

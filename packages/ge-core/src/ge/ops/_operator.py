@@ -31,6 +31,9 @@ from ge.ops._prototype import Prototype
 LITERAL = "_literal"
 """The attribute of a `Const` that was written as a Python number, and so has no type of its own."""
 
+IMPLICIT = "_implicit"
+"""The attribute of a `Cast` that only narrows an expansion's result. It need not round."""
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -76,6 +79,8 @@ class Operator:
     """The inputs and attributes that `reference` covers only when left out, or at their default."""
     commutative: ClassVar[bool] = False
     """Its first two inputs may change places."""
+    moves_values: ClassVar[bool] = False
+    """Each element of its outputs is an element of an input, perhaps in another type."""
     why_not_native: ClassVar[str] = ""
     """Why no engine is expected to make native code for it, for the operator reference."""
     defining_methods: ClassVar[tuple[str, ...]] = ("reference", "expand")
@@ -313,7 +318,7 @@ class Operator:
     def call(self, method: Callable[..., Any], arrays: Sequence[Any], *leading: Any) -> Any:
         """Call a method whose parameters, after `leading`, are named as those of `reference`."""
         arguments = list(leading)
-        for name in _parameters(getattr(type(self), method.__name__))[len(leading) :]:
+        for name in _parameters(getattr(method, "__func__", method))[len(leading) :]:
             field = getattr(type(self), name, None)
             if name == "*":
                 arguments += arrays

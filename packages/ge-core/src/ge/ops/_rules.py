@@ -26,7 +26,7 @@ class Rules(Generic[R]):
     def __init__(self) -> None:
         self._rules: dict[Hashable, list[R]] = {}
 
-    def __call__(self, *keys: Hashable) -> Callable[[F], F]:
+    def __call__(self, *keys: Any) -> Callable[[F], F]:
         """A decorator that makes a function the rule for each of `keys`."""
 
         def register(rule: Any) -> Any:
@@ -36,7 +36,7 @@ class Rules(Generic[R]):
 
         return register
 
-    def add(self, key: Hashable, rule: R) -> None:
+    def add(self, key: Any, rule: R) -> None:
         """Add a rule, which is preferred to earlier ones for the same key."""
         self._rules.setdefault(key, []).insert(0, rule)
 

@@ -108,7 +108,7 @@ class Term:
         if spare < 0:
             raise ValueError(f"the index has more than the {self.rank} axes of {self.value}")
         items[items.index(...) : items.index(...) + 1] = [slice(None)] * spare
-        totals, starts, lengths, shape = iter(self.shape), [], [], list[Dim]()
+        totals, starts, lengths, shape = iter(self.shape), list[Dim](), list[Dim](), list[Dim]()
         for item in items:
             if item is None:
                 shape.append(1)

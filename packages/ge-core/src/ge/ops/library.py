@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ge.ops._library.decoding import *  # noqa: F403
     from ge.ops._library.devices import *  # noqa: F403
     from ge.ops._library.dynamic_recurrent import *  # noqa: F403
+    from ge.ops._library.einsum import *  # noqa: F403
     from ge.ops._library.functions import *  # noqa: F403
     from ge.ops._library.gathers import *  # noqa: F403
     from ge.ops._library.joins import *  # noqa: F403

@@ -25,10 +25,6 @@ from ge.graph.dims import Unknown
 _LENGTHS = (16, 64, 256, 1024, 16000)  # tried in turn for sizes other than the batch
 _SMALLEST_IMAGE = 64  # most vision models halve it five times
 
-_MOVES_VALUES = (  # how the names of such operators start
-    *("Cast", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Expand", "BroadcastTo"),
-    *("Tile", "Transpose", "Slice", "StridedSlice", "Split", "Gather", "Concat"),
-)
 _INDEX_PORTS = ("indices", "index")
 
 
@@ -186,10 +182,17 @@ def _index_bound(value: Value, sizes: Mapping[str, int]) -> int | None:
                     if 0 <= (index := port - len(node.inputs) + len(inner)) < len(inner):
                         pending.append((inner[index], unchanged))
             elif node.type not in ("Shape", "Size"):
-                keeps = node.type.startswith(_MOVES_VALUES)
+                keeps = _moves_values(node)
                 results = (result for result in node.outputs if is_integer(result.dtype))
                 pending += ((result, unchanged and keeps) for result in results)
     return min(bounds, default=None)
+
+
+def _moves_values(node: Node) -> bool:
+    from ge import ops
+
+    declared = ops.find(node.type)
+    return declared is not None and declared.moves_values
 
 
 def _indexed_extent(node: Node, port: int, sizes: Mapping[str, int]) -> int | None:

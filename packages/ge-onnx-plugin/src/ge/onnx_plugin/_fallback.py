@@ -21,6 +21,8 @@ class OnnxReference(Operator):
     and shape of each output.
     """
 
+    why_not_native = "It stands for an ONNX node that has no converter."
+
     pure = False  # what it carries may be random, and folding it would hide it from reports
 
     inputs = DynamicInput(mixed=True)

@@ -14,6 +14,7 @@ from ge.custom_op._kernels import OpBackend, OpImplDescriptor
 from ge.custom_op._prototypes import REQUIRED, OpProtoDescriptor
 from ge.custom_op._sizes import SizeTracer
 from ge.graph import Array, TensorType, Value, to_data_type, to_dtype
+from ge.graph.dims import Unknown
 from ge.hooks import describe_exception
 from ge.runtime import TensorDesc
 
@@ -28,10 +29,13 @@ class CustomOperator(ops.Operator):
     pure = False  # a kernel may draw, count or log: it is neither folded nor merged
 
     def infer_types(self) -> Sequence[TensorType]:
+        return self.declared_types()
+
+    def declared_types(self) -> Sequence[TensorType]:
         return self._infer([None if v is None else _tensor_type(v) for v in self.node.inputs])
 
     def refusal(self) -> str | None:
-        if self.node.type in kernels:
+        if self.node.type in kernels or self.is_composite:
             return None
         if self.overridden is not None:
             return self.overridden(self.node).refusal()
@@ -42,6 +46,8 @@ class CustomOperator(ops.Operator):
         )
 
     def reference(self, *arrays: Array | None) -> Any:
+        if self.node.type not in kernels and self.is_composite:
+            return self._reference_by_expansion(*arrays)
         if self.node.type not in kernels and self.overridden is not None:
             built_in = self.overridden(self.node)
             return built_in.call(built_in.reference, arrays)
@@ -106,6 +112,25 @@ class CustomOperator(ops.Operator):
         return [field.select(self, by_port) for field in self.prototype.inputs]
 
 
+class CompositeCustomOperator(CustomOperator):
+    """One with an expansion. A Python kernel, if it has one too, is its reference."""
+
+    pure = True
+
+    @ops.keeps_meaning
+    def expand(self, op: ops.Builder, *terms: ops.Term | None) -> Any:
+        assert self.descriptor.expand is not None
+        attrs = {attr.name: getattr(self, attr.python_name) for attr in self.prototype.attrs}
+        with _blamed_on("expansion"):
+            returned = self.descriptor.expand(op, *self._by_input(terms), **attrs)
+        groups = returned if self.descriptor.returns_tuple else [returned]
+        return [
+            term
+            for group in groups
+            for term in (group if isinstance(group, list | tuple) else [group])
+        ]
+
+
 def declare(descriptor: OpProtoDescriptor) -> None:
     """Fields get Python names of our own, since the user's could be those of `Operator`."""
     inputs = {name: _input_field(name, kind) for name, kind in descriptor.inputs.items()}
@@ -123,7 +148,8 @@ def declare(descriptor: OpProtoDescriptor) -> None:
         "has_effects": not outputs,
         **{f"field_{n}": field for n, field in enumerate([*inputs.values(), *attrs, *outputs])},
     }
-    ops.operator(type(descriptor.op_type, (CustomOperator,), members))
+    base = CustomOperator if descriptor.expand is None else CompositeCustomOperator
+    ops.operator(type(descriptor.op_type, (base,), members))
 
 
 def _input_field(name: str, kind: str) -> ops.InputField[Any]:
@@ -166,7 +192,7 @@ def _blamed_on(part: str) -> Iterator[None]:
     """The evaluator and inference add the node's name to a `ValueError`."""
     try:
         yield
-    except MemoryError:
+    except (MemoryError, Unknown):
         raise
     except Exception as error:
         raise ValueError(f"its {part} raised {describe_exception(error)}") from error

@@ -28,6 +28,7 @@ class OpProtoDescriptor:
     returns_tuple: bool
     aliases: dict[int, str]  # for each output that is an input changed in place, that input
     infer: Callable[..., Any] = field(repr=False)
+    expand: Callable[..., Any] | None = field(default=None, repr=False)
 
 
 def read_prototype(function: Any, op_type: str, mutates_args: Any) -> OpProtoDescriptor:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from ge import ops
@@ -15,17 +16,25 @@ C = TypeVar("C", bound=type)
 
 
 def register_op(
-    *, op_type: str, mutates_args: Sequence[str] | Sequence[tuple[str, int]] = ()
+    *,
+    op_type: str,
+    mutates_args: Sequence[str] | Sequence[tuple[str, int]] = (),
+    expand: Callable[..., Any] | None = None,
 ) -> Callable[[F], F]:
     """Declare an operator by a function whose signature is its prototype, and body its inference.
 
     `mutates_args` names the inputs that the kernel changes in place, each of which is then an
     output: in the order of the outputs, or as `(name, output_index)` pairs.
+
+    `expand(op, *inputs, **attributes)` says what the operator is made of, as `Operator.expand`
+    does. The operator is then native, exports, and needs no kernel.
     """
     _check_op_type(op_type)
+    if expand is not None and not callable(expand):
+        raise TypeError(f"expand must be a function, not {expand!r}")
 
     def register(function: F) -> F:
-        prototype = read_prototype(function, op_type, mutates_args)
+        prototype = replace(read_prototype(function, op_type, mutates_args), expand=expand)
         if (earlier := prototype_of(op_type)) is None:
             for kernel in kernels.get(op_type, ()):
                 check_signature(kernel, prototype)

@@ -71,6 +71,10 @@ def expand_for(engines: Sequence[Engine], graph: Graph, carried: Mapping[Node, G
         _expand(node, lacks_kernel)
     for level in copy.walk():
         level.sort()
+    ops.infer_graph(copy)  # an expansion may spell its sizes otherwise than the node did
+    for node, original in _pairs(copy, graph):
+        if _EXPANDED_FROM in node.attrs:
+            node.requirements = (*original.requirements, *node.requirements)
     return Expanded(graph, copy)
 
 
@@ -117,7 +121,6 @@ def _replace(node: Node, body: Graph) -> list[Node]:
     body = body.clone()
     for part in body.nodes:
         part.set_attr(_EXPANDED_FROM, origin)
-        part.requirements = (*node.requirements, *part.requirements)
     return ops.expand_node(node, body) or []
 
 

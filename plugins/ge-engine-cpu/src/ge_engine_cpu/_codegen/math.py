@@ -116,15 +116,18 @@ def cos(x: Val) -> Val:
     return _wave("cos", x, phase=0.5)
 
 
-def library(name: str, x: Val) -> Val:
+def library(name: str, *operands: Val) -> Val:
     """A function of the C library, lane by lane."""
-    symbol = name + "f" * (x.dtype == F32)
-    if x.lanes == 1:
-        return x.f.call(symbol, [x], x.dtype)
-    result = x
-    for lane in range(x.lanes):
-        item = x.f.call(symbol, [shuffle(x, x, [lane])], x.dtype)
-        result = x.f.value(f"insertelement {result}, {item}, i64 {lane}", x.dtype, x.lanes)
+    lanes = max(operand.lanes for operand in operands)
+    result, symbol = operands[0].splat(lanes), name + "f" * (operands[0].dtype == F32)
+    f, dtype = result.f, result.dtype
+    if lanes == 1:
+        return f.call(symbol, list(operands), dtype)
+    for lane in range(lanes):
+        item = f.call(
+            symbol, [x if x.lanes == 1 else shuffle(x, x, [lane]) for x in operands], dtype
+        )
+        result = f.value(f"insertelement {result}, {item}, i64 {lane}", dtype, lanes)
     return result
 
 

@@ -19,10 +19,11 @@ from ge_engine_cpu._tensors.views import View, merge_axes
 
 @dataclass(eq=False, kw_only=True)
 class RunningSum(Step):
-    """Along the last axis."""
+    """Along the last axis; or with `multiplies`, the running product."""
 
     x: View
     exclusive: bool
+    multiplies: bool = False
 
     takes_epilogue = False
 
@@ -37,10 +38,11 @@ class RunningSum(Step):
     def emit(self, k: Kernel) -> None:
         last = self.out.rank - 1
         for task in k.tasks(merge_axes(range(last), [self.out, self.x])):
-            total = Variable(k.constant(0, in_registers(self.x.dtype)))
+            total = Variable(k.constant(int(self.multiplies), in_registers(self.x.dtype)))
             for place in k.range(0, k.size(self.x.shape[last])):
                 site, before = Site(k, {**task, last: place}), total.value
-                total.value = before + site.load(self.x)
+                item = site.load(self.x)
+                total.value = before * item if self.multiplies else before + item
                 site.store(self.out, before if self.exclusive else total.value)
 
 
@@ -148,6 +150,13 @@ class Recurrence(Step):
             with k.when(running):
                 for state, value in zip(states, new, strict=True):
                     (state + start).store(value, mask)
+
+
+class Rnn(Recurrence):
+    gates = 1
+
+    def cell(self, given: list[Val], recalled: list[Val], states: list[Val]) -> list[Val]:
+        return [tanh(self.clipped(given[0] + recalled[0]))]
 
 
 class Lstm(Recurrence):

@@ -142,6 +142,13 @@ class Lowering:
         return table if value.dtype == I64 else self.copy(table, dtype=value.dtype)
 
 
+def stored_as(value: Value) -> tuple[DType, Dims]:
+    """The type and shape of a value's view. Complex numbers are pairs along a last axis."""
+    if value.dtype.kind == "c":
+        return np.dtype(f"f{value.dtype.itemsize // 2}"), (*value.shape, 2)
+    return value.dtype, value.shape
+
+
 def is_fixed(view: View) -> bool:
     """Whether its elements are known at compile time."""
     return isinstance(view.buffer, Fixed) and not dims.symbols(

@@ -1,10 +1,9 @@
 """Reading at indexes that come from the data, each of which is checked."""
 
 import functools
-from typing import Any
 
 from ge.graph import dims
-from ge.ops import axis_of
+from ge.ops import Operator, axis_of, library
 from ge.ops.families import Gathers
 from ge_engine_cpu._codegen.values import I64, Val
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
@@ -37,15 +36,15 @@ def _gather(lowering: Lowering, op: Gathers) -> View:
     return lowering.write(View.temporary(x.dtype, shape, x.order if added == 1 else None), found)
 
 
-@lowers("GatherElements")
-def _gather_elements(lowering: Lowering, op: Any) -> View:
+@lowers(library.GatherElements)
+def _gather_elements(lowering: Lowering, op: library.GatherElements) -> View:
     x, shape, axis = lowering.view(op.x), op.y.shape, axis_of(op.dim, op.x.rank)
     index = Checked(cast(lowering.formula(op.index, shape), I64), x.shape[axis], str(op.node), True)
     return lowering.write(View.temporary(x.dtype, shape), look_up(x, axis, index, shape))
 
 
-@lowers("GatherNd")
-def _gather_by_coordinates(lowering: Lowering, op: Any) -> View:
+@lowers(library.GatherNd)
+def _gather_by_coordinates(lowering: Lowering, op: library.GatherNd) -> View:
     x, indices, shape = lowering.view(op.x), lowering.view(op.indices), op.y.shape
     last, depth = indices.rank - 1, indices.shape[-1]
     if not isinstance(depth, int) or depth == 0:
@@ -57,8 +56,8 @@ def _gather_by_coordinates(lowering: Lowering, op: Any) -> View:
     return _read_at(lowering, x.permuted(range(depth, x.rank)).broadcast(shape), offsets)
 
 
-@lowers("IndexByTensor")
-def _index(lowering: Lowering, op: Any) -> View:
+@lowers(library.IndexByTensor)
+def _index(lowering: Lowering, op: library.IndexByTensor) -> View:
     x, shape = lowering.view(op.x), op.y.shape
     taken = [axis for axis, flag in enumerate(op.indices_mask or [1] * len(op.indices)) if flag]
     if len(taken) != len(op.indices) or not taken or any(v.dtype == bool for v in op.indices):
@@ -79,6 +78,6 @@ def _read_at(lowering: Lowering, rest: View, offsets: list[Formula]) -> View:
     return lowering.write(View.temporary(rest.dtype, rest.shape), Lookup(rest, total))
 
 
-def _offset(op: Any, index: Formula, x: View, axis: int, counts_back: bool) -> Formula:
+def _offset(op: Operator, index: Formula, x: View, axis: int, counts_back: bool) -> Formula:
     checked = Checked(cast(index, I64), x.shape[axis], str(op.node), counts_back)
     return apply(Val.__mul__, checked, Size(x.strides[axis]))

@@ -1,10 +1,9 @@
 """Operators that move data. Most become views; the rest become copies that fusion often removes."""
 
 import functools
-from typing import Any
 
 from ge.graph import Dim, Dims, dims
-from ge.ops import axes_of, axis_of
+from ge.ops import axes_of, axis_of, library
 from ge.ops.families import (
     Broadcasts,
     Concats,
@@ -73,8 +72,8 @@ def _split(lowering: Lowering, op: Splits) -> list[View]:
     return parts
 
 
-@lowers("Unpack")
-def _unpack(lowering: Lowering, op: Any) -> list[View]:
+@lowers(library.Unpack)
+def _unpack(lowering: Lowering, op: library.Unpack) -> list[View]:
     x, axis = lowering.view(op.x), axis_of(op.axis, op.x.rank)
     return [x.sliced(axis, number, 1).with_axes(axis) for number in range(op.num)]
 
@@ -102,8 +101,8 @@ def _concat(lowering: Lowering, op: Concats) -> View:
     return _joined(lowering, parts, op.joined_axis, op.node.shape, fullest(given))
 
 
-@lowers("Pack")
-def _pack(lowering: Lowering, op: Any) -> View:
+@lowers(library.Pack)
+def _pack(lowering: Lowering, op: library.Pack) -> View:
     shape, axis = op.y.shape, axis_of(op.axis, op.y.rank)
     others = [other for other in range(len(shape)) if other != axis]
     one = (*shape[:axis], 1, *shape[axis + 1 :])
@@ -160,39 +159,28 @@ def _repeated_index(mode: str, place: Val, before: Val, size: Val) -> Val:
     return select(index < size, index, period - index - int(mode == "symmetric"))
 
 
-@lowers("Range")
-def _range(lowering: Lowering, op: Any) -> View:
+@lowers(library.Range)
+def _range(lowering: Lowering, op: library.Range) -> View:
     shape, dtype = op.y.shape, op.y.dtype
     start, delta = lowering.scalar(op.start, shape), lowering.scalar(op.delta, shape)
     steps = cast(position(shape, 0), in_registers(dtype))
     return lowering.compute(apply(lambda a, n, d: a + n * d, start, steps, delta), dtype, shape)
 
 
-@lowers("Tril", "Triu")
-def _triangle(lowering: Lowering, op: Any) -> View:
-    shape, sign = op.y.shape, 1 if op.node.type == "Triu" else -1
-
-    def keep(x: Val, row: Val, column: Val) -> Val:
-        return select((column - row) * sign >= op.diagonal * sign, x, 0)
-
-    places = (position(shape, len(shape) - back) for back in (2, 1))
-    return lowering.compute(apply(keep, lowering.formula(op.x, shape), *places), op.y.dtype, shape)
-
-
-@lowers("ReverseV2")
-def _reverse(lowering: Lowering, op: Any) -> View:
+@lowers(library.ReverseV2)
+def _reverse(lowering: Lowering, op: library.ReverseV2) -> View:
     x = lowering.view(op.x)
     for axis in axes_of(op.ints("axis"), x.rank):
         x = x.sliced(axis, x.shape[axis] - 1, x.shape[axis], -1)
     return x
 
 
-@lowers("DepthToSpace", "SpaceToDepth")
-def _blocks(lowering: Lowering, op: Any) -> View:
+@lowers(library.DepthToSpace, library.SpaceToDepth)
+def _blocks(lowering: Lowering, op: library.DepthToSpace | library.SpaceToDepth) -> View:
     """A copy between the two images, each seen as [batch, channel, y, row, x, column]."""
     x, axes, side = lowering.view(op.x), op.data_axes, op.block_size
     y = View.temporary(x.dtype, op.y.shape, [axes[0], *axes[2:], axes[1]])
-    spreads = op.node.type == "DepthToSpace"
+    spreads = isinstance(op, library.DepthToSpace)
     deep, wide = (v.permuted(axes) for v in (x, y)[:: 1 if spreads else -1])
     channels, height, width = wide.shape[1], *deep.shape[2:]
     wide = wide.split(3, width, side).split(2, height, side)

@@ -40,7 +40,7 @@ def _softmax(lowering: Lowering, op: Softmaxes) -> View:
 
 
 @lowers(LayerNorms, RmsNorm)
-def _layer_norm(lowering: Lowering, op: Any) -> View:
+def _layer_norm(lowering: Lowering, op: LayerNorms | RmsNorm) -> View:
     x = lowering.view(op.x)
     y = _standardized(
         lowering, x, range(op.first_axis, x.rank), op.epsilon, isinstance(op, LayerNorms)
@@ -49,7 +49,7 @@ def _layer_norm(lowering: Lowering, op: Any) -> View:
 
 
 @lowers(InstanceNorm, GroupNorms)
-def _group_norm(lowering: Lowering, op: Any) -> View:
+def _group_norm(lowering: Lowering, op: InstanceNorm | GroupNorms) -> View:
     x, axis = lowering.view(op.x), op.channel_axis
     groups = op.num_groups if isinstance(op, GroupNorms) else x.shape[axis]
     split = x.split(axis, groups, 1 if groups == x.shape[axis] else x.shape[axis] // groups)
@@ -108,7 +108,7 @@ def _inverse_deviation(variance: Formula, epsilon: float) -> Formula:
 
 def _affine(
     lowering: Lowering,
-    op: Any,
+    op: LayerNorms | RmsNorm | InstanceNorm | GroupNorms | BatchNorms,
     y: Formula,
     scale: Value | None,
     offset: Value | None,

@@ -78,7 +78,11 @@ def _without_tiles(lowering: Lowering, a: View, b: View, out: View, batch_rank: 
 
 
 def _matmul(
-    lowering: Lowering, op: Any, left: Value, right: Value, transposes: tuple[bool, bool]
+    lowering: Lowering,
+    op: MatrixProducts | GEMM,
+    left: Value,
+    right: Value,
+    transposes: tuple[bool, bool],
 ) -> View:
     """As `np.matmul` shapes it, in the precision of registers."""
     if left.dtype != op.y.dtype:

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from ge.graph import Value
+from ge.graph import Value, dims
+from ge.ops import library
 from ge_engine_cpu._codegen.values import F32, I64, Val
-from ge_engine_cpu._kernels.sequences import Gru, Lstm, Recurrence
+from ge_engine_cpu._kernels.sequences import Gru, Lstm, Recurrence, Rnn
 from ge_engine_cpu._kernels.tiles import Tile
 from ge_engine_cpu._lowering.context import Lowering, Unsupported, is_fixed
 from ge_engine_cpu._lowering.products import panels, product
@@ -13,32 +14,36 @@ from ge_engine_cpu._tensors.formulas import Checked, Load, Number, Size, apply, 
 from ge_engine_cpu._tensors.views import View
 
 
-@lowers("CommonLSTM")
-def _lstm(lowering: Lowering, op: Any) -> list[View]:
+@lowers(library.OnnxRNN)
+def _rnn(lowering: Lowering, op: library.OnnxRNN) -> list[View]:
+    return _recurrence(lowering, op, Rnn, [op.initial_h])
+
+
+@lowers(library.CommonLSTM)
+def _lstm(lowering: Lowering, op: library.CommonLSTM) -> list[View]:
     if op.input_forget or op.p is not None:
         raise Unsupported("its kernel has no peepholes and no input_forget")
     return _recurrence(lowering, op, Lstm, [op.initial_h, op.initial_c])
 
 
-@lowers("CommonGRU")
-def _gru(lowering: Lowering, op: Any) -> list[View]:
+@lowers(library.CommonGRU)
+def _gru(lowering: Lowering, op: library.CommonGRU) -> list[View]:
     if not op.linear_before_reset:
         raise Unsupported("its kernel needs linear_before_reset=1")
     return _recurrence(lowering, op, Gru, [op.initial_h])
 
 
 def _recurrence(
-    lowering: Lowering, op: Any, kind: type[Recurrence], initial: list[Value | None]
+    lowering: Lowering,
+    op: library.CommonLSTM | library.CommonGRU | library.OnnxRNN,
+    kind: type[Recurrence],
+    initial: list[Value | None],
 ) -> list[View]:
-    plain = [name.lower() for name in op.activations] in (
-        [],
-        [*op.usual_activations * op.directions],
-    )
+    usual = op.usual_activations * op.directions
+    plain = all(name.lower() == wanted for name, wanted in zip(op.activations, usual, strict=False))
     x, w, r = map(lowering.view, (op.x, op.w, op.r))
-    if not plain or x.dtype != F32 or not is_fixed(r):
-        raise Unsupported(
-            "its kernel needs float32, constant recurrent weights and the default activations"
-        )
+    if not plain or x.dtype != F32:
+        raise Unsupported("its kernel needs float32 and the default activations")
     steps, *state = op.y.shape
     directions, batch, hidden = state
     width = kind.gates * hidden
@@ -61,7 +66,7 @@ def _recurrence(
         kind(
             out=View.temporary(F32, (steps + len(initial), *state)),
             inputs=inputs,
-            weights=panels(r.permuted([0, 2, 1]), 1, tile, F32),
+            weights=_packed(lowering, r.permuted([0, 2, 1]), tile),
             tile=tile,
             bias=bias,
             first_states=firsts,
@@ -72,3 +77,13 @@ def _recurrence(
     )
     lasts = (out.sliced(0, steps + n, 1).with_axes(0) for n in range(len(initial)))
     return [out.sliced(0, 0, steps), *lasts]
+
+
+def _packed(lowering: Lowering, weights: View, tile: Tile) -> View:
+    """[direction, depth, column] as panels: at compile time if they are known, else in each run."""
+    if is_fixed(weights):
+        return panels(weights, 1, tile, F32)
+    count = dims.ceil_div(weights.shape[2], tile.width)
+    border = [(0, 0), (0, 0), (0, count * tile.width - weights.shape[2])]
+    padded = lowering.padded(weights, border, Number(0, F32), range(3))
+    return lowering.copy(padded.split(2, count, tile.width).permuted([0, 2, 1, 3]), dtype=F32)

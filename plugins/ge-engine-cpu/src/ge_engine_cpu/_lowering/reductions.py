@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ge.graph import Dims, DType, dims, is_float
-from ge.ops import axis_of
+from ge.ops import axis_of, library
 from ge.ops.families import AveragePools, MaxPools, Reductions, Window
 from ge_engine_cpu._codegen.narrow_floats import between_operators, in_registers
 from ge_engine_cpu._codegen.values import I64, Val, maximum, minimum, select
@@ -57,13 +57,11 @@ def _reduction(lowering: Lowering, op: Reductions) -> View:
     return lowering.reshaped(lowering.compute(Load(y), dtype, y.shape), op.y.shape)
 
 
-@lowers("ArgMaxV2", "ArgMaxD", "ArgMin")
-def _search(lowering: Lowering, op: Any) -> View:
+@lowers(library.ArgMaxV2, library.ArgMaxD, library.ArgMin)
+def _search(lowering: Lowering, op: library.ArgMaxV2 | library.ArgMaxD | library.ArgMin) -> View:
     """The extreme first, and then the first place that holds it."""
     x, axis = lowering.view(op.x), axis_of(op.integer("dimension"), op.x.rank)
-    if not dims.is_at_most(1, x.shape[axis]):
-        raise Unsupported
-    best = reduce(lowering, "min" if op.node.type == "ArgMin" else "max", Load(x), x.dtype, [axis])
+    best = reduce(lowering, op.kind, Load(x), x.dtype, [axis])
 
     def candidate(x: Val, best: Val, place: Val) -> Val:
         return select(x.equals(best) | x.differs(x), place, dims.MAX_SIZE)
@@ -73,8 +71,8 @@ def _search(lowering: Lowering, op: Any) -> View:
     return lowering.compute(Load(first), op.y.dtype, first.shape)
 
 
-@lowers("Cumsum")
-def _running_sum(lowering: Lowering, op: Any) -> View:
+@lowers(library.Cumsum, library.OnnxCumProd)
+def _running_sum(lowering: Lowering, op: library.Cumsum | library.OnnxCumProd) -> View:
     x, axis = lowering.view(op.x), axis_of(op.integer("axis"), op.x.rank)
     y = View.temporary(between_operators(x.dtype), x.shape, x.order)
     size, last = x.shape[axis], [*(other for other in range(x.rank) if other != axis), axis]
@@ -82,11 +80,12 @@ def _running_sum(lowering: Lowering, op: Any) -> View:
         (view.sliced(axis, size - 1, size, -1) if op.reverse else view).permuted(last)
         for view in (x, y)
     )
-    lowering.add(RunningSum(out=out, x=source, exclusive=op.exclusive))
+    multiplies = isinstance(op, library.OnnxCumProd)
+    lowering.add(RunningSum(out=out, x=source, exclusive=op.exclusive, multiplies=multiplies))
     return y
 
 
-@lowers(MaxPools, "MaxPoolWithArgmaxV1")
+@lowers(MaxPools, library.MaxPoolWithArgmaxV1)
 def _max_pool(lowering: Lowering, op: MaxPools) -> View:
     y = _pool(lowering, op, "max")
     return lowering.compute(Load(y), op.y.dtype, y.shape).unpermuted(channels_last(op.data_axes))
@@ -107,8 +106,8 @@ def _average_pool(lowering: Lowering, op: AveragePools) -> View:
     return mean.unpermuted(channels_last(op.data_axes))
 
 
-@lowers("AdaptiveAvgPool2d")
-def _adaptive_pool(lowering: Lowering, op: Any) -> View:
+@lowers(library.AdaptiveAvgPool2d)
+def _adaptive_pool(lowering: Lowering, op: library.AdaptiveAvgPool2d) -> View:
     """Where the cells are all of one size."""
     x, y, axes = lowering.view(op.x), op.y, list[int]()
     for axis in range(x.rank):

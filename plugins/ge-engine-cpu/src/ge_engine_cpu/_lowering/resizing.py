@@ -1,11 +1,11 @@
 """Resizing, one axis at a time. Places are computed in float64, to keep ties exact."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ge.graph import Dim, is_float
+from ge.ops import library
 from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.values import F64, I64, Val, intrinsic, maximum, minimum, select
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
@@ -47,8 +47,8 @@ class _Method:
         return near if offset in (0, 1) else (((d - 5.0) * d + 8.0) * d - 4.0) * a
 
 
-@lowers("Resize")
-def _resize(lowering: Lowering, op: Any) -> View:
+@lowers(library.Resize)
+def _resize(lowering: Lowering, op: library.Resize) -> View:
     method = _Method(op.mode, op.coordinate_transformation_mode, op.nearest_mode, op.cubic_coeff_a)
     if method.transform not in _TRANSFORMS or op.node.attrs.get("antialias") or op.exclude_outside:
         raise Unsupported("its kernel lacks antialias, exclude_outside or this coordinate mode")
@@ -56,9 +56,11 @@ def _resize(lowering: Lowering, op: Any) -> View:
     return _resized(lowering, op, method, scales or list(zip(op.y.shape, op.x.shape, strict=True)))
 
 
-@lowers("ResizeNearestNeighborV2", "ResizeBilinearV2")
-def _resize_image(lowering: Lowering, op: Any) -> View:
-    nearest = op.node.type == "ResizeNearestNeighborV2"
+@lowers(library.ResizeNearestNeighborV2, library.ResizeBilinearV2)
+def _resize_image(
+    lowering: Lowering, op: library.ResizeNearestNeighborV2 | library.ResizeBilinearV2
+) -> View:
+    nearest = isinstance(op, library.ResizeNearestNeighborV2)
     centred = "tf_half_pixel_for_nn" if nearest else "half_pixel"
     transform = (
         "align_corners" if op.align_corners else centred if op.half_pixel_centers else "asymmetric"
@@ -71,7 +73,12 @@ def _resize_image(lowering: Lowering, op: Any) -> View:
     return _resized(lowering, op, method, list(zip(op.y.shape, op.x.shape, strict=True)))
 
 
-def _resized(lowering: Lowering, op: Any, method: _Method, scales: list[tuple[Dim, Dim]]) -> View:
+def _resized(
+    lowering: Lowering,
+    op: library.Resize | library.ResizeNearestNeighborV2 | library.ResizeBilinearV2,
+    method: _Method,
+    scales: Sequence[tuple[Dim, Dim]],
+) -> View:
     x = lowering.view(op.x)
     if method.mode != "nearest" and not is_float(x.dtype):
         raise Unsupported("its kernel interpolates only floats")

@@ -15,7 +15,14 @@ from ge_engine_cpu._codegen.narrow_floats import BF16, between_operators
 from ge_engine_cpu._codegen.values import I64
 from ge_engine_cpu._kernels.step import Step
 from ge_engine_cpu._lowering.caches import caches_of
-from ge_engine_cpu._lowering.context import Lowering, Truncated, Unsupported, elements, is_fixed
+from ge_engine_cpu._lowering.context import (
+    Lowering,
+    Truncated,
+    Unsupported,
+    elements,
+    is_fixed,
+    stored_as,
+)
 from ge_engine_cpu._lowering.plugin_rules import plugin_rules
 from ge_engine_cpu._target import Target
 from ge_engine_cpu._tensors.buffers import Boundary, Fixed
@@ -34,9 +41,9 @@ _DTYPES = {
 rules = ops.Rules[Rule]()
 
 
-def lowers(*operators: type | str) -> Callable[[RuleT], RuleT]:
-    """Register a rule for operator classes and families. A string names a built-in class."""
-    return rules(*(getattr(library, key) if isinstance(key, str) else key for key in operators))
+def lowers(*operators: type[ops.Operator]) -> Callable[[RuleT], RuleT]:
+    """Register a rule for operator classes and families."""
+    return rules(*operators)
 
 
 def refusal(node: Node, target: Target) -> str | None:
@@ -46,10 +53,12 @@ def refusal(node: Node, target: Target) -> str | None:
     """
     if node.subgraphs:
         return "the host takes each branch or turn, and any engine the work inside"
+    takes_complex = ops.find(node.type) in (library.Bitcast, library.Shape, library.Size)
     for value in filter(None, (*node.inputs, *node.outputs)):
         if not isinstance(value.type, TensorType):
             return "it has no code for sequences and optionals"
-        if value.dtype not in _DTYPES:
+        is_pairs = takes_complex and value.dtype.kind == "c" and value.content is None
+        if value.dtype not in _DTYPES and not is_pairs:
             return f"it has no code for {dtype_name(value.dtype)}"
     if ops.has_effects(node):
         return "the operator has side effects"
@@ -59,7 +68,7 @@ def refusal(node: Node, target: Target) -> str | None:
     try:
         for value in filter(None, node.inputs):
             if value.content is None:
-                trial.views[value] = View.temporary(value.dtype, value.shape)
+                trial.views[value] = View.temporary(*stored_as(value))
         with tuning_for({}):
             _lower(trial, node)
     except Unsupported as error:
@@ -87,7 +96,7 @@ def lower_segment(lowering: Lowering, segment: Segment) -> tuple[list[Step], Res
 
     for number, value in enumerate(segment.inputs):
         if value.content is None:
-            lowering.views[value] = boundary(number, value.dtype, value.shape)
+            lowering.views[value] = boundary(number, *stored_as(value))
     numbers = {value: number for number, value in enumerate(segment.outputs)}
     arrays: dict[int, View] = {}
     caches = []
@@ -105,9 +114,11 @@ def lower_segment(lowering: Lowering, segment: Segment) -> tuple[list[Step], Res
         cut = _lower(lowering, node)
         for value in filter(numbers.__contains__, node.outputs):
             if value not in lowering.homes:
-                give(numbers[value], lowering.view(value), value.dtype)
+                give(numbers[value], lowering.view(value), stored_as(value)[0])
             elif lowering.view(value).buffer is not lowering.homes[value].buffer:
                 lowering.write(lowering.homes[value], Load(lowering.view(value)))
+            if value.dtype.kind == "c":  # the array to allocate for those pairs
+                arrays[numbers[value]] = View.temporary(value.dtype, value.shape)
             if value in cut:
                 give(len(numbers) + len(truncated), cut[value].size, I64)
                 truncated.append((numbers[value], cut[value].axis))
@@ -128,11 +139,11 @@ def _lower(lowering: Lowering, node: Node) -> dict[Value, Truncated]:
     cut = {}
     for value, result in zip(node.outputs, results, strict=False):
         view = result.view if isinstance(result, Truncated) else result
-        assert view.rank == value.rank, node
-        assert view.dtype in (value.dtype, between_operators(value.dtype)), node
+        dtype, shape = stored_as(value)
+        assert view.rank == len(shape) and view.dtype in (dtype, between_operators(dtype)), node
         if value not in unsized:
             # Inference may spell a size differently, having required the two spellings to be equal.
-            lowering.views[value] = view.resized(value.shape)
+            lowering.views[value] = view.resized(shape)
         elif isinstance(result, Truncated):
             lowering.views[value], cut[value] = view, result
         else:
@@ -166,7 +177,7 @@ def _precomputed(lowering: Lowering, node: Node) -> View | None:
     y, *others = node.outputs
     inputs = [lowering.view(value) if value else None for value in node.inputs]
     given = [view for view in inputs if view is not None]
-    if others or not all(map(is_fixed, given)):
+    if others or y.dtype.kind == "c" or not all(map(is_fixed, given)):
         return None
     size = dims.product(y.shape)
     if not dims.is_at_most(size, sum(view.footprint for view in given)):

@@ -2,10 +2,11 @@
 
 import functools
 import itertools
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias
 
 from ge.graph import dims
+from ge.ops import library
 from ge_engine_cpu._codegen.values import F32, I64, Val, intrinsic, maximum, minimum, select
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
 from ge_engine_cpu._lowering.rules import lowers
@@ -13,9 +14,11 @@ from ge_engine_cpu._lowering.windows import channels_last, image
 from ge_engine_cpu._tensors.formulas import Formula, Load, Lookup, Number, Size, apply, cast
 from ge_engine_cpu._tensors.views import View
 
+_GridSampler: TypeAlias = library.GridSampler2D | library.GridSampler3D
 
-@lowers("GridSampler2D")
-def _grid_sample(lowering: Lowering, op: Any) -> View:
+
+@lowers(library.GridSampler2D, library.GridSampler3D)
+def _grid_sample(lowering: Lowering, op: _GridSampler) -> View:
     """The result lies channels-last, so that a point's arithmetic serves whole vectors."""
     if op.interpolation_mode == "bicubic" or op.padding_mode == "reflection":
         raise Unsupported("its kernel has no bicubic mode and no reflection padding")
@@ -23,32 +26,34 @@ def _grid_sample(lowering: Lowering, op: Any) -> View:
         raise Unsupported("its kernel is for float32")
     axes = op.data_axes
     x, grid = image(lowering, lowering.view(op.x), axes), lowering.view(op.grid)
-    if not all(dims.is_at_most(1, size) for size in x.shape[1:3]):
+    source, last = x, x.rank - 1
+    if not all(dims.is_at_most(1, size) for size in x.shape[1:last]):
         # Where it may have no pixels, a border of zeros gives the reads somewhere to go.
-        source = lowering.padded(x, [(0, 0), (0, 1), (0, 1), (0, 0)], Number(0, F32), range(4))
-    else:
-        source = x
-    shape = (*grid.shape[:3], x.shape[3])
-    corner = source.permuted([0, 3]).resized((shape[0], shape[3])).placed([0, 3], shape)
-    rows, columns = (
-        [*_taps(op, Load(grid.sliced(3, 2 - axis, 1).broadcast(shape)), Size(x.shape[axis]))]
-        for axis in (1, 2)  # a grid has the width first
+        borders = [(0, 0), *[(0, 1)] * (last - 1), (0, 0)]
+        source = lowering.padded(x, borders, Number(0, F32), range(x.rank))
+    shape = (*grid.shape[:last], x.shape[last])
+    origin = source.permuted([0, last]).resized((shape[0], shape[last])).placed([0, last], shape)
+    coordinates = (grid.sliced(last, last - 1 - axis, 1) for axis in range(1, last))  # width first
+    taps = (
+        [*_taps(op, Load(coordinate.broadcast(shape)), Size(size))]
+        for coordinate, size in zip(coordinates, x.shape[1:last], strict=True)
     )
     terms = []
-    for (row, row_weight, has_row), (column, weight, has_column) in itertools.product(
-        rows, columns
-    ):
-        steps = map(Size, source.strides[1:3])
-        pixel = Lookup(
-            corner, apply(lambda y, x, down, across: y * down + x * across, row, column, *steps)
-        )
-        terms.append(apply(_share, pixel, row_weight, weight, has_row, has_column))
-    total = apply(lambda *terms: functools.reduce(Val.__add__, terms), *terms)
-    y = lowering.write(View.temporary(F32, shape), total)
+    for corner in itertools.product(*taps):
+        indexes, weights, insides = zip(*corner, strict=True)
+        steps = zip(indexes, map(Size, source.strides[1:last]), strict=True)
+        pixel = Lookup(origin, _folded(Val.__add__, (apply(Val.__mul__, *pair) for pair in steps)))
+        inside, weight = _folded(Val.__and__, insides), _folded(Val.__mul__, weights)
+        terms.append(apply(_share, pixel, inside, weight))
+    y = lowering.write(View.temporary(F32, shape), _folded(Val.__add__, terms))
     return y.unpermuted(channels_last(axes))
 
 
-def _taps(op: Any, coordinate: Formula, size: Formula) -> Iterator[tuple[Formula, ...]]:
+def _folded(combine: Callable[[Val, Val], Val], terms: Iterable[Formula]) -> Formula:
+    return apply(lambda *values: functools.reduce(combine, values), *terms)
+
+
+def _taps(op: _GridSampler, coordinate: Formula, size: Formula) -> Iterator[tuple[Formula, ...]]:
     """Along one axis: each neighbour's safe index, its weight, and whether it is in the image."""
 
     def place_of(coordinate: Val, size: Val) -> Val:
@@ -74,5 +79,5 @@ def _taps(op: Any, coordinate: Formula, size: Formula) -> Iterator[tuple[Formula
         )
 
 
-def _share(pixel: Val, row_weight: Val, weight: Val, has_row: Val, has_column: Val) -> Val:
-    return select(has_row & has_column, pixel, 0) * (row_weight * weight)
+def _share(pixel: Val, inside: Val, weight: Val) -> Val:
+    return select(inside, pixel, 0) * weight

@@ -1,19 +1,16 @@
 """Scaled dot-product attention, which the fused attention operators share."""
 
-from typing import Any
-
 import numpy as np
 
-from ge.graph import Array, Dims, Value
+from ge.graph import Dim, Dims, Value, dims, is_float
 from ge.ops import (
     Attr,
+    Builder,
     Input,
     Operator,
+    Term,
 )
-from ge.ops._library._layouts import (
-    along,
-)
-from ge.ops._library._numerics import affine
+from ge.ops._library._composing import along, positions
 
 LAYOUTS = ("BSH", "SBH", "BSND", "BNSD")
 _CAUSAL_FROM_START, _CAUSAL_FROM_END, _BAND = 2, 3, 4
@@ -60,57 +57,112 @@ class Attending(Operator):
         batch, steps = (self.query.shape[self.input_layout.index(axis)] for axis in "BS")
         return batch, self.num_heads, steps, width
 
-    def _heads(self, x: Array, count: int) -> Array:
+    def attend(
+        self,
+        op: Builder,
+        tensors: tuple[Term, Term, Term],
+        scale: float,
+        shift: Term | None,
+        mask: Term | None,
+        lengths: tuple[Term | None, Term | None] = (None, None),
+    ) -> tuple[Term, Term]:
+        """The result, and the scores [batch, head, step, key] with -inf where they are hidden.
+
+        A step that sees no key gives 0. What a key holds that no step sees has no effect.
+        """
+        dtype = tensors[0].dtype if is_float(tensors[0].dtype) else np.dtype(np.float32)
+        query = self._heads(tensors[0].astype(dtype), self.num_heads)
+        batch, heads, steps, width = query.shape
+        key, value = (
+            self._heads(x.astype(dtype), tensors[1].shape[-1] // width) for x in tensors[1:]
+        )
+        _, groups, keys, _ = key.shape
+        shift = None if shift is None else _over_scores(shift.astype(dtype), keys)
+        hidden = self._hidden(op, steps, keys, mask, *lengths)
+        is_triangle = hidden is not None and self._is_causal and steps == keys
+        hides_all = not is_triangle or shift is not None or any(n is not None for n in lengths)
+        if shift is not None:
+            hidden = _either(hidden, shift == -np.inf)
+
+        def grouped(x: Term) -> Term:
+            """[batch, group, head, ...]: the heads of a group share keys, which are not copied."""
+            entries, count, *rest = x.shape
+            parts = (1, 1) if count == 1 else (groups, heads // groups)
+            if steps == 1:  # the heads are then the rows of one product
+                return x.reshape(entries, parts[0], 1, parts[1], rest[1])
+            return x.reshape(entries, *parts, *rest)
+
+        value = value[:, :, None]
+        scores = op.BatchMatMul(grouped(query), key[:, :, None], adj_x2=True) * scale
+        scores = scores if shift is None else scores + grouped(shift)
+        if hidden is not None:
+            hidden = grouped(hidden)
+            scores = op.SelectV2(hidden, -np.inf, scores)
+        if hidden is not None and hides_all:  # a weight of 0 would not stop a NaN
+            unseen = op.ReduceAll(hidden, [2, 3], keep_dims=True).moveaxis(-1, -2)
+            y = op.SoftmaxV2(scores) @ op.SelectV2(unseen, 0, value)
+            y = op.SelectV2(op.ReduceAll(hidden, [-1], keep_dims=True), 0, y)
+        else:
+            y = op.SoftmaxV2(scores) @ value
+        y = y.reshape(batch, heads, steps, value.shape[-1])
+        return self._merged(y), scores.reshape(batch, heads, steps, keys)
+
+    @staticmethod
+    def statistics(op: Builder, scores: Term) -> tuple[Term, Term]:
+        """Each row's largest score, and its sum of `exp(score - largest)`."""
+        peak = scores.max(-1, keepdims=True)
+        powers = op.Exp(scores - op.SelectV2(peak == -np.inf, 0, peak))
+        return peak, powers.sum(-1, keepdims=True)
+
+    @property
+    def _is_causal(self) -> bool:
+        return getattr(self, "sparse_mode", 0) in (_CAUSAL_FROM_START, _CAUSAL_FROM_END)
+
+    def _heads(self, x: Term, count: Dim) -> Term:
         """`x` as BNSD."""
         if self.input_layout.endswith("H"):
             x = x.reshape(*x.shape[:2], count, x.shape[2] // count)
-        return x.transpose([*map(self.input_layout.replace("H", "ND").index, "BNSD")])
+        return x.transpose(*map(self.input_layout.replace("H", "ND").index, "BNSD"))
 
-    def _merged(self, y: Array) -> Array:
-        y = y.transpose([*map("BNSD".index, self.input_layout.replace("H", "ND"))])
+    def _merged(self, y: Term) -> Term:
+        y = y.transpose(*map("BNSD".index, self.input_layout.replace("H", "ND")))
         return y.reshape(*y.shape[:2], y.shape[2] * y.shape[3]) if "H" in self.input_layout else y
 
-    def _hidden(self, shape: tuple[int, ...], mask: Any, lengths: Any, key_lengths: Any) -> Array:
-        """Which keys each step may not see, to broadcast against the scores."""
-        steps, keys = np.arange(shape[2])[:, None], np.arange(shape[3])
-        lengths, key_lengths = (
-            size if given is None else along(given, 0, 4)
-            for given, size in zip((lengths, key_lengths), shape[2:], strict=True)
-        )
-        hidden = (steps >= lengths) | (keys >= key_lengths)
-        mode, ahead = getattr(self, "sparse_mode", 0), keys - steps - (key_lengths - lengths)
-        if mode in (_CAUSAL_FROM_START, _CAUSAL_FROM_END):
-            return hidden | (keys > steps if mode == _CAUSAL_FROM_START else ahead > 0)
+    def _hidden(
+        self,
+        op: Builder,
+        steps: Dim,
+        keys: Dim,
+        mask: Term | None,
+        lengths: Term | None,
+        key_lengths: Term | None,
+    ) -> Term | None:
+        """Which keys each step may not see, at rank 4; None if it sees all."""
+        step, key = positions(op, steps)[None, None, :, None], positions(op, keys)[None, None, None]
+        hidden, ends = None, list[Term | Dim]()
+        for place, given, size in ((step, lengths, steps), (key, key_lengths, keys)):
+            ends.append(size if given is None else along(given.astype(np.int64), 0, 4))
+            hidden = hidden if given is None else _either(hidden, place >= ends[-1])
+        mode, aligned = getattr(self, "sparse_mode", 0), step - ends[0] + ends[1]
+        if self._is_causal:
+            return _either(hidden, key > (step if mode == _CAUSAL_FROM_START else aligned))
         if mode == _BAND:
-            return (
-                hidden
-                | (ahead > self.integer("next_tokens"))
-                | (-ahead > self.integer("pre_tokens"))
-            )
+            after, before = self.integer("next_tokens"), self.integer("pre_tokens")
+            return _either(hidden, (key > aligned + after) | (key < aligned - before))
         if mask is None:
             return hidden
-        if mask.ndim == 2 and shape[2] == 1:  # one step: a row for each entry of the batch
-            mask = mask[:, None]
-        return hidden | (mask[:, None] if mask.ndim == 3 else mask).astype(bool)
+        if mask.rank == 2 and mask.shape[0] != steps:  # with one step, a row for each batch entry
+            rows = dims.minimum(mask.shape[0], steps)
+            mask = mask.reshape(mask.shape[0] // dims.maximum(rows, 1), rows, mask.shape[1])
+        mask = mask[:, None] if mask.rank == 3 else mask
+        return _either(hidden, _over_scores(mask.astype(bool), keys))
 
-    def attend(
-        self,
-        tensors: tuple[Array, Array, Array],
-        scale: float,
-        shift: Array | None,
-        mask: Array | None,
-        lengths: tuple[Array | None, Array | None] = (None, None),
-    ) -> tuple[Array, Array, Array]:
-        """The result; each row's largest score; and its sum of powers. With no key it gives 0."""
-        query = self._heads(tensors[0], self.num_heads)
-        shared = tensors[1].shape[-1] // query.shape[-1]
-        key, value = (self._heads(tensor, shared) for tensor in tensors[1:])
-        key, value = (x.repeat(query.shape[1] // x.shape[1], 1) for x in (key, value))
-        scores = affine(query @ key.swapaxes(2, 3) * scale, None, shift)
-        hidden = np.broadcast_to(self._hidden(scores.shape, mask, *lengths), scores.shape)
-        scores = np.where(hidden, -np.inf, scores)
-        value = np.where(hidden.all(2)[..., None], 0, value)  # a weight of 0 would not stop a NaN
-        peak = scores.max(-1, keepdims=True, initial=-np.inf)
-        powers = np.exp(scores - np.where(peak == -np.inf, 0, peak))
-        total = powers.sum(-1, keepdims=True)
-        return self._merged(powers / np.where(total == 0, 1, total) @ value), peak, total
+
+def _either(hidden: Term | None, more: Term) -> Term:
+    return more if hidden is None else hidden | more
+
+
+def _over_scores(x: Term, keys: Dim) -> Term:
+    """`x` at rank 4. A last size that varies is that of the keys, so that rows are contiguous."""
+    *leading, last = (1,) * (4 - x.rank) + x.shape
+    return x.reshape(*leading, last if isinstance(last, int) else keys)

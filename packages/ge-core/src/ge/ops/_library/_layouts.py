@@ -29,6 +29,11 @@ def image_axes(op: Operator, rank: int, port: int = 0) -> tuple[int, ...]:
     return (0, rank - 1, *range(1, rank - 1)) if last else tuple(range(rank))
 
 
+def image_format(axes: Sequence[int]) -> Format:
+    """The format that makes `image_axes` give `axes`."""
+    return Format.FORMAT_NCHW if axes[1] == 1 else Format.FORMAT_NHWC
+
+
 def names_channels_last(data_format: str) -> bool:
     if data_format not in ("NCHW", "NCDHW", "ND", "NHWC", "NDHWC"):
         raise ValueError(f"data_format {data_format!r} is none of NCHW, NHWC, NCDHW and NDHWC")

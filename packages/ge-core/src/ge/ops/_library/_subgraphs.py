@@ -28,6 +28,8 @@ from ge.ops._inference import is_small
 class Calls(Operator):
     """The family of operators that run subgraphs on their dynamic input, the `arguments`."""
 
+    why_not_native = "The host takes each branch or turn; the nodes inside are native."
+
     arguments: DynamicInput
 
     def parameter_index(self, parameter: Value) -> int:

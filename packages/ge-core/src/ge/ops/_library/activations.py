@@ -9,14 +9,16 @@ from ge.ops import (
     FLOATS,
     REALS,
     Attr,
+    Builder,
     Elementwise,
     Input,
     Operator,
     OptionalInput,
     Output,
-    axis_of,
+    Term,
     operator,
 )
+from ge.ops._library._composing import as_floats
 from ge.ops._library._elementwise import FloatUnary, RealUnary
 from ge.ops._library._layouts import (
     image_axes,
@@ -100,8 +102,8 @@ class Elu(FloatUnary):
 class Selu(FloatUnary):
     """`Elu` with the self-normalising constants."""
 
-    def reference(self, x: Array) -> Array:
-        return 1.0507009873554805 * np.where(x > 0, x, 1.6732632423543772 * np.expm1(x))
+    def expand(self, op: Builder, x: Term) -> Term:
+        return op.Elu(x, alpha=1.6732632423543772, scale=1.0507009873554805)
 
 
 @operator
@@ -112,8 +114,8 @@ class Celu(FloatUnary):
     alpha2 = Attr(float, default=1.0)
     alpha3 = Attr(float, default=1.0)
 
-    def reference(self, x: Array) -> Array:
-        return np.where(x > 0, self.alpha3 * x, self.alpha1 * np.expm1(x / self.alpha2))
+    def expand(self, op: Builder, x: Term) -> Term:
+        return op.SelectV2(x > 0, self.alpha3 * x, self.alpha1 * op.Expm1(x / self.alpha2))
 
 
 @operator
@@ -122,8 +124,8 @@ class CeluV2(FloatUnary):
 
     alpha = Attr(float, default=1.0)
 
-    def reference(self, x: Array) -> Array:
-        return np.where(x > 0, x, self.alpha * np.expm1(x / self.alpha))
+    def expand(self, op: Builder, x: Term) -> Term:
+        return op.SelectV2(x > 0, x, self.alpha * op.Expm1(x / self.alpha))
 
 
 @operator
@@ -148,8 +150,8 @@ class GeluV2(FloatUnary):
 class FastGelu(FloatUnary):
     """`x * sigmoid(1.702 * x)`."""
 
-    def reference(self, x: Array) -> Array:
-        return x * sigmoid(1.702 * x)
+    def expand(self, op: Builder, x: Term) -> Term:
+        return op.Swish(x, scale=1.702)
 
 
 @operator
@@ -164,8 +166,8 @@ class Sigmoid(FloatUnary):
 class LogSigmoid(FloatUnary):
     """`log(sigmoid(x))`."""
 
-    def reference(self, x: Array) -> Array:
-        return -softplus(-x)
+    def expand(self, op: Builder, x: Term) -> Term:
+        return -op.Softplus(-x)
 
 
 @operator
@@ -203,8 +205,8 @@ class Swish(FloatUnary):
 class Mish(FloatUnary):
     """`x * tanh(softplus(x))`."""
 
-    def reference(self, x: Array) -> Array:
-        return x * np.tanh(softplus(x))
+    def expand(self, op: Builder, x: Term) -> Term:
+        return x * op.Tanh(op.Softplus(x))
 
 
 @operator
@@ -222,16 +224,17 @@ class SoftplusV2(FloatUnary):
     beta = Attr(float, default=1.0)
     threshold = Attr(float, default=20.0)
 
-    def reference(self, x: Array) -> Array:
-        return np.where(self.beta * x > self.threshold, x, softplus(self.beta * x) / self.beta)
+    def expand(self, op: Builder, x: Term) -> Term:
+        scaled = self.beta * x
+        return op.SelectV2(scaled > self.threshold, x, op.Softplus(scaled) / self.beta)
 
 
 @operator
 class Softsign(FloatUnary):
     """`x / (1 + abs(x))`."""
 
-    def reference(self, x: Array) -> Array:
-        return x / (1 + np.abs(x))
+    def expand(self, op: Builder, x: Term) -> Term:
+        return x / (1 + abs(x))
 
 
 @operator
@@ -240,8 +243,8 @@ class Threshold(RealUnary):
 
     threshold = Attr(float, default=0.0)
 
-    def reference(self, x: Array) -> Array:
-        return x > self.threshold
+    def expand(self, op: Builder, x: Term) -> Term:
+        return as_floats(x) > self.threshold
 
 
 @operator
@@ -253,8 +256,8 @@ class ThresholdV2(Elementwise):
     value = OptionalInput(like=x)
     y = Output(like=x)
 
-    def reference(self, x: Array, threshold: Array, value: Array | None) -> Array:
-        return np.where(x > threshold, x, 0 if value is None else value)
+    def expand(self, op: Builder, x: Term, threshold: Term, value: Term | None) -> Term:
+        return op.SelectV2(x > threshold, x, 0 if value is None else value)
 
 
 @operator
@@ -263,8 +266,8 @@ class ThresholdedRelu(FloatUnary):
 
     alpha = Attr(float, default=1.0)
 
-    def reference(self, x: Array) -> Array:
-        return np.where(x > self.alpha, x, 0)
+    def expand(self, op: Builder, x: Term) -> Term:
+        return op.SelectV2(x > self.alpha, x, 0)
 
 
 @operator
@@ -276,9 +279,10 @@ class Shrink(Elementwise):
     bias = Attr(float, default=0.0)
     output_y = Output(like=input_x)
 
-    def reference(self, input_x: Array) -> Array:
-        above = np.where(input_x > self.lambd, input_x - self.bias, 0)
-        return np.where(input_x < -self.lambd, input_x + self.bias, above)
+    def expand(self, op: Builder, input_x: Term) -> Term:
+        x = as_floats(input_x)
+        above = op.SelectV2(x > self.lambd, x - self.bias, 0)
+        return op.SelectV2(x < -self.lambd, x + self.bias, above)
 
 
 class _Gates(Operator):
@@ -290,28 +294,23 @@ class _Gates(Operator):
     dim = Attr(int, default=-1)
     y = Output(like=x)
 
-    def infer(self) -> Dims:
-        shape, axis = self.x.shape, axis_of(self.dim, self.x.rank)
-        self.same(shape[axis] % 2, 0, f"axis {axis} must have an even length")
-        return (*shape[:axis], shape[axis] // 2, *shape[axis + 1 :])
-
 
 @operator
 class GLU(_Gates):
     """`first * sigmoid(second)`, of the halves of `x` along `dim`."""
 
-    def reference(self, x: Array) -> Array:
-        first, second = np.split(x, 2, self.dim)
-        return first * sigmoid(second)
+    def expand(self, op: Builder, x: Term) -> Term:
+        first, second = x.split(2, self.dim)
+        return first * op.Sigmoid(second)
 
 
 @operator
 class SwiGlu(_Gates):
     """`silu(first) * second`, of the halves of `x` along `dim`."""
 
-    def reference(self, x: Array) -> Array:
-        first, second = np.split(x, 2, self.dim)
-        return first * sigmoid(first) * second
+    def expand(self, op: Builder, x: Term) -> Term:
+        first, second = x.split(2, self.dim)
+        return op.Swish(first) * second
 
 
 @operator
@@ -322,7 +321,7 @@ class GeGluV2(_Gates):
     activate_left = Attr(bool, default=False)
     activated = Output(like=_Gates.x, name="gelu")
 
-    def reference(self, x: Array) -> tuple[Array, Array]:
-        plain, gate = np.split(x, 2, self.dim)[:: -1 if self.activate_left else 1]
-        gate = gelu(gate, bool(self.approximate))
+    def expand(self, op: Builder, x: Term) -> tuple[Term, ...]:
+        plain, gate = x.split(2, self.dim)[:: -1 if self.activate_left else 1]
+        gate = op.GeluV2(gate, approximate="tanh" if self.approximate else "none")
         return plain * gate, gate

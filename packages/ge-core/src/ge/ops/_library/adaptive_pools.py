@@ -1,29 +1,25 @@
 """Pools that choose their own windows, or that tell where each maximum was."""
 
-import math
-
 import numpy as np
 
-from ge.graph import Array, Dims
+from ge.graph import Dims
 from ge.ops import (
     FLOATS,
     Attr,
+    Builder,
     Input,
     Operator,
     Output,
+    Term,
     axes_of,
     operator,
 )
+from ge.ops._library._composing import along
 from ge.ops._library._layouts import (
     image_axes,
     picked,
-    restored,
 )
-from ge.ops._library._numerics import (
-    extremes,
-    integers,
-    mean,
-)
+from ge.ops._library._taps import adaptive_taps, gathered, maxima_and_places
 from ge.ops._library._windows import Window
 from ge.ops._library.pools import Pools
 
@@ -44,20 +40,8 @@ class _WithArgmax(Pools):
         kernel, strides, dilations, pads = (self._spatial(values, len(sizes)) for values in given)
         return Window(kernel, strides, dilations, tuple((pad, pad) for pad in pads))
 
-    def reference(self, x: Array) -> tuple[Array, ...]:
-        axes = image_axes(self, x.ndim)
-        x = x.transpose(axes)
-        sizes = x.shape[2:]
-        window = self.window_over(sizes)
-        counts = self.positions(window, sizes)
-        flat = (*counts, math.prod(integers(window.kernel)))
-        values = window.slide(x, counts, extremes(x.dtype)[0]).reshape(*x.shape[:2], *flat)
-        numbers = np.arange(math.prod(sizes)).reshape(1, 1, *sizes)
-        places = window.slide(numbers, counts, -1).reshape(1, 1, *flat)
-        y = values.max(-1, keepdims=True)
-        winners = ((values == y) | (values != values)) & (places >= 0)
-        argmax = np.take_along_axis(places, winners.argmax(-1, keepdims=True), -1)
-        return restored(y[..., 0], axes), restored(argmax[..., 0], axes)
+    def expand(self, op: Builder, x: Term) -> tuple[Term, ...]:
+        return self.maxima_and_places(op, x)
 
 
 @operator
@@ -114,19 +98,15 @@ class _Adaptive(Operator):
         return self.non_negative(shape)
 
 
-def _bins(size: int, count: int) -> list[slice]:
-    return [slice(i * size // count, -(-(i + 1) * size // count)) for i in range(count)]
-
-
 @operator
 class AdaptiveAvgPool2d(_Adaptive):
     """The mean of each cell of an `output_size` grid over the image."""
 
-    def reference(self, x: Array) -> Array:
-        for axis, count in zip(self._plane(x.ndim), self._counts, strict=True):
-            rows = np.moveaxis(x, axis, 0)
-            means = [mean(rows[part], (0,)) for part in _bins(len(rows), count)]
-            x = np.moveaxis(np.concatenate([rows[:0], *means]), 0, axis)
+    def expand(self, op: Builder, x: Term) -> Term:
+        for axis, count in zip(self._plane(x.rank), self._counts, strict=True):
+            taps = adaptive_taps(op, x.shape[axis], count)
+            sizes = along(taps.counts.astype(x.dtype).sum(1), axis, x.rank)
+            x = gathered(op, x, axis, taps, 0).sum(axis + 1) / sizes
         return x
 
 
@@ -136,15 +116,7 @@ class AdaptiveMaxPool2d(_Adaptive):
 
     argmax = Output(dtype=np.int64)
 
-    def reference(self, x: Array) -> tuple[Array, ...]:
-        plane = self._plane(x.ndim)
-        x = np.moveaxis(x, plane, (-2, -1))
-        numbers = np.arange(math.prod(x.shape[-2:])).reshape(x.shape[-2:])
-        pixels = x.reshape(*x.shape[:-2], numbers.size)
-        y, argmax = (np.empty((*x.shape[:-2], *self._counts), t) for t in (x.dtype, int))
-        rows, columns = map(_bins, numbers.shape, self._counts)
-        for i, j in np.ndindex(*self._counts):
-            cell = numbers[rows[i], columns[j]].ravel()
-            values = pixels[..., cell]
-            y[..., i, j], argmax[..., i, j] = values.max(-1), cell[values.argmax(-1)]
-        return tuple(np.moveaxis(result, (-2, -1), plane) for result in (y, argmax))
+    def expand(self, op: Builder, x: Term) -> tuple[Term, ...]:
+        cells = zip(self._plane(x.rank), self._counts, strict=True)
+        taps = {axis: adaptive_taps(op, x.shape[axis], count) for axis, count in cells}
+        return maxima_and_places(op, x, taps, -np.inf)

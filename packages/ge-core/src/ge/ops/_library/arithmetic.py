@@ -11,12 +11,15 @@ from ge.ops import (
     NUMBERS,
     REALS,
     Attr,
+    Builder,
     DynamicInput,
     Elementwise,
     Input,
     Output,
+    Term,
     operator,
 )
+from ge.ops._library._composing import as_floats
 from ge.ops._library._elementwise import Binary, RealUnary, Unary
 from ge.ops._library._numerics import (
     over_sizes,
@@ -28,7 +31,7 @@ from ge.ops._library._numerics import (
 class Add(Binary):
     """`x1 + x2`."""
 
-    symbolic = True
+    commutative = symbolic = True
 
     def reference(self, x1: Array, x2: Array) -> Array:
         return x1 + x2
@@ -47,8 +50,8 @@ class AddN(Elementwise):
     N = Attr(int)
     y = Output(like=x)
 
-    def reference(self, x: list[Array]) -> Array:
-        return functools.reduce(np.add, x)
+    def expand(self, op: Builder, x: list[Term]) -> Term:
+        return functools.reduce(op.Add, x)
 
 
 @operator
@@ -57,8 +60,8 @@ class Adds(Unary):
 
     value = Attr(float)
 
-    def reference(self, x: Array) -> Array:
-        return x + _scalar_for(x, self.value)
+    def expand(self, op: Builder, x: Term) -> Term:
+        return op.Add(*_beside(x, self.value))
 
 
 @operator
@@ -75,7 +78,7 @@ class Sub(Binary):
 class Mul(Binary):
     """`x1 * x2`."""
 
-    symbolic = True
+    commutative = symbolic = True
 
     def reference(self, x1: Array, x2: Array) -> Array:
         return x1 * x2
@@ -87,14 +90,14 @@ class Muls(Unary):
 
     value = Attr(float)
 
-    def reference(self, x: Array) -> Array:
-        return x * _scalar_for(x, self.value)
+    def expand(self, op: Builder, x: Term) -> Term:
+        return op.Mul(*_beside(x, self.value))
 
 
-def _scalar_for(x: Array, value: float) -> Any:
-    """A whole number keeps integer arithmetic exact."""
-    whole = is_integer(x.dtype) and float(value).is_integer()
-    return np.asarray(int(value)).astype(x.dtype) if whole else value
+def _beside(x: Term, number: float) -> tuple[Term, Any]:
+    """Operands of one type. A whole number keeps integer arithmetic exact."""
+    whole = is_integer(x.dtype) and float(number).is_integer()
+    return (x, int(number)) if whole else (as_floats(x), number)
 
 
 class _OnSizes(Binary):
@@ -179,6 +182,8 @@ def _is_nonzero(size: Dim) -> Dim:
 class Maximum(_OnSizes):
     """The larger of `x1` and `x2`; NaN if either is."""
 
+    commutative = True
+
     of_sizes = staticmethod(dims.maximum)
 
     def reference(self, x1: Array, x2: Array) -> Array:
@@ -188,6 +193,8 @@ class Maximum(_OnSizes):
 @operator
 class Minimum(_OnSizes):
     """The smaller of `x1` and `x2`; NaN if either is."""
+
+    commutative = True
 
     of_sizes = staticmethod(dims.minimum)
 
@@ -214,16 +221,18 @@ class Power(RealUnary):
     scale = Attr(float, default=1.0)
     shift = Attr(float, default=0.0)
 
-    def reference(self, x: Array) -> Array:
-        return np.power(self.shift + self.scale * x, self.power)
+    def expand(self, op: Builder, x: Term) -> Term:
+        return (self.shift + self.scale * as_floats(x)) ** self.power
 
 
 @operator
 class SquaredDifference(Binary):
     """`(x1 - x2) ** 2`."""
 
-    def reference(self, x1: Array, x2: Array) -> Array:
-        return np.square(x1 - x2)
+    commutative = True
+
+    def expand(self, op: Builder, x1: Term, x2: Term) -> Term:
+        return op.Square(x1 - x2)
 
 
 @operator
@@ -232,8 +241,9 @@ class Axpy(Binary):
 
     alpha = Attr(float)
 
-    def reference(self, x1: Array, x2: Array) -> Array:
-        return x1 + _scalar_for(x2, self.alpha) * x2
+    def expand(self, op: Builder, x1: Term, x2: Term) -> Term:
+        scaled = op.Mul(*_beside(x2, self.alpha))
+        return x1.astype(scaled.dtype) + scaled
 
 
 @operator
@@ -242,7 +252,7 @@ class AxpyV2(Binary):
 
     alpha = Input(like=Binary.x1)
 
-    def reference(self, x1: Array, x2: Array, alpha: Array) -> Array:
+    def expand(self, op: Builder, x1: Term, x2: Term, alpha: Term) -> Term:
         return x1 + alpha * x2
 
 
@@ -258,7 +268,7 @@ class _ScaledUpdates(Elementwise):
 class Addcmul(_ScaledUpdates):
     """`input_data + value * x1 * x2`."""
 
-    def reference(self, input_data: Array, x1: Array, x2: Array, value: Array) -> Array:
+    def expand(self, op: Builder, input_data: Term, x1: Term, x2: Term, value: Term) -> Term:
         return input_data + value * x1 * x2
 
 
@@ -266,9 +276,8 @@ class Addcmul(_ScaledUpdates):
 class Addcdiv(_ScaledUpdates):
     """`input_data + value * x1 / x2`."""
 
-    def reference(self, input_data: Array, x1: Array, x2: Array, value: Array) -> Array:
-        divide = truncated_quotient if is_integer(x1.dtype) else np.divide
-        return input_data + divide(value * x1, x2)
+    def expand(self, op: Builder, input_data: Term, x1: Term, x2: Term, value: Term) -> Term:
+        return input_data + value * x1 / x2
 
 
 @operator
@@ -280,7 +289,7 @@ class Lerp(Elementwise):
     weight = Input(like=start)
     y = Output(like=start)
 
-    def reference(self, start: Array, end: Array, weight: Array) -> Array:
+    def expand(self, op: Builder, start: Term, end: Term, weight: Term) -> Term:
         return start + weight * (end - start)
 
 

@@ -1,19 +1,19 @@
 """Fused attention in floats. The quantised and paged forms belong to the device."""
 
-from typing import Any
-
 import numpy as np
 
-from ge.graph import Array, Dims
+from ge.graph import Dims
 from ge.ops import (
     FLOATS,
     INTEGERS,
     REALS,
     Attr,
+    Builder,
     DynamicInput,
     Input,
     OptionalInput,
     Output,
+    Term,
     operator,
 )
 from ge.ops._library._attending import Attending
@@ -50,18 +50,19 @@ class PromptFlashAttention(Attending):
     def infer(self) -> Dims:
         return self.attended_shape(self.key, self.value)
 
-    def reference(
+    def expand(
         self,
-        query: Array,
-        key: Array,
-        value: Array,
-        pse_shift: Any,
-        atten_mask: Any,
-        actual_seq_lengths: Any,
-        actual_seq_lengths_kv: Any,
-    ) -> Array:
-        lengths = actual_seq_lengths, actual_seq_lengths_kv
-        return self.attend((query, key, value), self.scale_value, pse_shift, atten_mask, lengths)[0]
+        op: Builder,
+        query: Term,
+        key: Term,
+        value: Term,
+        pse_shift: Term | None,
+        atten_mask: Term | None,
+        actual_seq_lengths: Term | None,
+        actual_seq_lengths_kv: Term | None,
+    ) -> Term:
+        tensors, lengths = (query, key, value), (actual_seq_lengths, actual_seq_lengths_kv)
+        return self.attend(op, tensors, self.scale_value, pse_shift, atten_mask, lengths)[0]
 
 
 class _OverCaches(Attending):
@@ -106,17 +107,18 @@ class IncreFlashAttention(_Quantization, _OverCaches):
     def infer(self) -> Dims:
         return self.attended_shape(self.key[0], self.value[0])
 
-    def reference(
+    def expand(
         self,
-        query: Array,
-        key: list[Array],
-        value: list[Array],
-        pse_shift: Any,
-        atten_mask: Any,
-        actual_seq_lengths: Any,
-    ) -> Array:
+        op: Builder,
+        query: Term,
+        key: list[Term],
+        value: list[Term],
+        pse_shift: Term | None,
+        atten_mask: Term | None,
+        actual_seq_lengths: Term | None,
+    ) -> Term:
         tensors, lengths = (query, key[0], value[0]), (None, actual_seq_lengths)
-        return self.attend(tensors, self.scale_value, pse_shift, atten_mask, lengths)[0]
+        return self.attend(op, tensors, self.scale_value, pse_shift, atten_mask, lengths)[0]
 
 
 class _WithKeyLengths(_OverCaches):
@@ -169,19 +171,23 @@ class FusedInferAttentionScore(_ServingExtras, _Quantization, _WithKeyLengths):
         statistic = self.statistic_shape(1) if self.softmax_lse_flag else (1,)
         return [self.attended_shape(self.key[0], self.value[0]), statistic]
 
-    def reference(
+    def expand(
         self,
-        query: Array,
-        key: list[Array],
-        value: list[Array],
-        pse_shift: Any,
-        atten_mask: Any,
-        actual_seq_lengths: Any,
-        actual_seq_lengths_kv: Any,
-    ) -> tuple[Array, Array]:
+        op: Builder,
+        query: Term,
+        key: list[Term],
+        value: list[Term],
+        pse_shift: Term | None,
+        atten_mask: Term | None,
+        actual_seq_lengths: Term | None,
+        actual_seq_lengths_kv: Term | None,
+    ) -> tuple[Term, ...]:
         tensors, lengths = (query, key[0], value[0]), (actual_seq_lengths, actual_seq_lengths_kv)
-        y, peak, total = self.attend(tensors, self.scale, pse_shift, atten_mask, lengths)
-        return y, peak + np.log(total) if self.softmax_lse_flag else np.zeros(1)
+        y, scores = self.attend(op, tensors, self.scale, pse_shift, atten_mask, lengths)
+        if not self.softmax_lse_flag:
+            return y, op.constant([0], np.float32)
+        peak, total = self.statistics(op, scores)
+        return y, peak + op.Log(total)
 
 
 @operator
@@ -229,9 +235,16 @@ class FlashAttentionScore(Attending):
     def infer(self) -> list[Dims | None]:
         return [*[self.statistic_shape(8)] * 2, (0,), self.attended_shape(self.key, self.value)]
 
-    def reference(
-        self, query: Array, key: Array, value: Array, real_shift: Any, atten_mask: Any
-    ) -> tuple[Array, ...]:
+    def expand(
+        self,
+        op: Builder,
+        query: Term,
+        key: Term,
+        value: Term,
+        real_shift: Term | None,
+        atten_mask: Term | None,
+    ) -> tuple[Term, ...]:
         shift = None if real_shift is None else real_shift * self.scale_value
-        y, peak, total = self.attend((query, key, value), self.scale_value, shift, atten_mask)
-        return peak.repeat(8, -1), total.repeat(8, -1), np.zeros(0), y
+        y, scores = self.attend(op, (query, key, value), self.scale_value, shift, atten_mask)
+        peak, total = (x.broadcast_to(*x.shape[:3], 8) for x in self.statistics(op, scores))
+        return peak, total, op.constant([], np.float32), y

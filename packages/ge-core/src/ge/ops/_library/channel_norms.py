@@ -9,22 +9,25 @@ from ge.graph import Array, Dim, Dims, Value, dims
 from ge.ops import (
     FLOATS,
     Attr,
+    Builder,
     Input,
     Operator,
     OptionalInput,
     Output,
+    Term,
     axis_of,
     keeps_meaning,
     operator,
 )
+from ge.ops._library import _composing
 from ge.ops._library._layouts import (
     along,
     image_axes,
+    placed,
     restored,
 )
 from ge.ops._library._numerics import (
     affine,
-    sigmoid,
     standardized,
 )
 
@@ -64,6 +67,10 @@ class _ByChannel(Operator):
         count = math.prod(x.shape[axis] for axis in (batch, *space))
         _, mean, variance = standardized(x, (batch, *space), 0)
         return mean.ravel(), variance.ravel(), variance.ravel() * (count / max(count - 1, 1))
+
+    def _by_channel(self, *vectors: Term | None) -> list[Any]:
+        axis, rank = self.channel_axis, self.x.rank
+        return [None if each is None else _composing.along(each, axis, rank) for each in vectors]
 
 
 class BatchNorms(_ByChannel):
@@ -190,14 +197,25 @@ class BNInference(_ByChannel):
         self._per_channel(self.mean, self.variance, self.scale, self.offset)
         return self.x.shape
 
-    def reference(
-        self, x: Array, mean: Array, variance: Array, momentum: Array, scale: Any, offset: Any
-    ) -> Array:
-        factor = 1 / momentum.item() if momentum.item() else 0
-        mean, variance = mean * factor, variance * factor
-        if not self.use_global_stats:
-            mean, variance, _ = self._batch_statistics(x)
-        return self._normalized(x, scale, offset, mean, variance, self.epsilon)
+    def expand(
+        self,
+        op: Builder,
+        x: Term,
+        mean: Term,
+        variance: Term,
+        momentum: Term,
+        scale: Term | None,
+        offset: Term | None,
+    ) -> Term:
+        if self.use_global_stats:
+            count = momentum.reshape().astype(x.dtype)
+            factor = op.SelectV2(count == 0, 0, 1 / count)
+            mean, variance = (v.astype(x.dtype) * factor for v in self._by_channel(mean, variance))
+            y = (x - mean) * op.Rsqrt(variance + self.epsilon)
+        else:
+            axes = [axis for axis in range(x.rank) if axis != self.channel_axis]
+            y = _composing.standardized(op, x, axes, self.epsilon)[0]
+        return _composing.affine(y, *self._by_channel(scale, offset))
 
 
 @operator
@@ -217,22 +235,15 @@ class BNInferenceD(_ByChannel):
         self._per_channel(self.mean, self.variance, self.scale, self.b)
         return self.x.shape
 
-    def reference(self, x: Array, mean: Array, variance: Array, scale: Any, b: Any) -> Array:
-        mean, variance, scale, b = self._aligned(x, mean, variance, scale, b)
-        return affine((x + mean) * variance, scale, b)
+    def expand(
+        self, op: Builder, x: Term, mean: Term, variance: Term, scale: Term | None, b: Term | None
+    ) -> Term:
+        mean, variance, scale, b = self._by_channel(mean, variance, scale, b)
+        shifted = _composing.affine(x, None, mean)
+        return _composing.affine(_composing.affine(shifted, variance, None), scale, b)
 
 
-class _ByGroup(_ByChannel):
-    def _standardized(self, x: Array, groups: int, epsilon: float) -> tuple[Array, Array, Array]:
-        """`x` standardised by groups of channels; the means and variances [batch, group]."""
-        axes = image_axes(self, x.ndim)
-        x = x.transpose(axes)
-        grouped = x.reshape(len(x), groups, math.prod(x.shape[1:]) // max(groups, 1))
-        y, mean, variance = standardized(grouped, (2,), epsilon)
-        return restored(y.reshape(x.shape), axes), mean[..., 0], variance[..., 0]
-
-
-class GroupNorms(_ByGroup):
+class GroupNorms(_ByChannel):
     """The family that standardises groups of channels, then scales and shifts each channel."""
 
     gamma = Input(FLOATS)
@@ -244,18 +255,31 @@ class GroupNorms(_ByGroup):
     mean = Output(like=_ByChannel.x)
 
     def infer(self) -> list[Dims]:
-        return _group_shapes(self, self.num_groups, self._per_channel(self.gamma, self.beta))
+        channels, groups = self._per_channel(self.gamma, self.beta), self.num_groups
+        self.at_most(1, groups, "num_groups must be positive")
+        self.same(channels % groups, 0, "num_groups must divide the channels")
+        return [self.x.shape, *[(self.x.shape[0], groups)] * 2]
 
     def reference(self, x: Array, gamma: Array, beta: Array) -> tuple[Array, ...]:
-        y, mean, variance = self._standardized(x, self.num_groups, self.epsilon)
+        axes, groups = image_axes(self, x.ndim), self.num_groups
+        first = x.transpose(axes)
+        grouped = first.reshape(len(x), groups, math.prod(x.shape[1:]) // groups)
+        y, mean, variance = standardized(grouped, (2,), self.epsilon)
+        y, mean, variance = restored(y.reshape(first.shape), axes), mean[..., 0], variance[..., 0]
         spread = variance if hasattr(self, "variance") else 1 / np.sqrt(variance + self.epsilon)
         return affine(y, *self._aligned(x, gamma, beta)), mean, spread
 
-
-def _group_shapes(op: _ByGroup, groups: int, channels: Dim) -> list[Dims]:
-    op.at_most(1, groups, "num_groups must be positive")
-    op.same(channels % groups, 0, "num_groups must divide the channels")
-    return [op.x.shape, *[(op.x.shape[0], groups)] * 2]
+    def expand(self, op: Builder, x: Term, gamma: Term, beta: Term) -> tuple[Term, ...]:
+        """For the statistics, which engines' kernels leave out."""
+        axes = image_axes(self, x.rank)
+        first = x.transpose(*axes)
+        grouped = first.reshape(
+            x.shape[0], self.num_groups, dims.product(x.shape[1:]) // self.num_groups
+        )
+        y, mean, variance = _composing.standardized(op, grouped, [2], self.epsilon)
+        y = y.reshape(*first.shape).transpose(*placed(range(x.rank), axes))
+        spread = variance if hasattr(self, "variance") else op.Rsqrt(variance + self.epsilon)
+        return _composing.affine(y, *self._by_channel(gamma, beta)), mean[..., 0], spread[..., 0]
 
 
 @operator
@@ -273,7 +297,7 @@ class GroupNormV2(GroupNorms):
 
 
 @operator
-class GroupNormSilu(_ByGroup):
+class GroupNormSilu(_ByChannel):
     """`GroupNormV2`, and then SiLU if `activate_silu`."""
 
     gamma = OptionalInput(FLOATS)
@@ -284,13 +308,21 @@ class GroupNormSilu(_ByGroup):
     mean = Output(like=_ByChannel.x)
     rstd = Output(like=_ByChannel.x)
 
-    def infer(self) -> list[Dims]:
-        return _group_shapes(self, self.num_groups, self._per_channel(self.gamma, self.beta))
-
-    def reference(self, x: Array, gamma: Array | None, beta: Array | None) -> tuple[Array, ...]:
-        y, mean, variance = self._standardized(x, self.num_groups, self.eps)
-        y = affine(y, *self._aligned(x, gamma, beta))
-        return y * sigmoid(y) if self.activate_silu else y, mean, 1 / np.sqrt(variance + self.eps)
+    def expand(
+        self, op: Builder, x: Term, gamma: Term | None, beta: Term | None
+    ) -> tuple[Term, ...]:
+        channels = x.shape[self.channel_axis]
+        gamma, beta = (
+            op.term(neutral, x.dtype).broadcast_to(channels)
+            if given is None
+            else given.reshape(channels)
+            for given, neutral in ((gamma, 1), (beta, 0))
+        )
+        layout = "NCHW" if self.channel_axis == 1 else "NHWC"
+        y, mean, rstd = op.GroupNormV2(
+            x, gamma, beta, num_groups=self.num_groups, eps=self.eps, data_format=layout
+        )
+        return op.Swish(y) if self.activate_silu else y, mean, rstd
 
 
 @operator
@@ -326,16 +358,18 @@ class LRN(_ByChannel):
         str, default="ACROSS_CHANNELS", choices=("ACROSS_CHANNELS", "WITHIN_CHANNEL")
     )
 
-    def reference(self, x: Array) -> Array:
-        axes, squares = image_axes(self, x.ndim), x * x
+    def expand(self, op: Builder, x: Term) -> Term:
+        axes, squares = image_axes(self, x.rank), op.Square(x)
         for axis in axes[1:2] if self.norm_region == "ACROSS_CHANNELS" else axes[2:]:
-            rows = np.moveaxis(squares, axis, 0)
-            total = rows.copy()
-            for distance in range(1, min(self.depth_radius + 1, len(rows))):
-                total[distance:] += rows[:-distance]
-                total[:-distance] += rows[distance:]
-            squares = np.moveaxis(total, 0, axis)
-        return x / (self.bias + self.alpha * squares) ** self.beta
+            size = x.shape[axis]
+            radius = max(
+                min(self.depth_radius, size) if isinstance(size, int) else self.depth_radius, 0
+            )
+            paddings = [[radius * (other == axis)] * 2 for other in range(x.rank)]
+            padded, before = op.PadD(squares, paddings=paddings), (slice(None),) * axis
+            neighbours = [padded[*before, n : n + size] for n in range(2 * radius + 1)]
+            squares = op.AddN(neighbours, N=len(neighbours))
+        return x * op.Exp(-self.beta * op.Log(self.bias + self.alpha * squares))
 
 
 @operator
@@ -362,6 +396,6 @@ class Scale(Operator):
                 self.stretches(aligned, self.x.shape, f"{value} does not fit x")
         return self.x.shape
 
-    def reference(self, x: Array, scale: Array, bias: Array | None) -> Array:
-        y = x * scale.reshape(self._aligned(scale.shape, x.ndim))
-        return y if bias is None else y + bias.reshape(self._aligned(bias.shape, x.ndim))
+    def expand(self, op: Builder, x: Term, scale: Term, bias: Term | None) -> Term:
+        y = x * scale.reshape(*self._aligned(scale.shape, x.rank))
+        return y if bias is None else y + bias.reshape(*self._aligned(bias.shape, x.rank))

@@ -11,10 +11,12 @@ from ge.ops import (
     NUMBERS,
     REALS,
     Attr,
+    Builder,
     Elementwise,
     Input,
     Operator,
     Output,
+    Term,
     operator,
 )
 from ge.ops._library._elementwise import RealUnary
@@ -98,12 +100,17 @@ class NanToNum(RealUnary):
     posinf = Attr(float)
     neginf = Attr(float)
 
-    def reference(self, x: Array) -> Array:
-        return np.nan_to_num(x, nan=self.nan, posinf=self.posinf, neginf=self.neginf)
+    def expand(self, op: Builder, x: Term) -> Term:
+        if is_integer(x.dtype):
+            return x
+        finite = op.SelectV2(x == np.inf, self.posinf, op.SelectV2(x == -np.inf, self.neginf, x))
+        return op.SelectV2(op.IsNan(x), self.nan, finite)
 
 
 class Casts(Elementwise):
     """The family that gives `x` in another element type. Floats become integers toward zero."""
+
+    moves_values = True
 
     x = Input()
     y: Output

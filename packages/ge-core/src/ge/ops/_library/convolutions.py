@@ -11,10 +11,12 @@ from ge.ops import (
     NUMBERS,
     REALS,
     Attr,
+    Builder,
     Input,
     Operator,
     OptionalInput,
     Output,
+    Term,
     axis_of,
     operator,
 )
@@ -22,6 +24,7 @@ from ge.ops._library._accumulation import Accumulating
 from ge.ops._library._layouts import (
     along,
     image_axes,
+    image_format,
     names_channels_last,
     picked,
     placed,
@@ -212,13 +215,16 @@ class DepthwiseConv2D(Filtering):
         places = self.window_over(x[2:], filter[2:]).positions(x[2:])
         return self.output_shape(x[0], filter[0] * filter[1], places)
 
-    def reference(self, x: Array, filter: Array, bias: Array | None) -> Array:
-        x = self.accumulable(x).transpose(self.data_axes)
-        filter = self.accumulable(filter).transpose(self.filter_axes)
-        filter = filter.swapaxes(0, 1).reshape(-1, 1, *filter.shape[2:])
-        window = self.window_over(x.shape[2:], filter.shape[2:])
-        windows = window.slide(x, window.positions(x.shape[2:]), 0)
-        return self.finished(convolved(windows, filter, x.shape[1]), bias)
+    def expand(self, op: Builder, x: Term, filter: Term, bias: Term | None) -> Term:
+        if not isinstance(channels := x.shape[self.data_axes[1]], int):
+            raise Unknown("the number of channels")
+        filter = filter.transpose(*self.filter_axes).moveaxis(0, 1)
+        filter = filter.reshape(filter.shape[0] * filter.shape[1], 1, *filter.shape[2:])
+        window = {name: getattr(self, name) for name in ("strides", "pads", "dilations")}
+        formats = {0: image_format(self.data_axes), 1: Format.FORMAT_NCHW}
+        return op.Conv2D(
+            x, filter, bias, groups=channels, padding=self.padding_mode, formats=formats, **window
+        )
 
 
 @operator

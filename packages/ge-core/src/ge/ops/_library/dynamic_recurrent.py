@@ -6,16 +6,20 @@ from typing import Any
 import numpy as np
 
 from ge.graph import Array, Dim, Dims
+from ge.graph.dims import Unknown
 from ge.ops import (
     FLOATS,
     INTEGERS,
     Attr,
+    Builder,
     Input,
     Operator,
     OptionalInput,
     Output,
+    Term,
     operator,
 )
+from ge.ops._library._composing import positions
 from ge.ops._library._numerics import (
     affine,
     sigmoid,
@@ -59,6 +63,8 @@ _DIRECTIONS = ("UNIDIRECTIONAL", "REDIRECTIONAL")
 @operator
 class DynamicRNN(_Dynamic):
     """An LSTM. `w` stacks the input's rows on the state's; its columns follow `gate_order`."""
+
+    why_not_native = "The LSTM kernel does not keep the cell state of every step."
 
     device_only = (
         "wci",
@@ -176,3 +182,57 @@ class DynamicGRUV2(_Dynamic):
         step = gru_cell(weight_hidden, bias, sigmoid, np.tanh, self.reset_after, order)
         rows = affine(x @ weight_input, None, bias_input)
         return self.run(step, rows, [init_h], len(weight_hidden), seq_length)
+
+    def expand(
+        self,
+        op: Builder,
+        x: Term,
+        weight_input: Term,
+        weight_hidden: Term,
+        bias_input: Term | None,
+        bias_hidden: Term | None,
+        seq_length: Term | None,
+        init_h: Term | None,
+    ) -> tuple[Term, ...]:
+        """`CommonGRU` finds the states, from which the gates of all steps follow at once."""
+        if not self.reset_after or not isinstance(weight_hidden.shape[0], int):
+            raise Unknown("a GRU of a fixed size that resets after the recurrent product")
+        x = x if self.time_major else x.moveaxis(0, 1)
+        (steps, batch, _), hidden = x.shape, weight_hidden.shape[0]
+        is_backward, zero = self.direction == "REDIRECTIONAL", op.term(0, x.dtype)
+
+        def by_gate(columns: Term | None) -> Term:
+            columns = zero.broadcast_to(3 * hidden) if columns is None else columns.astype(x.dtype)
+            gates = dict(zip(self.gate_order, columns.split(3), strict=True))
+            return op.concat([gates[name] for name in "zrh"], -1)
+
+        w, r, bias, recurrent_bias = map(
+            by_gate, (weight_input, weight_hidden, bias_input, bias_hidden)
+        )
+        first = (
+            zero.broadcast_to(1, batch, hidden)
+            if init_h is None
+            else init_h.astype(x.dtype).reshape(1, batch, hidden)
+        )
+        y = op.CommonGRU(
+            x,
+            w.moveaxis(0, 1)[None],
+            r.moveaxis(0, 1)[None],
+            op.concat([bias, recurrent_bias])[None],
+            seq_length,
+            first,
+            direction="reverse" if is_backward else "forward",
+            hidden_size=hidden,
+            linear_before_reset=1,
+        )[0][:, 0]
+        time = positions(op, steps)[:, None, None]
+        ends = op.term(steps) if seq_length is None else seq_length.astype(np.int64)[:, None]
+        if is_backward:
+            before = op.SelectV2(time + 1 < ends, op.concat([y, first])[1:], first)
+        else:
+            before = op.concat([first, y])[:steps]
+        given, recalled = (x @ w + bias).split(3), (before @ r + recurrent_bias).split(3)
+        update, reset = (op.Sigmoid(given[n] + recalled[n]) for n in range(2))
+        gates = update, reset, op.Tanh(given[2] + reset * recalled[2]), recalled[2]
+        results = y, y, *(op.SelectV2(time < ends, gate, 0) for gate in gates)
+        return results if self.time_major else tuple(result.moveaxis(0, 1) for result in results)

@@ -9,9 +9,11 @@ from ge.graph import Array, Dims
 from ge.ops import (
     FLOATS,
     Attr,
+    Builder,
     Elementwise,
     Input,
     Output,
+    Term,
     operator,
 )
 from ge.ops._library._elementwise import Binary, FloatUnary
@@ -207,6 +209,16 @@ class Erfinv(Elementwise):
 
     def reference(self, input_x: Array) -> Array:
         return mapped(_erfinv, input_x)
+
+    def expand(self, op: Builder, input_x: Term) -> Term:
+        """Winitzki's approximation, and then Newton's method in float64."""
+        x = input_x.astype(np.float64)
+        logarithm = op.Log1p(-op.Square(x))
+        middle = 2 / (math.pi * 0.147) + logarithm / 2
+        y = op.Sign(x) * op.Sqrt(op.Relu(op.Sqrt(op.Square(middle) - logarithm / 0.147) - middle))
+        for _ in range(4):
+            y = y - (op.Erf(y) - x) * (math.sqrt(math.pi) / 2) * op.Exp(op.Square(y))
+        return op.SelectV2(abs(x) == 1, x * math.inf, y)
 
 
 def _erfinv(x: float) -> float:

@@ -24,7 +24,7 @@ class Gathers(Operator):
     The first `batch_axes` axes of the two go together. An index out of range is an error.
     """
 
-    symbolic = True
+    moves_values = symbolic = True
 
     x = Input()
     indices = Input(INTEGERS)
@@ -99,7 +99,7 @@ class GatherV2D(Gathers):
 class GatherElements(Operator):
     """For each place of `index`, the element of `x` there, but at that index along `dim`."""
 
-    symbolic = True
+    moves_values = symbolic = True
 
     x = Input()
     index = Input(INTEGERS)
@@ -122,7 +122,7 @@ class GatherElements(Operator):
 class GatherNd(Operator):
     """The slices of `x` at the coordinates that the last axis of `indices` holds."""
 
-    symbolic = True
+    moves_values = symbolic = True
 
     x = Input()
     indices = Input(INTEGERS)

@@ -30,7 +30,7 @@ def _with_size(shape: Dims, axis: int, size: Dim) -> Dims:
 class Concats(Operator):
     """The family that joins the tensors `x` along an axis that they have."""
 
-    symbolic = True
+    moves_values = symbolic = True
 
     x: DynamicInput
 
@@ -98,7 +98,7 @@ class ConcatV2D(ConcatD):
 class Pack(Operator):
     """Stacks `x` along a new axis."""
 
-    symbolic = True
+    moves_values = symbolic = True
 
     x = DynamicInput()
     axis = Attr(int, default=0)
@@ -120,7 +120,7 @@ class Pack(Operator):
 class Unpack(Operator):
     """The `num` slices of `x` along `axis`, each without that axis."""
 
-    symbolic = True
+    moves_values = symbolic = True
 
     x = Input()
     num = Attr(int)
@@ -139,7 +139,7 @@ class Unpack(Operator):
 class Splits(Operator):
     """The family that cuts `x` along an axis, into consecutive parts."""
 
-    symbolic = True
+    moves_values = symbolic = True
 
     x: Input
     num_split: Attr[int]

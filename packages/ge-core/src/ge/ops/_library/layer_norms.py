@@ -7,20 +7,21 @@ from ge.ops import (
     FLOATS,
     INTEGERS,
     Attr,
+    Builder,
     Input,
     Operator,
     OptionalInput,
     Output,
+    Term,
     axes_of,
     axis_of,
     operator,
 )
+from ge.ops._library import _composing
 from ge.ops._library._numerics import (
     affine,
-    mean,
     softmax,
     standardized,
-    summed,
 )
 
 
@@ -64,6 +65,16 @@ class LayerNorms(Operator):
         y, mean, variance = standardized(x, tuple(range(x.ndim)[first:]), self.epsilon)
         spread = variance if hasattr(self, "variance") else 1 / np.sqrt(variance + self.epsilon)
         return affine(y, gamma, beta), mean, spread
+
+    def expand(
+        self, op: Builder, x: Term, gamma: Term | None, beta: Term | None
+    ) -> tuple[Term, ...]:
+        """For the statistics, which engines' kernels leave out."""
+        y, mean, variance = _composing.standardized(
+            op, x, range(self.first_axis, x.rank), self.epsilon
+        )
+        spread = variance if hasattr(self, "variance") else op.Rsqrt(variance + self.epsilon)
+        return _composing.affine(y, gamma, beta), mean, spread
 
 
 class _FromAnAxis(LayerNorms):
@@ -131,17 +142,12 @@ class AddLayerNorm(Operator):
                 self.stretches(value.shape, shape, f"{value} does not fit x1 + x2")
         return [shape, *[_kept(shape, len(shape) - self.gamma.rank)] * 2, shape]
 
-    def reference(
-        self, x1: Array, x2: Array, gamma: Array, beta: Array, bias: Array | None
-    ) -> tuple[Array, ...]:
-        x = affine(x1 + x2, None, bias)
-        y, mean, variance = standardized(x, tuple(range(-gamma.ndim, 0)), self.epsilon)
-        return affine(y, gamma, beta), mean, 1 / np.sqrt(variance + self.epsilon), x
-
-
-def _rms_normalized(x: Array, gamma: Array, epsilon: float) -> tuple[Array, Array]:
-    rstd = 1 / np.sqrt(mean(x * x, tuple(range(-gamma.ndim, 0))) + epsilon)
-    return x * rstd * gamma, rstd
+    def expand(
+        self, op: Builder, x1: Term, x2: Term, gamma: Term, beta: Term, bias: Term | None
+    ) -> tuple[Term, ...]:
+        x = _composing.affine(x1 + x2, None, bias)
+        first_axis = x.rank - gamma.rank
+        return *op.LayerNormV3(x, gamma, beta, begin_norm_axis=first_axis, epsilon=self.epsilon), x
 
 
 @operator
@@ -165,8 +171,11 @@ class RmsNorm(Operator):
         shape = self.stretches(self.gamma.shape, self.x.shape, "gamma does not fit x")
         return [shape, _kept(shape, self.first_axis)]
 
-    def reference(self, x: Array, gamma: Array) -> tuple[Array, ...]:
-        return _rms_normalized(x, gamma, self.epsilon)
+    def expand(self, op: Builder, x: Term, gamma: Term) -> tuple[Term, ...]:
+        rstd = op.Rsqrt(
+            op.Square(x).mean(range(self.first_axis, x.rank), keepdims=True) + self.epsilon
+        )
+        return _composing.affine(x * rstd, gamma, None), rstd
 
 
 @operator
@@ -183,14 +192,9 @@ class AddRmsNorm(Operator):
     rstd = Output(dtype=np.float32)
     x = Output(like=x1)
 
-    def infer(self) -> list[Dims]:
-        shape = self.broadcast([self.x1.shape, self.x2.shape])
-        self.stretches(self.gamma.shape, shape, "gamma does not fit x1 + x2")
-        return [shape, _kept(shape, len(shape) - self.gamma.rank), shape]
-
-    def reference(self, x1: Array, x2: Array, gamma: Array) -> tuple[Array, ...]:
+    def expand(self, op: Builder, x1: Term, x2: Term, gamma: Term) -> tuple[Term, ...]:
         x = x1 + x2
-        return *_rms_normalized(x, gamma, self.epsilon), x
+        return *op.RmsNorm(x, gamma, epsilon=self.epsilon), x
 
 
 @operator
@@ -204,13 +208,9 @@ class L2Normalize(Operator):
     eps = Attr(float, default=1e-4)
     y = Output(like=x)
 
-    def infer(self) -> Dims:
-        axes_of(self.axis, self.x.rank)
-        return self.x.shape
-
-    def reference(self, x: Array) -> Array:
-        squares = summed(x * x, tuple(self.axis or range(x.ndim)))
-        return x / np.sqrt(np.maximum(squares, self.eps))
+    def expand(self, op: Builder, x: Term) -> Term:
+        squares = op.Square(x).sum(self.axis or None, keepdims=True)
+        return x / op.Sqrt(op.Maximum(squares, self.eps))
 
 
 class Softmaxes(Operator):

@@ -1,20 +1,21 @@
 """Comparisons, logic, bit operations and selection."""
 
-from typing import Any
-
 import numpy as np
 
-from ge.graph import Array, Dims
+from ge.graph import Array
 from ge.ops import (
     BOOLS,
     INTEGERS,
     NUMBERS,
+    Builder,
     Elementwise,
     Input,
     Operator,
     Output,
+    Term,
     operator,
 )
+from ge.ops._library._composing import along
 from ge.ops._library._numerics import (
     over_sizes,
 )
@@ -30,6 +31,8 @@ class _Comparisons(Elementwise):
 class Equal(_Comparisons):
     """`x1 == x2`."""
 
+    commutative = True
+
     def reference(self, x1: Array, x2: Array) -> Array:
         return x1 == x2
 
@@ -40,6 +43,8 @@ class Equal(_Comparisons):
 @operator
 class NotEqual(_Comparisons):
     """`x1 != x2`."""
+
+    commutative = True
 
     def reference(self, x1: Array, x2: Array) -> Array:
         return x1 != x2
@@ -89,6 +94,8 @@ class GreaterEqual(_Comparisons):
 
 
 class _Connectives(Elementwise):
+    commutative = True
+
     x1 = Input(BOOLS)
     x2 = Input(like=x1)
     y = Output(like=x1)
@@ -122,6 +129,8 @@ class LogicalNot(Elementwise):
 
 
 class _Bitwise(Elementwise):
+    commutative = True
+
     x1 = Input(INTEGERS | BOOLS)
     x2 = Input(like=x1)
     y = Output(like=x1)
@@ -217,24 +226,14 @@ class IsFinite(_Predicates):
 class Select(Operator):
     """`x1` where `condition` holds, otherwise `x2`. A vector of conditions chooses whole rows."""
 
-    symbolic = True
-
     condition = Input(BOOLS)
     x1 = Input()
     x2 = Input(like=x1)
     y = Output(like=x1)
 
-    @staticmethod
-    def _aligned(condition: Dims, rank: int) -> tuple[Any, ...]:
-        return (*condition, *[1] * (rank - 1)) if len(condition) == 1 else condition
-
-    def infer(self) -> Dims:
-        shape = self.broadcast([self.x1.shape, self.x2.shape])
-        return self.broadcast([shape, self._aligned(self.condition.shape, len(shape))])
-
-    def reference(self, condition: Array, x1: Array, x2: Array) -> Array:
-        rank = max(x1.ndim, x2.ndim)
-        return np.where(condition.reshape(self._aligned(condition.shape, rank)), x1, x2)
+    def expand(self, op: Builder, condition: Term, x1: Term, x2: Term) -> Term:
+        rank = max(x1.rank, x2.rank)
+        return op.SelectV2(along(condition, 0, rank) if condition.rank == 1 else condition, x1, x2)
 
 
 @operator
@@ -261,5 +260,5 @@ class MaskedFill(Elementwise):
     value = Input(like=x)
     y = Output(like=x)
 
-    def reference(self, x: Array, mask: Array, value: Array) -> Array:
-        return np.where(mask, value, x)
+    def expand(self, op: Builder, x: Term, mask: Term, value: Term) -> Term:
+        return op.SelectV2(mask, value, x)

@@ -1,28 +1,26 @@
 """Operators that turn indices into values, or values into indices."""
 
-import itertools
-
 import numpy as np
 
-from ge.graph import Array, DataType, Dims, Value, dims
+from ge.graph import Array, DataType, Dims, dims
 from ge.graph.dims import Unknown
 from ge.ops import (
     BOOLS,
     FLOATS,
     INTEGERS,
     Attr,
+    Builder,
     DynamicInput,
     Input,
     Operator,
     OptionalInput,
     Output,
+    Term,
     axis_of,
     operator,
 )
-from ge.ops._library._indices import advanced_index, checked
-from ge.ops._library._numerics import (
-    integers,
-)
+from ge.ops._library._composing import positions
+from ge.ops._library._indices import advanced_index
 
 
 @operator
@@ -72,9 +70,10 @@ class OneHot(Operator):
         shape, axis = self.x.shape, axis_of(self.axis, self.x.rank + 1)
         return (*shape[:axis], *self.non_negative(self.sizes_or_fresh("depth")), *shape[axis:])
 
-    def reference(self, x: Array, depth: Array, on_value: Array, off_value: Array) -> Array:
-        hot = np.moveaxis(x[..., None] == np.arange(depth.item()), -1, self.axis)
-        return np.where(hot, on_value.reshape(()), off_value.reshape(()))
+    def expand(self, op: Builder, x: Term, on_value: Term, off_value: Term) -> Term:
+        (depth,) = self.sizes("depth")
+        hot = (x.astype(np.int64)[..., None] == positions(op, depth)).moveaxis(-1, self.axis)
+        return op.SelectV2(hot, on_value.reshape(), off_value.reshape())
 
 
 @operator
@@ -89,7 +88,13 @@ class NonZero(Operator):
     y = Output(dtype=dtype)
 
     def infer(self) -> Dims:
-        return _coordinates_shape(self.x)[:: 1 if self.transpose else -1]
+        elements = self.x.constant
+        count = dims.fresh() if elements is None else int(np.count_nonzero(elements))
+        try:
+            shape: Dims = count, self.x.rank
+        except Unknown:
+            shape = count, dims.fresh()
+        return shape[:: 1 if self.transpose else -1]
 
     def reference(self, x: Array) -> Array:
         return np.argwhere(x) if self.transpose else np.argwhere(x).T
@@ -104,18 +109,8 @@ class Where(Operator):
     x = Input()
     y = Output(dtype=np.int64)
 
-    def infer(self) -> Dims:
-        return _coordinates_shape(self.x)
-
-    def reference(self, x: Array) -> Array:
-        return np.argwhere(x)
-
-
-def _coordinates_shape(x: Value) -> Dims:
-    try:
-        return dims.fresh() if x.constant is None else int(np.count_nonzero(x.constant)), x.rank
-    except Unknown:
-        return dims.fresh(), dims.fresh()
+    def expand(self, op: Builder, x: Term) -> Term:
+        return op.NonZero(x, transpose=True)
 
 
 @operator
@@ -146,23 +141,44 @@ class EmbeddingBag(Operator):
         shape = self.non_negative([bags, self.shape_at_rank(self.weight, 2)[1]])
         return [shape, (dims.product(self.indices.shape),), (bags,), shape]
 
-    def reference(
-        self, weight: Array, indices: Array, offsets: Array | None, per_sample_weights: Array | None
-    ) -> tuple[Array, ...]:
+    def expand(
+        self,
+        op: Builder,
+        weight: Term,
+        indices: Term,
+        offsets: Term | None,
+        per_sample_weights: Term | None,
+    ) -> tuple[Term, ...]:
+        (bags, width), count = self.y.shape, indices.size
+        places, flat = positions(op, count), indices.reshape(count).astype(np.int64)
         if offsets is None:
-            bounds = [bag * indices.shape[1] for bag in range(len(indices) + 1)]
+            owners = places // indices.shape[1]
         else:
-            bounds = integers(offsets) + [indices.size] * (not self.include_last_offset)
-        indices = checked(indices.ravel(), len(weight))
-        rows = weight[indices]
+            starts = offsets.reshape(offsets.size).astype(np.int64)
+            owners = op.SearchSorted(starts, places, right=True) - 1
+        rows = op.GatherV2(weight, flat, 0, negative_index_support=True)
+        flat = op.SelectV2(flat < 0, flat + weight.shape[0], flat)
         if per_sample_weights is not None:
-            rows = rows * per_sample_weights.reshape(-1, 1)
-        y = np.zeros((len(bounds) - 1, weight.shape[1]), weight.dtype)
-        owners, sizes, winners = (np.zeros(shape, int) for shape in (indices.size, len(y), y.shape))
-        for bag, (start, stop) in enumerate(itertools.pairwise(bounds)):
-            members = start + np.flatnonzero(indices[start:stop] != self.padding_idx)
-            owners[start:stop], sizes[bag] = bag, len(members)
-            if len(members):
-                y[bag] = getattr(rows[members], self.mode)(0)
-                winners[bag] = indices[members[rows[members].argmax(0)]] * (self.mode == "max")
-        return y, owners, sizes, winners
+            rows = rows * per_sample_weights.reshape(count, 1)
+        has_bag = (owners >= 0) & (owners < bags)
+        homes = op.SelectV2(has_bag & (flat != self.padding_idx), owners, bags)[:, None]
+
+        def by_bag(items: Term, reduction: str, first: float) -> Term:
+            """What belongs to no bag goes to a spare one."""
+            blank = op.term(first, items.dtype).broadcast_to(bags + 1, items.shape[1])
+            return op.ScatterElements(
+                blank, homes.broadcast_to(*items.shape), items, reduction=reduction
+            )
+
+        sizes = by_bag(op.OnesLike(homes), "add", 0)[:bags]
+        winners = op.term(0).broadcast_to(bags, width)
+        if self.mode == "max":
+            y = by_bag(rows, "max", -np.inf)
+            wins = (rows == op.GatherV2(y, homes[:, 0], 0)) | op.IsNan(rows)
+            first = by_bag(op.SelectV2(wins, places[:, None], count), "min", dims.MAX_SIZE)[:bags]
+            winners = op.GatherV2(op.concat([flat, [0]]), op.Minimum(first, count), 0)
+            y = op.SelectV2(sizes == 0, 0, y[:bags])
+        else:
+            y = by_bag(rows, "add", 0)[:bags]
+            y = y / op.Maximum(sizes, 1).astype(y.dtype) if self.mode == "mean" else y
+        return y, op.SelectV2(has_bag, owners, 0), sizes[:, 0], winners

@@ -17,6 +17,8 @@ class OnnxCast(Operator):
     applies to float8_e8m0fnu, which holds only powers of two.
     """
 
+    why_not_native = "It converts text and types that native code does not have."
+
     x = Input()
     to = Attr(str)
     saturate = Attr(bool, default=True)

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ge.graph import Array, Dims, dims
-from ge.ops import FLOATS, INTEGERS, NUMBERS, Attr, Input, Operator, Output, operator
+from ge.graph import Array, Dim, Dims, dims
+from ge.ops import FLOATS, INTEGERS, NUMBERS, Attr, Builder, Input, Operator, Output, Term, operator
 from ge.ops._library._indices import checked
+from ge.ops._library._taps import sliding_taps
 from ge.ops._library._windows import Window
 from ge.ops._library.recurrent import Activation, CommonRecurrences, Step
 
@@ -43,20 +44,31 @@ class OnnxCol2Im(Operator):
         channels = rows // dims.product(self.sizes("block_shape")) if known else dims.fresh()
         return (batch, channels, *self.sizes_or_fresh("image_shape"))
 
-    def reference(self, x: Array, image_shape: Array, block_shape: Array) -> Array:
-        sizes, block, rank = image_shape.tolist(), block_shape.tolist(), image_shape.size
+    def expand(self, op: Builder, x: Term) -> Term:
+        sizes, block = tuple(self.sizes("image_shape")), tuple(self.ints("block_shape"))
+        rank, pixels = len(sizes), dims.product(sizes)
         ones, flat = [1] * rank, self.pads or [0] * 2 * rank
         pads = tuple(zip(flat[:rank], flat[rank:], strict=True))
         window = Window(block, tuple(self.strides or ones), tuple(self.dilations or ones), pads)
-        counts, pixels = window.positions(sizes), math.prod(sizes)
-        # Which pixel each tap of each window covers; the padding goes to one spare pixel.
-        places = window.slide(np.arange(pixels).reshape(1, 1, *sizes), counts, pixels)
-        places = places.reshape(math.prod(counts), math.prod(block)).T
-        blocks = x.reshape(len(x), x.shape[1] // len(places), *places.shape)
-        y = np.zeros((*blocks.shape[:2], pixels + 1), x.dtype)
-        for tap, covered in enumerate(places):
-            y[..., covered] += blocks[:, :, tap]
-        return y[..., :pixels].reshape(*y.shape[:2], *sizes)
+        # Which pixel each [*tap, *window] covers; the padding goes to one spare pixel.
+        places, inside = op.term(0), op.term(np.True_)
+        for axis, (size, count) in enumerate(zip(sizes, window.positions(sizes), strict=True)):
+            shape = list[Dim]([1]) * 2 * rank
+            shape[axis], shape[rank + axis] = block[axis], count
+            at, counts = (
+                t.transpose(1, 0).reshape(*shape)
+                for t in sliding_taps(op, window, axis, size, count)
+            )
+            places, inside = places * size + at, inside & counts
+        planes = x.shape[0], x.shape[1] // math.prod(block)
+        places = (
+            op.SelectV2(inside, places, pixels)
+            .reshape(places.size)
+            .broadcast_to(*planes, places.size)
+        )
+        zeros = op.term(0, x.dtype).broadcast_to(*planes, pixels + 1)
+        y = op.ScatterElements(zeros, places, x.reshape(*places.shape), axis=2, reduction="add")
+        return y[..., :pixels].reshape(*planes, *sizes)
 
 
 @operator

@@ -1,14 +1,14 @@
 """ONNX's pooling in full: any number of axes, dilation, both kinds of SAME, and indices."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from ge.graph import Array, Dims
-from ge.ops import FLOATS, Attr, Input, Output, operator
+from ge.graph import Dims, dims
+from ge.ops import FLOATS, Attr, Builder, Input, Output, Term, operator
+from ge.ops._library._composing import positions
 from ge.ops._library._windows import Window
-from ge.ops._library.pools import AveragePools, MaxPools, Pools, maxima
+from ge.ops._library.pools import AveragePools, MaxPools, Pools
 
 
 class OnnxPools(Pools):
@@ -59,9 +59,11 @@ class OnnxLpPool(OnnxPools):
     x = Input(FLOATS)
     p = Attr(int, default=2)
 
-    def pool(self, x: Array, window: Window, counts: tuple[int, ...]) -> Array:
-        powers = window.slide(np.abs(x) ** self.p, counts, 0)
-        return powers.sum(tuple(range(-len(counts), 0))) ** (1 / self.p)
+    def expand(self, op: Builder, x: Term) -> Term:
+        placement = {
+            attr.name: getattr(self, attr.name) for attr in self.prototype.attrs if attr.name != "p"
+        }
+        return op.OnnxAveragePool(abs(x) ** self.p, divisor_override=1, **placement) ** (1 / self.p)
 
 
 @operator
@@ -74,15 +76,11 @@ class OnnxMaxPoolWithIndices(OnnxPools):
     storage_order = Attr(int, default=0, choices=(0, 1))
     indices = Output(dtype=np.int64)
 
-    def reference(self, x: Array) -> Any:
-        sizes = x.shape[2:]
-        window = self.window_over(sizes)
-        counts = self.positions(window, sizes)
-        y = maxima(x, window, counts)
-        plane = np.arange(math.prod(sizes)).reshape(sizes, order="F" if self.storage_order else "C")
-        starts = np.arange(math.prod(x.shape[:2])).reshape(x.shape[:2] + (1,) * len(sizes))
-        flat = (*y.shape, math.prod(self.kernel_shape))
-        places = window.slide(starts * plane.size + plane, counts, -1).reshape(flat)
-        taps = window.slide(x, counts, 0).reshape(flat)
-        winners = ((taps == y[..., None]) | np.isnan(taps)) & (places >= 0)
-        return y, np.take_along_axis(places, winners.argmax(-1, keepdims=True), -1)[..., 0]
+    def expand(self, op: Builder, x: Term) -> tuple[Term, ...]:
+        (y, place), sizes = self.maxima_and_places(op, x), x.shape[2:]
+        if self.storage_order:
+            rest, place = place, op.term(0)
+            for size in reversed(sizes):
+                rest, place = rest // size, place * size + rest % size
+        planes = positions(op, x.shape[0] * x.shape[1]).reshape(*x.shape[:2], *[1] * len(sizes))
+        return y, planes * dims.product(sizes) + place

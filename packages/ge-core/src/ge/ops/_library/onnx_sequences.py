@@ -65,6 +65,8 @@ def _place(position: Array | None, default: int, length: int, end: int) -> int:
 class OnnxSequenceEmpty(Operator):
     """No tensors. `element_shape`, with -1 for any size, tells of those that will be inserted."""
 
+    why_not_native = "A sequence is a list that the host keeps."
+
     dtype = Attr(str)
     element_shape = Attr(list[int], default=None)
     y = Output()
@@ -82,6 +84,8 @@ class OnnxSequenceEmpty(Operator):
 class OnnxSequenceConstruct(Operator):
     """The sequence of the tensors `x`."""
 
+    why_not_native = "A sequence is a list that the host keeps."
+
     x = DynamicInput()
     y = Output()
 
@@ -95,6 +99,8 @@ class OnnxSequenceConstruct(Operator):
 @operator
 class OnnxSplitToSequence(Operator):
     """`x` in parts along `axis`: of the lengths `split`, of its one length, or of length 1."""
+
+    why_not_native = "A sequence is a list that the host keeps."
 
     x = Input()
     split = OptionalInput(INTEGERS)
@@ -127,6 +133,8 @@ class OnnxSplitToSequence(Operator):
 
 
 class SequenceReaders(Operator):
+    why_not_native = "A sequence is a list that the host keeps."
+
     sequence = Input()
 
     @property
@@ -231,6 +239,8 @@ class OnnxConcatFromSequence(SequenceReaders):
 class OnnxOptional(Operator):
     """An optional that holds `x`, or an empty one for a tensor or `sequence` of `dtype`."""
 
+    why_not_native = "The host keeps track of whether an optional is empty."
+
     x = OptionalInput()
     dtype = Attr(str, default="float32")
     sequence = Attr(bool, default=False)
@@ -251,6 +261,8 @@ class OnnxOptional(Operator):
 class OnnxOptionalHasElement(Operator):
     """Whether the optional `x` holds anything."""
 
+    why_not_native = "The host keeps track of whether an optional is empty."
+
     x = Input()
     y = Output(dtype=np.bool_)
 
@@ -264,6 +276,8 @@ class OnnxOptionalHasElement(Operator):
 @operator
 class OnnxOptionalGetElement(Operator):
     """What the optional `x` holds."""
+
+    why_not_native = "The host keeps track of whether an optional is empty."
 
     x = Input()
     y = Output()

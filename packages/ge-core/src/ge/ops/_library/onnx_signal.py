@@ -4,7 +4,21 @@ import numpy as np
 
 from ge.graph import Array, Dim, Dims, dims
 from ge.graph.dims import Unknown
-from ge.ops import FLOATS, INTEGERS, Attr, Input, Operator, OptionalInput, Output, axis_of, operator
+from ge.ops import (
+    FLOATS,
+    INTEGERS,
+    Attr,
+    Builder,
+    Input,
+    Operator,
+    OptionalInput,
+    Output,
+    Term,
+    axis_of,
+    operator,
+)
+from ge.ops._library._composing import positions
+from ge.ops._library.signal import short_transform
 
 
 @operator
@@ -38,9 +52,12 @@ class OnnxDFT(Operator):
         if x.shape[-1] not in (1, 2):
             raise ValueError("the last axis must have length 1 or 2")
         along = self._axis(axis, x.ndim)
-        signal = x[..., 0] if x.shape[-1] == 1 else x[..., 0] + 1j * x[..., 1]
         length = self._default_length(x.shape[along]) if dft_length is None else dft_length.item()
         assert isinstance(length, int)
+        return self._transformed(x, length, along)
+
+    def _transformed(self, x: Array, length: int, along: int) -> Array:
+        signal = x[..., 0] if x.shape[-1] == 1 else x[..., 0] + 1j * x[..., 1]
         if self.inverse and self.onesided:
             return np.fft.irfft(signal, length, along)[..., None]
         y = (np.fft.ifft if self.inverse else np.fft.fft)(signal, length, along)
@@ -57,6 +74,20 @@ class OnnxDFT(Operator):
             raise ValueError("the last axis holds the parts of numbers, not a signal")
         return found
 
+    def expand(self, op: Builder, x: Term) -> Term:
+        axis, parts = self._axis(self.integer("axis"), x.rank), x.shape[-1]
+        size = x.shape[axis]
+        (length,) = self.sizes("dft_length") or [self._default_length(size)]
+        size, length = short_transform(size), short_transform(length)
+        if not isinstance(parts, int) or parts > 2:
+            raise Unknown("whether the signal is real")
+        basis = np.einsum("ij,p->ipj", np.eye(size), [1, 1j][:parts])
+        basis = np.stack([basis.real, basis.imag], -1)
+        matrix = self._transformed(basis, length, 2).astype(x.dtype)  # [size, parts, bins, parts]
+        rows = x.moveaxis(axis, -2)
+        y = rows.reshape(*rows.shape[:-2], size * parts) @ matrix.reshape(size * parts, -1)
+        return y.reshape(*rows.shape[:-2], *matrix.shape[2:]).moveaxis(-2, axis)
+
 
 @operator
 class OnnxMelWeightMatrix(Operator):
@@ -72,14 +103,20 @@ class OnnxMelWeightMatrix(Operator):
     def infer(self) -> Dims:
         return self.sizes_or_fresh("dft_length")[0] // 2 + 1, self.sizes_or_fresh("num_mel_bins")[0]
 
-    def reference(self, *inputs: Array) -> Array:
-        bins, length, rate, *hertz = (value.item() for value in inputs)
-        low, high = 2595 * np.log10(1 + np.divide(hertz, 700))
-        mels = np.linspace(low, high, bins + 2, endpoint=False)
-        edges = (length + 1) * 700 * (10 ** (mels / 2595) - 1) // rate
+    def expand(
+        self, op: Builder, sample_rate: Term, lower_edge_hertz: Term, upper_edge_hertz: Term
+    ) -> Term:
+        (bins,), (length,) = self.sizes("num_mel_bins"), self.sizes("dft_length")
+        rate, *hertz = (
+            x.reshape().astype(np.float64)
+            for x in (sample_rate, lower_edge_hertz, upper_edge_hertz)
+        )
+        low, high = (2595 * op.Log(1 + edge / 700, base=10.0) for edge in hertz)
+        mels = low + positions(op, bins + 2).astype(np.float64) * ((high - low) / (bins + 2))
+        edges = (10 ** (mels / 2595) - 1) * ((length + 1) * 700) // rate
         left, centre, right = edges[:-2], edges[1:-1], edges[2:]
-        rows = np.arange(length // 2 + 1)[:, None]
-        sides = np.where(
+        rows = positions(op, length // 2 + 1).astype(np.float64)[:, None]
+        sides = op.SelectV2(
             rows < centre, (rows - left) / (centre - left), (right - rows) / (right - centre)
         )
-        return np.where(rows == centre, 1, np.where((left < rows) & (rows < right), sides, 0))
+        return op.SelectV2(rows == centre, 1, op.SelectV2((left < rows) & (rows < right), sides, 0))

@@ -6,17 +6,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from ge.graph import Array, Dims, dims
+from ge.graph.dims import Unknown
 from ge.ops import (
     FLOATS,
     INTEGERS,
     NUMBERS,
     Attr,
+    Builder,
     Input,
     Operator,
     Output,
+    Term,
     axis_of,
     operator,
 )
+from ge.ops._library._composing import positions
 from ge.ops._library.scatters import checked_slices
 
 _REDUCTIONS = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
@@ -84,6 +88,19 @@ class OnnxUnique(Operator):
         inverse = np.argsort(order)[inverse.ravel()]
         return x.take(first[order], axis), first[order], inverse, counts[order]
 
+    def expand(self, op: Builder, x: Term) -> tuple[Term, ...]:
+        """For a vector of numbers: sort it, and find where each run of equal ones begins."""
+        if x.rank != 1 or x.dtype.kind not in "iuf" or not self.sorted:
+            raise Unknown("a vector of numbers to sort")
+        (ordered, order), places = op.Sort(x), positions(op, x.shape[0])
+        before = op.GatherV2(ordered, op.Maximum(places - 1, 0), 0)
+        begins = (places == 0) | ((ordered != before) & (before == before))  # NaNs make one run
+        starts = op.NonZero(begins)[0]
+        runs = op.Cumsum(begins.astype(np.int64), 0) - 1
+        counts = op.SearchSorted(runs, positions(op, starts.shape[0]), right=True) - starts
+        inverse = op.ScatterElements(runs, order, runs)
+        return op.GatherV2(ordered, starts, 0), op.GatherV2(order, starts, 0), inverse, counts
+
 
 @operator
 class OnnxScatterND(Operator):
@@ -112,6 +129,8 @@ class OnnxScatterND(Operator):
 @operator
 class OnnxRandomUniform(Operator):
     """Numbers from 0 up to 1. With a `seed`, each load of the model draws the same series."""
+
+    why_not_native = "A seed must keep giving the series of NumPy's generator."
 
     pure = False
 

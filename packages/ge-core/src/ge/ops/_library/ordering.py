@@ -12,10 +12,12 @@ from ge.ops import (
     NUMBERS,
     REALS,
     Attr,
+    Builder,
     Input,
     Operator,
     OptionalInput,
     Output,
+    Term,
     axis_of,
     operator,
 )
@@ -35,7 +37,8 @@ class _Searches(Operator):
     """The first of equal elements wins, and NaN wins over all."""
 
     widens = True
-    find: ClassVar[Any] = staticmethod(np.argmax)
+    kind: ClassVar[str] = "max"
+    """Which extreme it looks for: "max" or "min"."""
 
     x = Input(REALS | BOOLS)
 
@@ -43,7 +46,7 @@ class _Searches(Operator):
         return _without_axis(self, self.x.shape, getattr(self, "keep_dims", False))
 
     def reference(self, x: Array, dimension: Any) -> Any:
-        return self.find(x, axis_of(dimension, x.ndim))
+        return (np.argmax if self.kind == "max" else np.argmin)(x, axis_of(dimension, x.ndim))
 
 
 @operator
@@ -68,7 +71,7 @@ class ArgMaxD(_Searches):
 class ArgMin(ArgMaxV2):
     """The index of the first minimum along `dimension`, which is dropped."""
 
-    find = staticmethod(np.argmin)
+    kind = "min"
 
 
 @operator
@@ -80,17 +83,17 @@ class ArgMaxWithValue(_Searches):
     indice = Output(dtype=np.int32)
     values = Output(like=_Searches.x)
 
-    def reference(self, x: Array, dimension: Any) -> tuple[Array, ...]:
-        index = self.find(x, dimension, keepdims=True)
-        results = index, np.take_along_axis(x, index, dimension)
-        return results if self.keep_dims else tuple(r.squeeze(dimension) for r in results)
+    def expand(self, op: Builder, x: Term) -> tuple[Term, ...]:
+        index = op.op("ArgMaxV2" if self.kind == "max" else "ArgMin", x, self.dimension)
+        value = (x.max if self.kind == "max" else x.min)(self.dimension, self.keep_dims)
+        return index.reshape(*value.shape), value
 
 
 @operator
 class ArgMinWithValue(ArgMaxWithValue):
     """The index of the first minimum along `dimension`, and that minimum."""
 
-    find = staticmethod(np.argmin)
+    kind = "min"
 
 
 @operator

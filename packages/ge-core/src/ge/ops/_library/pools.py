@@ -6,16 +6,20 @@ from typing import Any
 import numpy as np
 
 from ge.graph import Array, Dims, dims
+from ge.graph.dims import Unknown
 from ge.ops import (
     REALS,
     Attr,
+    Builder,
     Input,
     Operator,
     Output,
+    Term,
     operator,
 )
 from ge.ops._library._layouts import (
     image_axes,
+    image_format,
     picked,
     placed,
     restored,
@@ -23,6 +27,7 @@ from ge.ops._library._layouts import (
 from ge.ops._library._numerics import (
     extremes,
 )
+from ge.ops._library._taps import maxima_and_places, sliding_taps
 from ge.ops._library._windows import Window, paired, spatial
 
 
@@ -94,6 +99,14 @@ class Pools(Operator):
         x = x.transpose(axes)
         window = self.window_over(x.shape[2:])
         return restored(self.pool(x, window, self.positions(window, x.shape[2:])), axes)
+
+    def maxima_and_places(self, op: Builder, x: Term) -> tuple[Term, Term]:
+        """Each window's maximum, and its first place in the flattened spatial axes."""
+        taps = {
+            axis: sliding_taps(op, self.window, number, x.shape[axis], self.y.shape[axis])
+            for number, axis in enumerate(self.data_axes[2:])
+        }
+        return maxima_and_places(op, x, taps, extremes(x.dtype)[0])
 
 
 def maxima(x: Array, window: Window, counts: tuple[int, ...]) -> Array:
@@ -257,7 +270,32 @@ class Pooling(Pools):
         dilations = spatial(self.dilation, image_axes(self, 4), "dilation")
         return Window(tuple(self.kernel), tuple(self.stride), dilations, paired(self.pad))
 
+    def expand(self, op: Builder, x: Term) -> Term:
+        if self.global_pooling:
+            return (x.mean if self.mode else x.max)(self.data_axes[2:], keepdims=True)
+        if self.mode == 0:
+            return self._pooled_by(op, "OnnxMaxPool", x)
+        if max(self.window.dilations) > 1 and self.rounds_up:
+            raise Unknown("the count of a dilated window that overhangs")  # ONNX's differs
+        return self._pooled_by(op, "OnnxAveragePool", x, count_include_pad=True)
+
     def pool(self, x: Array, window: Window, counts: tuple[int, ...]) -> Array:
         if self.mode == 0:
             return maxima(x, window, counts)
         return averages(x, window, counts, counts_padding=True)
+
+    reference = Pools.reference
+
+    def _pooled_by(self, op: Builder, type: str, x: Term, **attrs: Any) -> Term:
+        """`x` under this pool's window, by one of the pools that have ONNX's attributes."""
+        window = self.window
+        return getattr(op, type)(
+            x,
+            kernel_shape=window.kernel,
+            strides=window.strides,
+            dilations=window.dilations,
+            pads=[pair[side] for side in (0, 1) for pair in window.pads],
+            ceil_mode=self.rounds_up,
+            formats={0: image_format(self.data_axes)},
+            **attrs,
+        )

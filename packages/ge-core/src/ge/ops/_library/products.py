@@ -1,7 +1,5 @@
 """Matrix products."""
 
-import math
-
 import numpy as np
 
 from ge.graph import Array, Dims, Value, dims
@@ -9,15 +7,17 @@ from ge.ops import (
     NUMBERS,
     REALS,
     Attr,
-    DynamicInput,
+    Builder,
     Input,
     Operator,
     OptionalInput,
     Output,
+    Term,
     axis_of,
     operator,
 )
 from ge.ops._library._accumulation import Accumulating
+from ge.ops._library._composing import affine
 
 
 def product_shape(op: Operator, left: Dims, right: Dims, transposes: tuple[bool, bool]) -> Dims:
@@ -172,59 +172,10 @@ class FullyConnection(Accumulating):
             )
         return (*shape[:axis], self.num_output)
 
-    def reference(self, x: Array, w: Array, b: Array | None) -> Array:
-        depth = math.prod(x.shape[self.axis :])
-        w = (
-            w.reshape(depth, self.num_output)
-            if self.transpose
-            else w.reshape(self.num_output, depth).T
-        )
-        y = self.accumulable(x).reshape(*x.shape[: self.axis], depth) @ self.accumulable(w)
-        return y if b is None else y + b.ravel()
-
-
-@operator
-class Einsum(Operator):
-    """The sum of products that `equation` describes, as in `np.einsum`."""
-
-    widens = True
-
-    x = DynamicInput(NUMBERS)
-    equation = Attr(str)
-    N = Attr(int)
-    y = Output(like=x)
-
-    def infer(self) -> Dims:
-        left, arrow, result = self.equation.replace(" ", "").partition("->")
-        terms = left.split(",")
-        if len(terms) != len(self.x):
-            raise ValueError(f"{self.equation!r} does not have {len(self.x)} operands")
-        sizes: dict[str, Dims] = {}
-        for term, value in zip(terms, self.x, strict=True):
-            for label, shape in _labelled(term, value.shape):
-                sizes[label] = self.broadcast([sizes.get(label, ()), shape])
-        if not arrow:
-            result = "..." + "".join(sorted(c for c in left if c.isalpha() and left.count(c) == 1))
-        labels = result.replace("...", ".")
-        if unknown := set(labels) - {".", *sizes}:
-            raise ValueError(f"no operand of {self.equation!r} has the axis {min(unknown)!r}")
-        return tuple(size for label in labels for size in sizes.get(label, ()))
-
-    def reference(self, x: list[Array]) -> Array:
-        equation = self.equation.replace(" ", "")
-        if "->" not in equation or "..." in equation.partition("->")[2]:
-            return np.einsum(equation, *x, optimize=True)
-        y = np.einsum(equation.replace("->", "->..."), *x, optimize=True)
-        kept = len(equation.partition("->")[2])  # NumPy will not sum over an ellipsis itself
-        return y.sum(tuple(range(y.ndim - kept)))
-
-
-def _labelled(term: str, shape: Dims) -> list[tuple[str, Dims]]:
-    """Each label of an operand with its sizes; "." stands for the ellipsis."""
-    head, ellipsis, tail = term.partition("...")
-    spare = len(shape) - len(head) - len(tail)
-    if spare < 0 or (spare and not ellipsis) or not all(map(str.isalpha, head + tail)):
-        raise ValueError(f"the term {term!r} does not fit the shape {dims.show(shape)}")
-    named = (*shape[: len(head)], *shape[len(head) + spare :])
-    letters = [(label, (size,)) for label, size in zip(head + tail, named, strict=True)]
-    return [*letters, (".", shape[len(head) : len(head) + spare])]
+    def expand(self, op: Builder, x: Term, w: Term, b: Term | None) -> Term:
+        rows, depth = x.shape[: self.axis], dims.product(x.shape[self.axis :])
+        w = w.reshape(*(self.num_output, depth)[:: -1 if self.transpose else 1])
+        if x.dtype == np.int8:
+            x, w = x.astype(np.int32), w.astype(np.int32)
+        y = op.BatchMatMul(x.reshape(*rows, depth), w, adj_x2=not self.transpose)
+        return affine(y, None, None if b is None else b.reshape(self.num_output))

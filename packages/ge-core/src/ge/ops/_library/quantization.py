@@ -1,50 +1,52 @@
 """Conversions to and from narrow integers, and products of them."""
 
-from typing import Any
-
 import numpy as np
 
-from ge.graph import Array, Dims, DType, Value, is_float, is_integer, to_dtype
+from ge.graph import Dims, DType, Value, is_float, is_integer, to_dtype
 from ge.ops import (
     FLOATS,
     INTEGERS,
     REALS,
     Attr,
+    Builder,
     Elementwise,
     Input,
     Operator,
     OptionalInput,
     Output,
+    Term,
     axis_of,
     operator,
 )
+from ge.ops._library._composing import affine, along, positions
 from ge.ops._library._layouts import (
-    along,
     image_axes,
 )
-from ge.ops._library._numerics import affine, limits_of
-from ge.ops._library.products import product, product_shape
+from ge.ops._library._numerics import limits_of
+from ge.ops._library.products import product_shape
 
-_ROUNDINGS = {"round": np.rint, "floor": np.floor, "ceil": np.ceil, "trunc": np.trunc}
+_ROUNDINGS = {"round": "Rint", "floor": "Floor", "ceil": "Ceil", "trunc": "Trunc"}
 _ROUND_MODES = (*_ROUNDINGS, *map(str.title, _ROUNDINGS))
 
 
-def _saturated(x: Array, dtype: DType, mode: str = "round") -> Array:
+def _saturated(op: Builder, x: Term, dtype: DType, mode: str = "round") -> Term:
     """`x` within the range of `dtype`; rounded, and with 0 for NaN, if that holds integers."""
-    if is_float(dtype):
-        largest = float(limits_of(dtype).max)
-        return np.clip(x, -largest, largest)
     limits = limits_of(dtype)
-    rounded = _ROUNDINGS[mode.lower()](np.nan_to_num(x).astype(np.float64))
-    return np.clip(rounded, limits.min, limits.max).astype(np.int64)
+    if is_float(dtype):
+        return op.ClipByValue(x, -float(limits.max), float(limits.max))
+    x = x.astype(np.float64) if dtype.itemsize > 2 else x  # which holds the limits exactly
+    rounded = op.op(_ROUNDINGS[mode.lower()], op.SelectV2(op.IsNan(x), 0, x))
+    clipped = op.ClipByValue(rounded, float(limits.min), float(limits.max))
+    return clipped.astype(dtype if dtype.kind in "iu" else np.int8)
 
 
-def _by_channel(vector: Array, x: Array, axis: int) -> Array:
+def _by_channel(vector: Term, x: Term, axis: int) -> Term:
+    """`vector` in the type of `x`, and shaped to broadcast to it."""
+    vector = vector.astype(x.dtype)
     if vector.size == 1:
-        return vector.reshape(())
-    if vector.ndim == 1:
-        vector = along(vector, axis_of(axis, x.ndim), x.ndim)
-    return np.broadcast_to(vector, x.shape)
+        return vector.reshape()
+    aligned = along(vector, axis_of(axis, x.rank), x.rank) if vector.rank == 1 else vector
+    return aligned.broadcast_to(*x.shape)
 
 
 def _packed(*scales: Value | None) -> str | None:
@@ -67,12 +69,9 @@ class AscendQuant(Operator):
     dst_type = Attr(int, default=2)
     y = Output(dtype=dst_type)
 
-    def infer(self) -> Dims:
-        return self.x.shape
-
-    def reference(self, x: Array) -> Array:
+    def expand(self, op: Builder, x: Term) -> Term:
         scaled = x * self.scale ** (1 + self.sqrt_mode) + self.offset
-        return _saturated(scaled, self.y.dtype, self.round_mode)
+        return _saturated(op, scaled, self.y.dtype, self.round_mode)
 
 
 @operator
@@ -90,13 +89,10 @@ class AscendQuantV2(Operator):
     axis = Attr(int, default=-1)
     y = Output(dtype=dst_type)
 
-    def infer(self) -> Dims:
-        return self.x.shape
-
-    def reference(self, x: Array, scale: Array, offset: Array | None) -> Array:
-        x = x * _by_channel(scale, x, self.axis) ** (1 + self.sqrt_mode)
+    def expand(self, op: Builder, x: Term, scale: Term, offset: Term | None) -> Term:
+        x = x * _by_channel(op.Square(scale) if self.sqrt_mode else scale, x, self.axis)
         x = x if offset is None else x + _by_channel(offset, x, self.axis)
-        return _saturated(x, self.y.dtype, self.round_mode)
+        return _saturated(op, x, self.y.dtype, self.round_mode)
 
 
 @operator
@@ -118,10 +114,10 @@ class AscendDequant(Operator):
     def infer(self) -> Dims:
         return self.x.shape
 
-    def reference(self, x: Array, deq_scale: Array) -> Array:
-        axis = image_axes(self, x.ndim)[1] if x.ndim > 3 else -1
-        y = x * _by_channel(deq_scale, x, axis) ** (1 + self.sqrt_mode)
-        return np.maximum(y, 0) if self.relu_flag else y
+    def expand(self, op: Builder, x: Term, deq_scale: Term) -> Term:
+        x, axis = x.astype(deq_scale.dtype), image_axes(self, x.rank)[1] if x.rank > 3 else -1
+        y = x * _by_channel(op.Square(deq_scale) if self.sqrt_mode else deq_scale, x, axis)
+        return op.Relu(y) if self.relu_flag else y
 
 
 @operator
@@ -135,7 +131,7 @@ class AscendAntiQuant(Elementwise):
     sqrt_mode = Attr(bool, default=False)
     y = Output(dtype=dtype)
 
-    def reference(self, x: Array) -> Array:
+    def expand(self, op: Builder, x: Term) -> Term:
         return (x.astype(np.float32) + self.offset) * self.scale ** (1 + self.sqrt_mode)
 
 
@@ -155,15 +151,13 @@ class Quantize(Operator):
     def infer_dtypes(self) -> list[DType]:
         return [np.dtype(self.dtype.removeprefix("torch.").removeprefix("q"))]
 
-    def infer(self) -> Dims:
-        return self.x.shape
-
-    def reference(self, x: Array, scales: Array, zero_points: Array | None) -> Array:
+    def expand(self, op: Builder, x: Term, scales: Term, zero_points: Term | None) -> Term:
         steps = x / _by_channel(scales, x, self.axis)
         if zero_points is not None:
-            steps = steps if is_float(self.y.dtype) else np.rint(steps)
-            steps = steps + _by_channel(zero_points, x, self.axis).astype(np.float64)
-        return _saturated(steps, self.y.dtype)
+            steps = steps if is_float(self.y.dtype) else op.Rint(steps)
+            steps = steps.astype(np.float64) if self.y.dtype.itemsize > 2 else steps
+            steps = steps + _by_channel(zero_points, steps, self.axis)
+        return _saturated(op, steps, self.y.dtype)
 
 
 @operator
@@ -183,11 +177,10 @@ class DynamicQuant(Operator):
     def infer(self) -> list[Dims]:
         return [self.x.shape, self.x.shape[:-1]]
 
-    def reference(self, x: Array, smooth_scales: Array | None) -> tuple[Array, Array]:
+    def expand(self, op: Builder, x: Term, smooth_scales: Term | None) -> tuple[Term, ...]:
         x = affine(x, smooth_scales, None)
-        largest = float(_saturated(np.array(np.inf), self.y.dtype))
-        scale = np.abs(x).max(-1, keepdims=True, initial=0) / largest
-        return _saturated(x / np.where(scale == 0, 1, scale), self.y.dtype), scale[..., 0]
+        scale = op.Relu(abs(x).max(-1, keepdims=True)) / float(limits_of(self.y.dtype).max)
+        return _saturated(op, x / op.SelectV2(scale == 0, 1, scale), self.y.dtype), scale[..., 0]
 
 
 @operator
@@ -214,15 +207,24 @@ class QuantBatchMatmulV3(Operator):
         flags = self.transpose_x1, self.transpose_x2
         return product_shape(self, self.x1.shape, self.x2.shape, flags)
 
-    def reference(
-        self, x1: Array, x2: Array, scale: Array, offset: Any, bias: Any, pertoken_scale: Any
-    ) -> Array:
-        flags = self.transpose_x1, self.transpose_x2
-        y = product(x1.astype(np.float64), x2.astype(np.float64), flags)
+    def expand(
+        self,
+        op: Builder,
+        x1: Term,
+        x2: Term,
+        scale: Term,
+        offset: Term | None,
+        bias: Term | None,
+        pertoken_scale: Term | None,
+    ) -> Term:
+        are_bytes = all(is_integer(x.dtype) and x.dtype.itemsize == 1 for x in (x1, x2))
+        x1, x2 = (x.astype(np.int32 if are_bytes else np.float64) for x in (x1, x2))
+        y = op.BatchMatMul(x1, x2, adj_x1=self.transpose_x1, adj_x2=self.transpose_x2)
         early, late = (bias, None) if bias is not None and is_integer(bias.dtype) else (None, bias)
+        y = affine(y, None, early).astype(np.float32 if is_float(self.y.dtype) else np.float64)
         rows = None if pertoken_scale is None else pertoken_scale[..., None]
-        y = affine(affine(affine(y, None, early) * scale, rows, late), None, offset)
-        return y if is_float(self.y.dtype) else _saturated(y, self.y.dtype)
+        y = affine(affine(affine(y, scale, None), rows, late), None, offset)
+        return y if is_float(self.y.dtype) else _saturated(op, y, self.y.dtype)
 
 
 @operator
@@ -256,16 +258,29 @@ class WeightQuantBatchMatmulV2(Operator):
         flags = self.transpose_x, self.transpose_weight
         return product_shape(self, self.x.shape, self.shape_at_rank(self.weight, 2), flags)
 
-    def reference(
-        self, x: Array, weight: Array, antiquant_scale: Array, antiquant_offset: Any, bias: Any
-    ) -> Array:
-        weight = (weight.T if self.transpose_weight else weight).astype(x.dtype)
+    def expand(
+        self,
+        op: Builder,
+        x: Term,
+        weight: Term,
+        antiquant_scale: Term,
+        antiquant_offset: Term | None,
+        bias: Term | None,
+    ) -> Term:
+        order = (1, 0) if self.transpose_weight else (0, 1)
+        weight, size = weight.transpose(*order).astype(x.dtype), self.antiquant_group_size
+        depth, columns = weight.shape
+        has_whole_groups = size > 0 and depth % size == 0
 
-        def spread(factors: Array) -> Array:
-            if not (size := self.antiquant_group_size):
-                return factors.ravel()
-            return (factors.T if self.transpose_weight else factors).repeat(size, 0)[: len(weight)]
+        def spread(factors: Term) -> Term:
+            factors = factors.astype(x.dtype)
+            if not size:
+                return factors.reshape(factors.size)
+            if has_whole_groups:
+                return factors.transpose(*order)[:, None]
+            return op.GatherV2(factors.transpose(*order), positions(op, depth) // size, 0)
 
+        weight = weight.reshape(depth // size, size, columns) if has_whole_groups else weight
         weight = weight if antiquant_offset is None else weight + spread(antiquant_offset)
-        y = product(x, weight * spread(antiquant_scale), (self.transpose_x, False))
-        return affine(y, None, bias)
+        weight = (weight * spread(antiquant_scale)).reshape(depth, columns)
+        return affine(op.BatchMatMul(x, weight, adj_x1=self.transpose_x), None, bias)

@@ -29,6 +29,8 @@ def _generator(*seeds: Any) -> np.random.Generator:
 class RandomStandardNormal(Operator):
     """New normal numbers in each run. A seed other than 0 fixes their sequence."""
 
+    why_not_native = "A seed must keep giving the series of NumPy's generator."
+
     pure = False
 
     shape = Input(INTEGERS)
@@ -53,6 +55,8 @@ class RandomStandardNormal(Operator):
 
 
 class _Stateless(Operator):
+    why_not_native = "A seed must keep giving the series of NumPy's generator."
+
     shape = Input(INTEGERS)
     key = Input(INTEGERS)
     counter = Input(INTEGERS)
@@ -85,6 +89,8 @@ class StatelessRandomNormalV2(_Stateless):
 @operator
 class MultinomialWithReplacement(Operator):
     """`numsamples` indices for each row of weights, which `seed` and `offset` determine."""
+
+    why_not_native = "A seed must keep giving the series of NumPy's generator."
 
     x = Input(FLOATS)
     seed = Input(INTEGERS)

@@ -4,27 +4,27 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ge.graph import Array, Dims
+from ge.graph import Array, Dim, Dims, dims
 from ge.ops import (
     BOOLS,
     INTEGERS,
     NUMBERS,
     Attr,
+    Builder,
     Input,
     Operator,
     Output,
+    Term,
     axes_of,
+    axis_of,
     operator,
 )
-from ge.ops._library._indices import checked
+from ge.ops._library._composing import along, positions
 from ge.ops._library._layouts import (
     image_axes,
     picked,
     placed,
     restored,
-)
-from ge.ops._library._numerics import (
-    integers,
 )
 
 
@@ -57,28 +57,37 @@ class ReverseSequence(Operator):
         self.same_shape(self.seq_lengths.shape, (self.x.shape[batch],), "one length for each entry")
         return self.x.shape
 
-    def reference(self, x: Array, seq_lengths: Array) -> Array:
-        y = x.copy()
-        entries = np.moveaxis(y, (self.batch_dim, self.seq_dim), (0, 1))
-        lengths = checked(seq_lengths, entries.shape[1] + 1, allows_negative=False)
-        for entry, length in zip(entries, lengths, strict=True):
-            entry[:length] = entry[:length][::-1]
-        return y
+    def expand(self, op: Builder, x: Term, seq_lengths: Term) -> Term:
+        batch, time = axes_of([self.batch_dim, self.seq_dim], x.rank)
+        lengths = op.GatherV2(positions(op, x.shape[time] + 1), seq_lengths, 0)  # which checks them
+        steps, ends = (
+            along(positions(op, x.shape[time]), time, x.rank),
+            along(lengths, batch, x.rank),
+        )
+        index = op.SelectV2(steps < ends, ends - 1 - steps, steps)
+        return op.GatherElements(x, index.broadcast_to(*x.shape), dim=time)
 
 
 @operator
 class Roll(Operator):
     """Shifts `x` round along `dims`; as if it were flat when there are none."""
 
-    symbolic = True
-
     x = Input()
     shifts = Attr(list[int])
     axes = Attr(list[int], default=[], name="dims")
     y = Output(like=x)
 
-    def reference(self, x: Array) -> Array:
-        return np.roll(x, self.shifts, self.axes or None)
+    def infer(self) -> Dims:
+        return self.x.shape
+
+    def expand(self, op: Builder, x: Term) -> Term:
+        y, axes = (x, self.axes) if self.axes else (x.reshape(x.size), [0])
+        for shift, axis in np.broadcast(self.shifts, axes):
+            before = (slice(None),) * axis_of(axis, y.rank)
+            size = y.shape[axis]
+            cut = dims.minimum(-int(shift) % dims.maximum(size, 1), size)
+            y = op.concat([y[*before, cut:], y[*before, :cut]], int(axis))
+        return y.reshape(*x.shape)
 
 
 class _Blocks(Operator):
@@ -152,28 +161,34 @@ class _Triangles(Operator):
         self.at_most(2, self.x.rank, "it needs matrices")
         return self.x.shape
 
+    def diagonals(self, op: Builder) -> Term:
+        """The number of the diagonal on which each element lies."""
+        rows, columns = (positions(op, size) for size in self.x.shape[-2:])
+        return columns - rows[:, None]
+
 
 @operator
 class Tril(_Triangles):
     """Each matrix of `x`, with zeros above the given diagonal."""
 
-    def reference(self, x: Array) -> Array:
-        return np.tril(x, self.diagonal)
+    def expand(self, op: Builder, x: Term) -> Term:
+        return op.SelectV2(self.diagonals(op) <= self.diagonal, x, 0)
 
 
 @operator
 class Triu(_Triangles):
     """Each matrix of `x`, with zeros below the given diagonal."""
 
-    def reference(self, x: Array) -> Array:
-        return np.triu(x, self.diagonal)
+    def expand(self, op: Builder, x: Term) -> Term:
+        return op.SelectV2(self.diagonals(op) >= self.diagonal, x, 0)
 
 
-def _view_index(total: int, size: Array, stride: Array, offset: Array) -> Array:
+def _view_index(op: Builder, sizes: Sequence[Dim], strides: Term, offset: Term) -> Term:
     """The flat index of each element of a strided view."""
-    steps = zip(np.indices(integers(size), sparse=True), integers(stride), strict=True)
-    index = sum((place * step for place, step in steps), offset.reshape(()))
-    return checked(np.asarray(index), total, allows_negative=False)
+    index, strides = offset.reshape().astype(np.int64), strides.reshape(len(sizes)).astype(np.int64)
+    for axis, size in enumerate(sizes):
+        index = index + along(positions(op, size), axis, len(sizes)) * strides[axis]
+    return index
 
 
 @operator
@@ -189,8 +204,9 @@ class AsStrided(Operator):
     def infer(self) -> Dims:
         return self.non_negative(self.sizes_or_fresh("size"))
 
-    def reference(self, x: Array, size: Array, stride: Array, storage_offset: Array) -> Array:
-        return x.take(_view_index(x.size, size, stride, storage_offset))
+    def expand(self, op: Builder, x: Term, stride: Term, storage_offset: Term) -> Term:
+        index = _view_index(op, self.sizes("size"), stride, storage_offset)
+        return op.GatherV2(x.reshape(x.size), index, 0)
 
 
 @operator
@@ -207,11 +223,29 @@ class ViewCopy(Operator):
     src_storage_offset = Input(INTEGERS)
     updated = Output(updates=dst)
 
-    def reference(self, *inputs: Array) -> Array:
-        dst, src = inputs[0].copy(), inputs[4]
-        values = src.take(_view_index(src.size, *inputs[5:]))
-        dst.reshape(-1)[_view_index(dst.size, *inputs[1:4])] = values
-        return dst
+    def infer(self) -> Dims:
+        return self.dst.shape
+
+    def expand(
+        self,
+        op: Builder,
+        dst: Term,
+        dst_stride: Term,
+        dst_storage_offset: Term,
+        src: Term,
+        src_size: Term,
+        src_stride: Term,
+        src_storage_offset: Term,
+    ) -> Term:
+        index = _view_index(op, self.sizes("dst_size"), dst_stride, dst_storage_offset)
+        values = op.AsStrided(src, src_size, src_stride, src_storage_offset).broadcast_to(
+            *index.shape
+        )
+        index = op.SelectV2(
+            index < 0, dst.size, index
+        )  # out of range, and not counted from the end
+        flat = (each.reshape(each.size) for each in (dst, index, values))
+        return op.ScatterElements(*flat).reshape(*dst.shape)
 
 
 _PLAIN_FORMATS = {"NCHW", "NHWC", "HWCN", "CHWN", "NCDHW", "NDHWC", "DHWCN", "DHWNC"}
@@ -244,5 +278,5 @@ class TransData(Operator):
     def infer(self) -> Dims | None:
         return None if self.refusal() else picked(self.src.shape, self._permutation(self.src.rank))
 
-    def reference(self, src: Array) -> Array:
-        return src.transpose(self._permutation(src.ndim))
+    def expand(self, op: Builder, src: Term) -> Term:
+        return src.transpose(*self._permutation(src.rank))

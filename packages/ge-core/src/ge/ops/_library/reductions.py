@@ -1,6 +1,5 @@
 """Operators that reduce axes to one value."""
 
-import math
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,12 +11,15 @@ from ge.ops import (
     INTEGERS,
     NUMBERS,
     Attr,
+    Builder,
     Input,
     Operator,
     Output,
+    Term,
     axis_of,
     operator,
 )
+from ge.ops._library._composing import as_floats
 from ge.ops._library._layouts import (
     image_axes,
 )
@@ -30,10 +32,9 @@ from ge.ops._library._numerics import (
 
 
 class _Reduces(Operator):
-    """Shapes and axes, for every operator that reduces. A subclass says how, in `reduce`."""
+    """Shapes and axes, for every operator that reduces."""
 
     widens = True
-    defining_methods = (*Operator.defining_methods, "reduce")
 
     x = Input(NUMBERS | BOOLS)
     y = Output(like=x)
@@ -66,15 +67,6 @@ class _Reduces(Operator):
             return tuple(1 if axis in axes else size for axis, size in enumerate(shape))
         return tuple(size for axis, size in enumerate(shape) if axis not in axes)
 
-    def reduce(self, x: Array, axes: tuple[int, ...]) -> Array:
-        """The result, with `axes` kept at length 1."""
-        raise NotImplementedError
-
-    def reference(self, x: Array, axes: Any) -> Array:
-        axes = self._resolved(integers(axes), x.ndim)
-        y = np.asarray(self.reduce(x, axes))
-        return y if self.keeps_axes else y.squeeze(axes)
-
 
 class Reductions(_Reduces):
     """The family of plain reductions. Over no elements each gives its identity, and a mean NaN."""
@@ -87,7 +79,12 @@ class Reductions(_Reduces):
             raise Unknown(f"the result of {self.node}")
         return self.reference(self.known(self.x), self.ints("axes"))
 
-    def reduce(self, x: Array, axes: tuple[int, ...]) -> Array:
+    def reference(self, x: Array, axes: Any) -> Array:
+        axes = self._resolved(integers(axes), x.ndim)
+        y = np.asarray(self._reduced(x, axes))
+        return y if self.keeps_axes else y.squeeze(axes)
+
+    def _reduced(self, x: Array, axes: tuple[int, ...]) -> Array:
         lowest, highest = extremes(x.dtype)
         match self.kind:
             case "sum":
@@ -219,42 +216,44 @@ class ReduceMeanWithCast(_AxesAsInput):
     def infer_dtypes(self) -> list[DType]:
         return [self.x.dtype if self.dtype == DataType.DT_UNDEFINED else to_dtype(self.dtype)]
 
-    def reduce(self, x: Array, axes: tuple[int, ...]) -> Array:
-        cast = x.astype(self.y.dtype)
-        return mean(cast if is_integer(cast.dtype) else cast.astype(np.float64), axes)
+    def expand(self, op: Builder, x: Term) -> Term:
+        return op.widened(x.astype(self.y.dtype)).mean(self.reduced_axes, self.keeps_axes)
 
 
 @operator
 class ReduceLogSum(_AxesAsInput):
     """The logarithm of the sum over `axes`."""
 
-    def reduce(self, x: Array, axes: tuple[int, ...]) -> Array:
-        return np.log(summed(x, axes))
+    def expand(self, op: Builder, x: Term) -> Term:
+        return op.Log(as_floats(x.sum(self.reduced_axes, self.keeps_axes)))
 
 
 @operator
 class ReduceLogSumExp(_AxesAsInput):
     """`log(sum(exp(x)))` over `axes`, without overflow."""
 
-    def reduce(self, x: Array, axes: tuple[int, ...]) -> Array:
-        x = x.astype(np.float64)
-        peak = x.max(axes, keepdims=True, initial=-np.inf)
-        peak = np.where(np.isfinite(peak), peak, 0)
-        return peak + np.log(summed(np.exp(x - peak), axes))
+    def expand(self, op: Builder, x: Term) -> Term:
+        x, axes = as_floats(x), self.reduced_axes
+        peak = x.max(axes, keepdims=True)
+        peak = op.SelectV2(op.IsFinite(peak), peak, 0)
+        return (peak + op.Log(op.Exp(x - peak).sum(axes, keepdims=True))).reshape(*self.y.shape)
 
 
 class _Norms(_Reduces):
     p: Attr[Any]
 
-    def reduce(self, x: Array, axes: tuple[int, ...]) -> Array:
-        sizes = np.abs(x).astype(np.float64)
+    def expand(self, op: Builder, x: Term) -> Term:
+        sizes = op.ComplexAbs(x) if x.dtype.kind == "c" else abs(as_floats(x))
+        over = self.reduced_axes, self.keeps_axes
         if self.p >= dims.MAX_SIZE:
-            return sizes.max(axes, keepdims=True, initial=0)
+            return op.Relu(sizes.max(*over))
         if self.p <= -dims.MAX_SIZE:
-            return sizes.min(axes, keepdims=True, initial=np.inf)
+            return sizes.min(*over)
         if self.p == 0:
-            return np.count_nonzero(sizes, axes, keepdims=True)
-        return summed(sizes**self.p, axes) ** (1 / self.p)
+            return (sizes != 0).astype(np.int64).sum(*over)
+        return (sizes.astype(np.float64) ** self.p).sum(*over) ** (
+            1 / self.p
+        )  # lest powers overflow
 
 
 @operator
@@ -290,10 +289,10 @@ class ReduceStdWithMean(_Reduces):
         self.stretches(self.mean.shape, self.x.shape, "mean must broadcast to x")
         return super().infer()
 
-    def reduce(self, x: Array, axes: tuple[int, ...]) -> Array:
-        count = math.prod(x.shape[axis] for axis in axes) - self.unbiased * self.correction
-        variance = summed(x * x, axes) / max(count, 0)
-        return 1 / np.sqrt(variance + self.epsilon) if self.invert else np.sqrt(variance)
-
-    def reference(self, x: Array, axes: Any, mean: Any = None) -> Array:
-        return super().reference(x - mean, axes)
+    def expand(self, op: Builder, x: Term, mean: Term) -> Term:
+        axes = self.reduced_axes
+        count = dims.product(x.shape[axis] for axis in axes) - self.unbiased * self.correction
+        variance = op.Square(as_floats(x - mean)).sum(axes, self.keeps_axes) / dims.maximum(
+            count, 0
+        )
+        return op.Rsqrt(variance + self.epsilon) if self.invert else op.Sqrt(variance)

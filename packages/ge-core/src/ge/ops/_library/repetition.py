@@ -14,13 +14,16 @@ from ge.ops import (
     NUMBERS,
     REALS,
     Attr,
+    Builder,
     Elementwise,
     Input,
     Operator,
     Output,
+    Term,
     keeps_meaning,
     operator,
 )
+from ge.ops._library._composing import positions
 from ge.ops._library._numerics import (
     integers,
 )
@@ -29,7 +32,7 @@ from ge.ops._library._numerics import (
 class Broadcasts(Operator):
     """The family that stretches `x` to the shape of its output."""
 
-    symbolic = True
+    moves_values = symbolic = True
 
     x = Input()
     shape = Input(INTEGERS)
@@ -75,7 +78,7 @@ class BroadcastTo(Broadcasts):
 class Tiles(Operator):
     """The family that repeats `x` along each axis. The shorter of the two gains leading ones."""
 
-    symbolic = True
+    moves_values = symbolic = True
 
     x = Input()
     y = Output(like=x)
@@ -150,11 +153,8 @@ class Empty(Operator):
     init = Attr(bool, default=False)
     y = Output(dtype=dtype)
 
-    def infer(self) -> Dims:
-        return self.non_negative(self.sizes_or_fresh("shape"))
-
-    def reference(self, shape: Array) -> Array:
-        return np.zeros(integers(shape), self.y.dtype)
+    def expand(self, op: Builder, shape: Term) -> Term:
+        return op.Fill(shape, op.constant(np.zeros((), self.y.dtype)))
 
 
 @operator
@@ -233,5 +233,9 @@ class LinSpace(Operator):
         self.scalar(self.start, self.stop, self.num)
         return self.non_negative(self.sizes_or_fresh("num"))
 
-    def reference(self, start: Array, stop: Array, num: Array) -> Array:
-        return np.linspace(start.item(), stop.item(), num.item())
+    def expand(self, op: Builder, start: Term, stop: Term) -> Term:
+        (count,) = self.sizes("num")
+        start, stop = (end.reshape().astype(np.float64) for end in (start, stop))
+        steps = positions(op, count).astype(np.float64)
+        evenly = start + steps * ((stop - start) / dims.maximum(count - 1, 1))
+        return op.SelectV2(steps == dims.maximum(count - 1, 1), stop, evenly)

@@ -84,7 +84,7 @@ class Rank(Operator):
 class Reshapes(Operator):
     """The family that keeps the elements of `x` in row-major order."""
 
-    symbolic = True
+    moves_values = symbolic = True
 
     x = Input()
     y = Output(like=x)

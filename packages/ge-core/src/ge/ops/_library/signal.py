@@ -5,19 +5,37 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ge.graph import Array, DataType, Dims, DType, to_dtype
+from ge.graph import Array, DataType, Dim, Dims, DType, to_data_type, to_dtype
+from ge.graph.dims import Unknown
 from ge.ops import (
     COMPLEX,
     FLOATS,
     NUMBERS,
     Attr,
+    Builder,
     Elementwise,
     Input,
     Operator,
     OptionalInput,
     Output,
+    Term,
     operator,
 )
+from ge.ops._library._composing import positions
+
+_LONGEST_PRODUCT = 128
+
+
+def short_transform(length: Dim) -> int:
+    """`length`, if it is short enough for a matrix product to beat the host's FFT."""
+    if not isinstance(length, int) or not 0 < length <= _LONGEST_PRODUCT:
+        raise Unknown(f"a Fourier transform of 1 to {_LONGEST_PRODUCT} points")
+    return length
+
+
+def _pairs(op: Builder, x: Term) -> Term:
+    """Complex numbers as their real and imaginary parts, along a new last axis."""
+    return op.Bitcast(x, type=to_data_type(np.dtype(f"f{x.dtype.itemsize // 2}")))
 
 
 def _matching(dtype: DType, stated: int, narrow: DataType, wide: DataType) -> list[DType]:
@@ -38,10 +56,10 @@ class Complex(Elementwise):
     def infer_dtypes(self) -> list[DType]:
         return _matching(self.real.dtype, self.Tout, DataType.DT_COMPLEX64, DataType.DT_COMPLEX128)
 
-    def reference(self, real: Array, imag: Array) -> Array:
-        out = np.empty(np.broadcast_shapes(real.shape, imag.shape), self.out.dtype)
-        out.real, out.imag = real, imag
-        return out
+    def expand(self, op: Builder, real: Term, imag: Term) -> Term:
+        part = np.dtype(f"f{self.out.dtype.itemsize // 2}")
+        parts = [x.astype(part).broadcast_to(*self.out.shape) for x in (real, imag)]
+        return op.Bitcast(op.Pack(parts, axis=-1, N=2), type=to_data_type(self.out.dtype))
 
 
 class _Parts(Elementwise):
@@ -60,8 +78,8 @@ class Real(_Parts):
     Tout = Attr(int, default=0)
     output = Output()
 
-    def reference(self, source: Array) -> Array:
-        return source.real
+    def expand(self, op: Builder, source: Term) -> Term:
+        return _pairs(op, source)[..., 0] if source.dtype.kind == "c" else source
 
 
 @operator
@@ -72,8 +90,8 @@ class Imag(_Parts):
     Tout = Attr(DataType, default=DataType.DT_FLOAT)
     output = Output()
 
-    def reference(self, source: Array) -> Array:
-        return source.imag
+    def expand(self, op: Builder, source: Term) -> Term:
+        return _pairs(op, source)[..., 1] if source.dtype.kind == "c" else op.ZerosLike(source)
 
 
 @operator
@@ -84,8 +102,19 @@ class ComplexAbs(_Parts):
     Tout = Attr(DataType, default=DataType.DT_FLOAT)
     y = Output()
 
-    def reference(self, source: Array) -> Array:
-        return np.abs(source)
+    def expand(self, op: Builder, source: Term) -> Term:
+        if source.dtype.kind != "c":
+            return abs(source)
+        parts = abs(_pairs(op, source))
+        large, small = (
+            op.Maximum(parts[..., 0], parts[..., 1]),
+            op.Minimum(parts[..., 0], parts[..., 1]),
+        )
+        ratio = op.SelectV2(
+            large == small, 1, small / large
+        )  # the squares themselves might overflow
+        is_infinite = op.IsInf(parts[..., 0]) | op.IsInf(parts[..., 1])
+        return op.SelectV2(is_infinite, np.inf, large * op.Sqrt(1 + op.Square(ratio)))
 
 
 @operator
@@ -131,3 +160,21 @@ class STFT(Operator):
         spectra = np.fft.fft(frames, norm="ortho" if self.normalized else None)
         y = spectra[..., : self._frequencies].swapaxes(-1, -2)
         return y if self.return_complex else np.stack([y.real, y.imag], -1)
+
+    def expand(self, op: Builder, x: Term, window: Term | None) -> Term:
+        size = short_transform(self.n_fft)
+        if "c" in (x.dtype.kind, (x if window is None else window).dtype.kind):
+            raise Unknown("a real signal")
+        window = op.constant(np.ones(self.win_length or size)) if window is None else window
+        spare = size - window.shape[0]
+        window = op.Pad(window.astype(x.dtype), [spare // 2, spare - spare // 2])
+        basis = np.fft.fft(np.eye(size), norm="ortho" if self.normalized else None)[
+            :, : self._frequencies
+        ]
+        matrix = window[:, None] * np.stack([basis.real, basis.imag], -1).reshape(size, -1).astype(
+            x.dtype
+        )
+        starts = positions(op, (x.shape[-1] - size) // self._hop + 1) * self._hop
+        y = op.GatherV2(x, starts[:, None] + positions(op, size), -1) @ matrix
+        y = y.reshape(*y.shape[:-1], self._frequencies, 2).moveaxis(-2, -3)
+        return op.Bitcast(y, type=to_data_type(self.y.dtype)) if self.return_complex else y

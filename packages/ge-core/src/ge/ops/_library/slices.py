@@ -32,7 +32,7 @@ class Span(NamedTuple):
 class Slices(Operator):
     """The family whose output is a strided box of `x`, perhaps with unit axes added or dropped."""
 
-    symbolic = True
+    moves_values = symbolic = True
 
     x = Input()
     y = Output(like=x)

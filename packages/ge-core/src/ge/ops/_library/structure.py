@@ -8,7 +8,17 @@ import numpy as np
 
 from ge.files import user_path
 from ge.graph import Array, DataType, Dims, Tensor, ValueType
-from ge.ops import Attr, DynamicInput, DynamicOutput, Input, Operator, Output, operator
+from ge.ops import (
+    Attr,
+    Builder,
+    DynamicInput,
+    DynamicOutput,
+    Input,
+    Operator,
+    Output,
+    Term,
+    operator,
+)
 
 
 @operator
@@ -88,7 +98,7 @@ class NetOutput(Operator):
 class Identities(Operator):
     """The family that gives its input back."""
 
-    symbolic = keeps_format = True
+    moves_values = symbolic = keeps_format = True
 
     x = Input()
     y = Output(like=x)
@@ -119,7 +129,7 @@ class StopGradient(Identities):
 class IdentityN(Operator):
     """Each of `x` itself."""
 
-    symbolic = True
+    moves_values = symbolic = True
 
     x = DynamicInput(mixed=True)
     y = DynamicOutput()
@@ -129,3 +139,6 @@ class IdentityN(Operator):
 
     def reference(self, x: list[Any]) -> tuple[Any, ...]:
         return tuple(x)
+
+    def expand(self, op: Builder, x: list[Term]) -> list[Term]:
+        return x

@@ -1,41 +1,41 @@
 """Rotary position embeddings and fused feed-forward layers."""
 
+import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from ge.graph import Array, Dims, dims
+from ge.graph import Dim, Dims, dims, is_float
+from ge.graph.dims import Unknown
 from ge.ops import (
     FLOATS,
     INTEGERS,
     REALS,
     Attr,
+    Builder,
     DynamicInput,
     DynamicOutput,
     Input,
     Operator,
     OptionalInput,
     Output,
+    Term,
     operator,
 )
-from ge.ops._library._numerics import (
-    affine,
-    gelu,
-    sigmoid,
-)
-from ge.ops._library.products import product, product_shape
+from ge.ops._library._composing import affine
+from ge.ops._library.products import product_shape
 
 _ROTARY_MODES = ("half", "interleave", "quarter", "interleave_half")
 
 
-def _rotary(x: Array, cos: Array, sin: Array, mode: str) -> Array:
+def _rotary(op: Builder, x: Term, cos: Term, sin: Term, mode: str) -> Term:
     """`x * cos + partner * sin`; a pair (a, b) of the last axis has the partner (-b, a)."""
+    *leading, width = x.shape
     if mode == "interleave_half":
-        x = np.concatenate([x[..., ::2], x[..., 1::2]], -1)
-    groups = {"interleave": x.shape[-1] // 2, "quarter": 2}.get(mode, 1)
-    pairs = x.reshape(*x.shape[:-1], groups, 2, x.shape[-1] // (2 * groups))
-    return x * cos + np.stack([-pairs[..., 1, :], pairs[..., 0, :]], -2).reshape(x.shape) * sin
+        x = x.reshape(*leading, width // 2, 2).moveaxis(-1, -2).reshape(*x.shape)
+    groups = {"interleave": width // 2, "quarter": 2}.get(mode, 1)
+    first, second = (x if groups == 1 else x.reshape(*leading, groups, width // groups)).split(2)
+    return x * cos + op.concat([-second, first], -1).reshape(*x.shape) * sin
 
 
 @operator
@@ -49,11 +49,8 @@ class RotaryMul(Operator):
     r2 = Input(like=x)
     y = Output(like=x)
 
-    def infer(self) -> Dims:
-        return self.broadcast([self.x.shape, self.r1.shape, self.r2.shape])
-
-    def reference(self, x: Array, r1: Array, r2: Array) -> Array:
-        return _rotary(x, r1, r2, "half")
+    def expand(self, op: Builder, x: Term, r1: Term, r2: Term) -> Term:
+        return _rotary(op, x, r1, r2, "half")
 
 
 @operator
@@ -69,13 +66,10 @@ class RotaryPositionEmbedding(Operator):
     mode = Attr(int, default=0, choices=(0, 1, 2, 3))
     y = Output(like=x)
 
-    def infer(self) -> Dims:
-        return self.broadcast([self.x.shape, self.cos.shape, self.sin.shape])
-
-    def reference(self, x: Array, cos: Array, sin: Array, rotate: Array | None) -> Array:
+    def expand(self, op: Builder, x: Term, cos: Term, sin: Term, rotate: Term | None) -> Term:
         if rotate is not None:
             return x * cos + x @ rotate * sin
-        return _rotary(x, cos, sin, _ROTARY_MODES[self.mode])
+        return _rotary(op, x, cos, sin, _ROTARY_MODES[self.mode])
 
 
 @operator
@@ -100,16 +94,11 @@ class ApplyRotaryPosEmb(Operator):
             for x in (self.query, self.key)
         ]
 
-    def reference(self, query: Array, key: Array, cos: Array, sin: Array) -> tuple[Array, ...]:
-        return tuple(_rotary(x, cos, sin, self.rotary_mode) for x in (query, key))
+    def expand(self, op: Builder, query: Term, key: Term, cos: Term, sin: Term) -> tuple[Term, ...]:
+        return tuple(_rotary(op, x, cos, sin, self.rotary_mode) for x in (query, key))
 
 
-_ACTIVATIONS: dict[str, Any] = {
-    "relu": lambda x: np.maximum(x, 0),
-    "gelu": lambda x: gelu(x, approximate=True),
-    "fastgelu": lambda x: x * sigmoid(1.702 * x),
-    "silu": lambda x: x * sigmoid(x),
-}
+_ACTIVATIONS = {"relu": "Relu", "gelu": "Gelu", "fastgelu": "FastGelu", "silu": "Swish"}
 _GATES = {"reglu": "relu", "geglu": "gelu", "swiglu": "silu"}
 
 
@@ -157,14 +146,25 @@ class FFN(Operator):
         self.same(self.weight1.shape[-1], width, "weight2 does not fit weight1")
         return (*self.x.shape[:-1], self.weight2.shape[-1])
 
-    def reference(self, x: Array, weight1: Array, weight2: Array, bias1: Any, bias2: Any) -> Array:
-        hidden = affine(x @ weight1, None, bias1)
-        if self.activation in _GATES:
-            gate, hidden = np.split(hidden, 2, -1)
-            hidden = _ACTIVATIONS[_GATES[self.activation]](gate) * hidden
+    def expand(
+        self,
+        op: Builder,
+        x: Term,
+        weight1: Term,
+        weight2: Term,
+        bias1: Term | None,
+        bias2: Term | None,
+    ) -> Term:
+        def linear(x: Term, weight: Term, bias: Term | None) -> Term:
+            return affine(x @ weight.astype(x.dtype), None, bias)
+
+        x = x if is_float(x.dtype) else x.astype(np.float32)
+        if self.activation not in _GATES:
+            hidden = op.op(_ACTIVATIONS[self.activation], linear(x, weight1, bias1))
         else:
-            hidden = _ACTIVATIONS[self.activation](hidden)
-        return affine(hidden @ weight2, None, bias2)
+            gate, hidden = linear(x, weight1, bias1).split(2)
+            hidden = op.op(_ACTIVATIONS[_GATES[self.activation]], gate) * hidden
+        return linear(hidden, weight2, bias2)
 
 
 @operator
@@ -221,19 +221,25 @@ class GroupedMatmul(Operator):
             )
         return [shapes[0] if self._cuts else (sum(shape[0] for shape in shapes), *shapes[0][1:])]
 
-    def reference(
-        self, x: list[Array], weight: list[Array], bias: list[Array], group_list: Any
-    ) -> tuple[Array, ...]:
-        if len(weight) == 1 and weight[0].ndim == 3:  # stacked
-            weight, bias = list(weight[0]), list(bias[0]) if bias else []
-        unused = 0
+    def expand(
+        self, op: Builder, x: list[Term], weight: list[Term], bias: list[Term]
+    ) -> list[Term]:
+        if len(weight) == 1 and weight[0].rank == 3:  # stacked
+            if not isinstance(count := weight[0].shape[0], int):
+                raise Unknown("the number of groups")
+            weight, bias = ([each[0][n] for n in range(count) if each] for each in (weight, bias))
+        unused: Dim = 0
         if self._cuts:
-            *x, rest = np.split(x[0], np.cumsum(group_list) if self.group_list_type else group_list)
-            unused = len(rest)
-        flags = self.transpose_x, self.transpose_weight
-        biases: Sequence[Array | None] = bias if bias else [None for _ in x]
-        parts = zip(x, weight, biases, strict=True)
-        ys = [affine(product(rows, matrix, flags), None, addend) for rows, matrix, addend in parts]
+            listed, rows = self.ints("group_list"), x[0].shape[0]
+            ends = itertools.accumulate(listed) if self.group_list_type else listed
+            bounds = [0, *(dims.minimum(end, rows) for end in ends)]
+            x, unused = [x[0][a:b] for a, b in itertools.pairwise(bounds)], rows - bounds[-1]
+        flags = {"adj_x1": self.transpose_x, "adj_x2": self.transpose_weight}
+        biases: Sequence[Term | None] = bias or [None for _ in x]
+        ys = [
+            affine(op.BatchMatMul(part, matrix.astype(part.dtype), **flags), None, addend)
+            for part, matrix, addend in zip(x, weight, biases, strict=True)
+        ]
         if self.split_item < 2:
-            return tuple(ys)
-        return (np.concatenate([*ys, np.zeros((unused, *ys[0].shape[1:]), ys[0].dtype)]),)
+            return ys
+        return [op.concat([*ys, op.term(0, ys[0].dtype).broadcast_to(unused, *ys[0].shape[1:])])]

@@ -10,7 +10,7 @@ from ge.ops import INTEGERS, Attr, Input, Operator, Output, axes_of, keeps_meani
 class Transposes(Operator):
     """The family in which output axis i is axis `perm[i]` of `x`."""
 
-    symbolic = True
+    moves_values = symbolic = True
 
     x = Input()
     y = Output(like=x)

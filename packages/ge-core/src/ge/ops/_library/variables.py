@@ -32,6 +32,8 @@ from ge.ops._evaluator import fits
 class Variable(Operator):
     """State, known by the node's name. Until it is assigned it holds `value`, or zeros."""
 
+    why_not_native = "The host keeps variables from run to run."
+
     pure = False
 
     x = OpenInput()
@@ -81,6 +83,8 @@ def _is_pending(node: Node) -> bool:
 @operator
 class Assign(Operator):
     """Makes `value` the value of the variable `ref`, and gives it."""
+
+    why_not_native = "The host keeps variables from run to run."
 
     ref = Input()
     value = Input(like=ref)
