@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
-    from ge.graph import Edits, Graph, Node
+    from ge.graph import Edits, Graph, Node, Value
     from ge.hooks._models import Model
     from ge.hooks._registries import PassSpec
 
@@ -43,6 +44,10 @@ class MatchRefused:
     spec: PassSpec
     nodes: Sequence[Node]
     reason: str
+    closeness: float = math.inf
+    """Higher for a miss in which more of a pattern fits. Infinite if all of it does."""
+    inputs: Sequence[Value | None] = ()
+    """The tensors that the pattern's placeholders came to stand for."""
 
 
 @dataclass(frozen=True)

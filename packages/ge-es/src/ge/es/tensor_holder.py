@@ -116,6 +116,23 @@ class TensorHolder:
     def __rtruediv__(self, other: Operand) -> TensorHolder:
         return self._builder._binary("Div", other, self)
 
+    # Our additions
+
+    def __neg__(self) -> TensorHolder:
+        return self._builder._add_op("Neg", [self])
+
+    def __pow__(self, other: Operand) -> TensorHolder:
+        return self._builder._binary("Pow", self, other)
+
+    def __rpow__(self, other: Operand) -> TensorHolder:
+        return self._builder._binary("Pow", other, self)
+
+    def __matmul__(self, other: Operand) -> TensorHolder:
+        return self._builder._binary("BatchMatMulV2", self, other)
+
+    def __rmatmul__(self, other: Operand) -> TensorHolder:
+        return self._builder._binary("BatchMatMulV2", other, self)
+
     def __repr__(self) -> str:
         return f"<TensorHolder {self.name}:{self._index} ({self._node.type})>"
 

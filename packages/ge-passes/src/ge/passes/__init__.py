@@ -1,8 +1,10 @@
 """Fusion passes: match a piece of a graph and put another in its place."""
 
 from ge.hooks import PassStage
+from ge.passes._conditions import Attribute, Condition
 from ge.passes._config import PatternMatcherConfig, PatternMatcherConfigBuilder
 from ge.passes._context import PassContext
+from ge.passes._language import attribute, one_of, optional, require, sizes
 from ge.passes._match import MatchResult
 from ge.passes._rewriter import SubgraphBoundary, SubgraphInput, SubgraphOutput, SubgraphRewriter
 from ge.passes.base import DecomposePass, FusionBasePass, PatternFusionPass, StatusLike
@@ -28,6 +30,13 @@ from ge.passes.registry import (
 from ge.passes.replacement import create_replacement, infer_shape
 
 __all__ = [
+    "Attribute",
+    "Condition",
+    "attribute",
+    "one_of",
+    "optional",
+    "require",
+    "sizes",
     "DecomposePass",
     "FuseCheckResult",
     "FusionBasePass",

@@ -10,12 +10,17 @@ class PatternMatcherConfig:
     ir_attrs: bool = False
     commutative: bool = False
     const_tolerance: float | None = None
+    twins: bool = False
 
     def is_enable_const_value_match(self) -> bool:
         return self.const_values
 
     def is_enable_ir_attr_match(self) -> bool:
         return self.ir_attrs
+
+
+BY_MEANING = PatternMatcherConfig(ir_attrs=True, commutative=True, const_tolerance=1e-5, twins=True)
+"""All that a pattern writes must hold, in whichever way the graph spells it."""
 
 
 class PatternMatcherConfigBuilder:
@@ -45,6 +50,14 @@ class PatternMatcherConfigBuilder:
         if not tolerance >= 0:
             raise ValueError(f"tolerance must not be negative; got {tolerance}")
         self._config = replace(self._config, const_tolerance=tolerance)
+        return self
+
+    def enable_twin_match(self) -> Self:
+        """An operator also matches its twins, as `ConcatD` does `ConcatV2`. Our addition.
+
+        Axes, bounds and shapes are read by their meaning, whether they are inputs or attributes.
+        """
+        self._config = replace(self._config, twins=True)
         return self
 
     def build(self) -> PatternMatcherConfig:

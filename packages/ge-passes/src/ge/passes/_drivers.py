@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ge._passes_plugin import MAX_PASS_EDITS
 from ge.graph import EditLimitReached, Graph, Node
-from ge.hooks import PassRun
+from ge.hooks import MatchRefused, PassRun, PassStage
 from ge.passes._context import PassContext
 from ge.passes._hooks import Hooks, guarded
 from ge.passes._matcher import Matcher
+from ge.passes._near_miss import nearest_miss
 from ge.passes._region import Ranks, Region
+from ge.passes._search import Entry
 from ge.passes._splice import Fragment, SpliceError, splice
 from ge.passes._twins import are_twins
 from ge.passes.pattern import Pattern
@@ -60,12 +62,15 @@ def run_decomposition(instance: DecomposePass, run: PassRun, context: PassContex
 def run_patterns(instance: PatternFusionPass, run: PassRun, context: PassContext) -> None:
     """Each pattern goes once over each graph, and passes over the nodes that it put in."""
     explaining = run.traces_near_misses
-    matchers = guarded(run, "its patterns", None, _matchers, instance, explaining)
+    matchers = guarded(run, "its patterns", None, _matchers, instance, run)
     hooks = guarded(run, "its hooks", None, Hooks, instance, run, context)
 
-    def rewrite_at(root: Node, matcher: Matcher, ranks: Ranks, inserted: dict[Node, None]) -> None:
-        matched = False
-        for match in matcher.matches(root, inserted):
+    def rewrite_at(
+        root: Node, matcher: Matcher, entry: Entry, ranks: Ranks, inserted: dict[Node, None]
+    ) -> None:
+        matched, found = False, matcher.matches(root, entry, inserted)
+        # The search calls the tests of the pattern's conditions, which are the pass's code.
+        while match := guarded(run, "its pattern", root, next, found, None):
             run.matches += not matched
             matched, region = True, match._region
             try:
@@ -74,31 +79,52 @@ def run_patterns(instance: PatternFusionPass, run: PassRun, context: PassContext
                 if (outsider := ranks.merge(region)) is not None:
                     match.refuse(f"replacing it would make a cycle through {outsider}")
                     continue
+                lent = _adopt_settings(region) if matcher.config.twins else ()
                 built = hooks.replacement(match, region)
             finally:
                 match._stale = True
-            added = _rewrite(run, context, region, built)
+            added = _rewrite(run, context, region, built, lent)
             inserted.update(dict.fromkeys(added))
             ranks.place(added)
             return
-        if explaining and not matched and (miss := matcher.near_miss(root, inserted)):
-            run.refuse(miss.nodes, miss.reason)
+        if explaining and not matched:
+            explain(root, matcher, entry, inserted)
+
+    def explain(root: Node, matcher: Matcher, entry: Entry, inserted: Container[Node]) -> None:
+        if miss := guarded(run, "its pattern", root, nearest_miss, matcher, root, entry, inserted):
+            run.compilation.emit(MatchRefused(run.spec, *miss))
 
     for graph in _levels(run.graph):
         ranks, by_type = Ranks(graph.nodes), _by_type(graph.nodes, {})
         for matcher in matchers:
-            if not explaining and not matcher.operator_types <= by_type.keys():
+            if not explaining and not matcher.may_match(by_type):
                 continue
             inserted: dict[Node, None] = {}
-            types = matcher.root_types
-            if explaining:
-                types = [t for t in by_type if t in types or are_twins(t, types[0])]
-            roots = [node for type in types for node in by_type.get(type, ())]
-            for root in ranks.in_order(roots):
-                if not root.is_removed:
-                    rewrite_at(root, matcher, ranks, inserted)
+            for entry in matcher.entries:
+                wanted = entry[-1].node.type
+                types = [t for t in by_type if matcher.comparison.accepts_type(wanted, t)]
+                if explaining:
+                    types = [t for t in by_type if t in types or are_twins(t, wanted)]
+                roots = [node for type in types for node in by_type[type]]
+                for root in ranks.in_order(roots):
+                    if not root.is_removed:
+                        rewrite_at(root, matcher, entry, ranks, inserted)
+                if explaining and not roots:  # the last operator may be the only one that is wrong
+                    for root in graph.ops:
+                        explain(root, matcher, entry, inserted)
             if matcher is not matchers[-1]:
                 _by_type(inserted, by_type)
+
+
+def _adopt_settings(region: Region) -> list[Node]:
+    """Make a constant for each placeholder that stands for what a twin has as an attribute."""
+    inputs, added = list(region.inputs), []
+    for index, value in enumerate(inputs):
+        if value is not None and value.node.graph is not region.graph:
+            added.append(region.graph.add_copy(value.node, ()))
+            inputs[index] = added[-1].outputs[0]
+    region.inputs = inputs
+    return added
 
 
 def _by_type(nodes: Iterable[Node], index: dict[str, list[Node]]) -> dict[str, list[Node]]:
@@ -119,23 +145,30 @@ def _levels(root: Graph) -> Iterator[Graph]:
             yield graph
 
 
-def _matchers(instance: PatternFusionPass, explaining: bool) -> list[Matcher]:
+def _matchers(instance: PatternFusionPass, run: PassRun) -> list[Matcher]:
     patterns: Any = instance.patterns()
     if isinstance(patterns, Pattern | Graph | None):
         raise TypeError(f"patterns must return a list of Pattern or Graph, not {patterns!r}")
     config = instance._matcher_config
-    return [
-        Matcher(p if isinstance(p, Pattern) else Pattern(p), config, explaining) for p in patterns
-    ]
+    # Once equal nodes are merged, an expression that a pattern writes twice can only be one node.
+    merged = run.spec.stage not in (PassStage.BEFORE_INFER_SHAPE, PassStage.AFTER_INFER_SHAPE)
+    return [Matcher(p if isinstance(p, Pattern) else Pattern(p), config, merged) for p in patterns]
 
 
 def _rewrite(
-    run: PassRun, context: PassContext, region: Region, replacement: Graph | Fragment
+    run: PassRun,
+    context: PassContext,
+    region: Region,
+    replacement: Graph | Fragment,
+    spare: Sequence[Node] = (),
 ) -> list[Node]:
+    """`spare` are nodes that were added in case the replacement reads them."""
     try:
         added, inferred = splice(region, replacement, context._inference)
     except SpliceError as error:
         raise run.error(f"cannot replace {region}: {error}") from error
+    if spare:
+        region.graph.remove_unused(spare)
     run.commit(inferred)
     return added
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ge.graph import Node, Value, expect
 from ge.passes._context import context_of
@@ -11,7 +11,8 @@ from ge.passes._region import Region
 from ge.passes.pattern import NodeIo
 
 if TYPE_CHECKING:
-    from ge.passes._matcher import Binding, Matcher
+    from ge.passes._matcher import Matcher
+    from ge.passes._search import Binding
 
 
 class MatchResult:
@@ -23,7 +24,7 @@ class MatchResult:
 
     def get_matched_nodes(self) -> list[Node]:
         """In the pattern's order, with its constants but without what feeds its placeholders."""
-        return [self._binding[node] for node in self._matcher.body]
+        return [self._binding[node] for node in self._matcher.body if node in self._binding]
 
     def get_captured_tensor(self, capture_index: int) -> NodeIo:
         captures = self._matcher.captures
@@ -32,7 +33,8 @@ class MatchResult:
                 f"pattern {self._matcher.name!r} has no capture {capture_index}; "
                 f"it has {len(captures)}"
             )
-        value = self._binding[captures[capture_index]]
+        if (value := self._binding.get(captures[capture_index])) is None:
+            raise RuntimeError(f"capture {capture_index} is in an alternative that did not match")
         return NodeIo(value.node, value.index)
 
     def get_pattern_graph_name(self) -> str:
@@ -51,7 +53,25 @@ class MatchResult:
 
     def nodes(self, key: str) -> list[Node]:
         """The real nodes for the pattern's nodes of this type or name, in the pattern's order."""
-        return [self._binding[n] for n in self._matcher.body if key in (n.type, n.name)]
+        named = (node for node in self._matcher.body if key in (node.type, node.name))
+        return [self._binding[node] for node in named if node in self._binding]
+
+    def __getitem__(self, name: str) -> Any:
+        """What a name of the pattern stands for: a number, array, size, attribute or tensor.
+
+        Raises `KeyError` if there is no such name, or it is in an alternative that did not match.
+        """
+        if expect(name, str, "name") not in self._binding:
+            known = sorted(key for key in self._binding if isinstance(key, str))
+            raise KeyError(f"{self!r} has no {name!r}; it has {known}")
+        return self._binding[name]
+
+    def __contains__(self, name: str) -> bool:
+        return isinstance(name, str) and name in self._binding
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """`match[name]`, or `default` if that part of the pattern did not match."""
+        return self[name] if name in self else default
 
     def node(self, key: str) -> Node:
         """As `nodes`, where there is exactly one."""

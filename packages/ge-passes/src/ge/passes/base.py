@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 from ge.graph import Graph, expect
 from ge.hooks import PassRun, PassStage
 from ge.passes import _drivers
-from ge.passes._config import PatternMatcherConfig, PatternMatcherConfigBuilder
+from ge.passes._config import BY_MEANING, PatternMatcherConfig, PatternMatcherConfigBuilder
 from ge.passes._context import PassContext, running
 from ge.passes._hooks import accept_all, guarded
 from ge.passes._match import MatchResult
@@ -78,6 +78,9 @@ class PatternFusionPass(_RewritingPass):
 
     `meet_requirements(match)` may turn a match down. `replacement(match)` returns a `Graph`, or
     `replacement(inputs[, match])` an expression. Each may end in a parameter named `context`.
+
+    With `class Mine(PatternFusionPass, by_meaning=True)`, constants and attributes must be as the
+    pattern writes them, while twins and either order of commutative operands match. Our addition.
     """
 
     _drive = _drivers.run_patterns
@@ -87,8 +90,10 @@ class PatternFusionPass(_RewritingPass):
         if matcher_config is not None:
             self._matcher_config = expect(matcher_config, PatternMatcherConfig, "matcher_config")
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
+    def __init_subclass__(cls, by_meaning: bool | None = None, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        if by_meaning is not None:
+            cls._matcher_config = BY_MEANING if by_meaning else PatternMatcherConfig()
         if cls.patterns is PatternFusionPass.patterns:
             return
         if _marked_methods(cls):

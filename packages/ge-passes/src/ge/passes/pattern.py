@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Self, TypeAlias, TypeVar, overload
+
+import numpy as np
 
 from ge.es import GraphBuilder, TensorHolder
 from ge.graph import Graph, Node, Value, expect
+from ge.ops import TypeSet
+from ge.passes._conditions import Attribute, Condition
+from ge.passes._language import ONE_OF, PatternBuilder, pattern_builder, shape_pattern
 
 __all__ = ["NodeIo", "Pattern", "PatternInputs", "PatternOrGraph", "create_pattern", "pattern"]
 
@@ -29,6 +34,10 @@ class Pattern:
     def __init__(self, graph: Graph) -> None:
         self._graph: Graph | None = expect(graph, Graph, "graph")
         self._captures: list[NodeIo] = []
+        self.conditions: list[Condition] = []
+        """What it asks of its tensors. Our addition, as are `attributes` and `variant`."""
+        self.attributes: dict[tuple[Node, str], Attribute] = {}
+        """The attributes that it leaves free, by node and name."""
 
     @property
     def graph(self) -> Graph:
@@ -54,6 +63,41 @@ class Pattern:
         if not self.is_valid():
             raise RuntimeError("this Pattern was released")
         return list(self._captures)
+
+    def variant(self, choose: Callable[[int], int]) -> Pattern:
+        """This pattern with every `one_of` and `optional` decided, and without its captures.
+
+        `choose(count)` gives the index of the alternative to keep. It is asked once for each
+        choice that the result depends on. Placeholders that it no longer uses stay, unconnected.
+        """
+        source, graph = self.graph, Graph(self.graph.name)
+        kept: dict[Node, Sequence[Value | None]] = {v.node: v.node.inputs for v in source.inputs}
+        pending = [value.node for value in source.outputs]
+        while pending:
+            if (node := pending.pop()) not in kept:
+                operands = node.inputs
+                kept[node] = [operands[choose(len(operands))]] if node.type == ONE_OF else operands
+                pending += (value.node for value in kept[node] if value)
+        copies: dict[Any, Any] = {None: None}
+        for node in filter(kept.__contains__, source.nodes):
+            operands = [copies[value] for value in kept[node]]
+            if node.type != ONE_OF:
+                copies[node] = graph.add_copy(node, operands)
+                operands = copies[node].outputs
+            copies.update(zip(node.outputs, operands, strict=True))
+        graph.set_outputs([copies[value] for value in source.outputs])
+        plain = Pattern(graph)
+        plain.conditions = [
+            replace(each, value=copies[each.value])
+            for each in self.conditions
+            if each.value in copies
+        ]
+        plain.attributes = {
+            (copies[node], key): free
+            for (node, key), free in self.attributes.items()
+            if node in copies
+        }
+        return plain
 
     def is_valid(self) -> bool:
         return self._graph is not None
@@ -102,6 +146,37 @@ class PatternInputs:
             self._provide(index.stop)
         return self._holders[index]
 
+    def constant(
+        self,
+        name: str | None = None,
+        *,
+        shape: Iterable[Any] | None = None,
+        dtype: TypeSet | None = None,
+        between: tuple[float, float] | None = None,
+        test: Callable[[Any], object] | None = None,
+    ) -> TensorHolder:
+        """A constant of a pattern, whose array `match[name]` gives and `test` takes. Our addition.
+
+        `shape` and `dtype` are as for `require`, and `between` bounds the elements.
+        """
+        sizes = shape_pattern(shape)
+        example = np.ones([1] * len(sizes or ()), np.float32)
+        return pattern_builder(self._builder, "inputs.constant").add_constant(
+            example, name=name, shape=sizes, dtype=dtype, constant=True, between=between, test=test
+        )
+
+    def number(
+        self,
+        name: str | None = None,
+        *,
+        between: tuple[float, float] | None = None,
+        test: Callable[[Any], object] | None = None,
+    ) -> TensorHolder:
+        """As `constant`, for one element that adds no axes; `match[name]` is a Python number."""
+        return pattern_builder(self._builder, "inputs.number").add_constant(
+            1.0, name=name, constant=True, number=True, between=between, test=test
+        )
+
     def __iter__(self) -> NoReturn:
         raise TypeError("the number of inputs is open, so say it: `a, b = inputs[:2]`")
 
@@ -128,9 +203,10 @@ def holders_of(result: object, what: str) -> list[TensorHolder]:
 
 def trace_pattern(method: Callable[[PatternInputs], object], name: str) -> Pattern:
     """Run a `@pattern` method. It captures the inputs that it used, then its outputs."""
-    builder = GraphBuilder(name)
+    builder = PatternBuilder(name)
     graph = builder.build_and_reset(holders_of(method(PatternInputs(builder)), "a @pattern method"))
     traced = Pattern(graph)
+    traced.conditions, traced.attributes = builder.conditions, builder.attributes
     for value in [*(value for value in graph.inputs if value.uses), *graph.outputs]:
         traced.capture_tensor(value)
     return traced
