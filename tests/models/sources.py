@@ -37,7 +37,10 @@ def random_llama(torch, transformers, attention):
 
 def llama(exporter, attention):
     def build(torch, transformers):
-        inputs = {"input_ids": torch.randint(999, (2, 9)), "attention_mask": torch.ones(2, 9).long()}
+        inputs = {
+            "input_ids": torch.randint(999, (2, 9)),
+            "attention_mask": torch.ones(2, 9).long(),
+        }
         inputs["attention_mask"][0, :2] = 0
         axes = {name: {0: "batch", 1: "length"} for name in inputs}
         model = random_llama(torch, transformers, attention)

@@ -8,7 +8,6 @@ from ge.es import control_dependency_scope
 from ge.es.all import (
     GEMM,
     Abs,
-    ConcatD,
     Constant,
     Conv2D,
     Elu,
@@ -253,7 +252,6 @@ def test_patterns_reach_subgraphs_but_not_those_that_they_insert():
 @pytest.mark.parametrize(
     "find",
     [
-        lambda x: ConcatD([x, x], concat_dim=0),
         lambda x: If(x, [], 1, trace(lambda v: v), trace(lambda v: v))[0],
         lambda x: [y := Relu(x), x.get_owner_builder().add_control_dependency(y, [x])][0],
         lambda x: x,

@@ -147,6 +147,6 @@ def shape_pattern(shape: Iterable[Any] | None) -> ShapePattern | None:
     for axis, size in enumerate(given):
         if not (size is None or isinstance(size, Dim) or (size is ... and axis == 0)):
             raise TypeError(
-                f"a shape holds integers, sizes, None and a leading ..., but axis {axis} is {size!r}"
+                f"a shape holds integers, sizes, None or a first ...; axis {axis} is {size!r}"
             )
     return given

@@ -71,7 +71,7 @@ class MatchResult:
 
     def get(self, name: str, default: Any = None) -> Any:
         """`match[name]`, or `default` if that part of the pattern did not match."""
-        return self[name] if name in self else default
+        return self._binding.get(expect(name, str, "name"), default)
 
     def node(self, key: str) -> Node:
         """As `nodes`, where there is exactly one."""

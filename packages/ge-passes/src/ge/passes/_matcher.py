@@ -19,7 +19,9 @@ from ge.passes.pattern import Pattern
 class Matcher:
     """`merged` says that the graph's equal nodes have been merged."""
 
-    def __init__(self, pattern: Pattern, config: PatternMatcherConfig, merged: bool = False) -> None:
+    def __init__(
+        self, pattern: Pattern, config: PatternMatcherConfig, merged: bool = False
+    ) -> None:
         graph = pattern.graph
         self.name, self.config, self.outputs = graph.name, config, graph.outputs
         self._pattern, self._shares_nodes = pattern, merged or config.twins

@@ -95,7 +95,9 @@ class _TolerantSearch(Search):
         is_operator = node.type not in STRUCTURAL_TYPES | CONSTANT_TYPES and node not in state.taken
 
         # It takes the place of the pattern's operator.
-        edges = by_position(wanted, node) or [*zip(_tensors(wanted), _tensors(node), strict=False)]
+        if (edges := by_position(wanted, node)) is None:
+            edges = [*zip(_tensors(wanted), _tensors(node), strict=False)]
+            cost += self.WIRING * (len(_tensors(wanted)) != len(_tensors(node)))
         branch = state.copy()
         if is_operator and edges and self.tolerates(branch, cost, reason):
             following += self.bind(branch, wanted, node, edges)
