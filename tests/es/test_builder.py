@@ -98,7 +98,7 @@ def test_a_described_input(b, kind):
         (TypeError, lambda b: b.create_input(0).set_shape(3)),
         (TypeError, lambda b: b.create_input(0) + "1"),
         (TypeError, lambda b: b.create_input(0).mul(None)),
-        (TypeError, lambda b: b.create_input(0) ** 2),
+        (TypeError, lambda b: b.create_input(0) % 2),
         (ValueError, lambda b: b.create_input(0) + [[1], [2, 3]]),  # noqa: RUF005
         (ValueError, lambda b: b.create_input(0) + 2**64),
         (ValueError, lambda b: b.create_input(0) + GraphBuilder().create_input(0)),

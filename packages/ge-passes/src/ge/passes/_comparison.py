@@ -111,7 +111,8 @@ class Comparison:
         edges: list[tuple[Value | None, Value | None]] = []
         for port in mine.prototype.inputs:
             name = port.python_name
-            operand, other = getattr(mine, name), getattr(theirs, name, None)
+            operand = getattr(mine, name)
+            other: Any = getattr(theirs, name, None)
             if port.kind == "dynamic":
                 if len(operand) != len(other):
                     return f"has {len(other)} inputs {port.name}, not {len(operand)}", None

@@ -51,20 +51,21 @@ def stands_for(real: str, wanted: str) -> bool:
     """Whether, under twin matching, a node of type `real` can match one of type `wanted`."""
     if real == wanted:
         return True
-    theirs, mine = _kinship(real, ops.find(real)), _kinship(wanted, ops.find(wanted))
+    theirs, mine = _kinship(real), _kinship(wanted)
     # `Reshape` can say what any of its family does, but not the other way round.
     return theirs == mine or (wanted == "Reshape" and theirs[0] is families.Reshapes)
 
 
 def settings(real: ops.Operator, wanted: ops.Operator) -> Settings:
     """Raises `Unknown` where only a run can tell, or `NoTwinError`."""
-    family = _kinship(real.node.type, type(real))[0]
+    family = _kinship(real.node.type)[0]
     return _READERS[family](real, wanted) if family in _READERS else {}
 
 
 @functools.cache
-def _kinship(type: str, cls: type[ops.Operator] | None) -> tuple[Any, Hashable]:
+def _kinship(type: str) -> tuple[Any, Hashable]:
     """Equal for twins: the family, and what tells different meanings within it apart."""
+    cls = ops.find(type)
     family = next((f for f in _READERS if cls and cls.built_in and issubclass(cls, f)), None)
     if family is None:
         return None, _NAMESAKES.get(type, type)
