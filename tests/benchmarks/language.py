@@ -8,7 +8,6 @@ the turns, and ratios are to the better peer.
 import argparse
 import json
 import multiprocessing
-import resource
 import statistics
 import subprocess
 import sys
@@ -113,6 +112,8 @@ CONTENDERS = {"GE": ours, "ONNX Runtime": onnx_runtime, "onnxruntime-genai": gen
 
 
 def serve(pipe, name, *arguments):
+    import resource  # which Windows lacks
+
     conversation = CONTENDERS[name](*arguments)
     while length := pipe.recv():
         step, prompt = conversation(), np.random.default_rng(0).integers(0, 4000, length).tolist()

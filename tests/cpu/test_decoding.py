@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from ge.es import all as es
 from ge.testing import Drawn, check_operator
+from tests.cpu.harness import check, kernels, sample
 
 
 def attended(query, key, value, starts, ends, scale, softcap):
@@ -49,12 +51,29 @@ def test_range_attention_of_every_form(heads, depth, columns, dtype, softcap):
 def test_appending_to_a_cache(target):
     def appended(past, new, kept, places):
         present = np.zeros((2, 3, len(places) + 300, 17), np.float16)
-        for sample, count in enumerate(kept):
-            entries = np.concatenate([past[sample, :, :count], new[sample]], 1)
-            present[sample, :, : entries.shape[1]] = entries
+        for row, count in enumerate(kept):
+            entries = np.concatenate([past[row, :, :count], new[row]], 1)
+            present[row, :, : entries.shape[1]] = entries
         return present[:, :, : len(places)]
 
     kept = Drawn((2,), "i4", lambda rng, shape, sizes: [sizes["p"], sizes["p"] // 2])
     sizes = [{"p": p, "s": s, "t": t} for p, s, t in [(255, 3, 259), (0, 2, 2), (4, 3, 5)]]
     given = Drawn((2, 3, "p", 17), "f2"), Drawn((2, 3, "s", 17), "f2"), kept, Drawn(("t",), "i8")
     check_operator("CacheAppend", *given, reference=appended, sizes=sizes, tolerance=0)
+
+
+@pytest.mark.parametrize("length", [1, 9])
+def test_heads_that_an_exporter_repeats_are_read_in_the_cache(length):
+    def layer(q, k, v, past_k, past_v):
+        def repeated(x):
+            spread = es.Tile(es.Unsqueeze(x, axes=[2]), [1, 1, 3, 1, 1])
+            return es.Reshape(spread, [2, 6, -1, 16])
+
+        k, v = (es.ConcatD(pair, concat_dim=2, N=2) for pair in ([past_k, k], [past_v, v]))
+        shares = es.SoftmaxV2(es.BatchMatMul(q, repeated(k), adj_x2=True))
+        return [es.BatchMatMul(shares, repeated(v)), k, v]
+
+    shapes = [(2, 6, length, 16), *[(2, 2, length, 16)] * 2, *[(2, 2, 21, 16)] * 2]
+    arrays = [sample(shape, seed=seed) for seed, shape in enumerate(shapes)]
+    model = check(layer, *arrays, dynamic=[(2,)] * 5)
+    assert kernels(model) == ["Append", "Append", "Attention"]

@@ -51,8 +51,20 @@ class Model(Protocol):
     variables: dict[str, Array]
     """The values of `Variable` nodes, by name. Models that are given one dict share them."""
 
-    def run(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
-        """Take arrays by name or in order, and give new arrays that the caller owns."""
+    def run(
+        self,
+        inputs: Mapping[str, Any] | Sequence[Any],
+        *,
+        outputs: Sequence[str] | None = None,
+        out: Mapping[str, Array] | None = None,
+    ) -> list[Any]:
+        """Take arrays by name or in order, and give new arrays that the caller owns.
+
+        `outputs` names the results to give, and `out` has arrays to write them into.
+        """
+
+    def stateful(self, carried: Mapping[str, str] | None = None) -> Any:
+        """An object whose `run` feeds the `carried` outputs back as inputs, until its `reset`."""
 
     def profile(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[KernelTiming]:
         """Run once, timing each kernel."""

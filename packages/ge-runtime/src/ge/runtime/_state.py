@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -131,9 +132,9 @@ class _GrowingCaches:
     def __init__(self, runnable: WritesInPlace, segment: Segment, outputs: set[int]) -> None:
         self.outputs = outputs
         self._runnable, self._results = runnable, segment.outputs
-        self._lengths: list[Dim] = [
-            segment.outputs[m].shape[axis] for _, m, axis in runnable.caches
-        ]
+        self._by_length: dict[tuple[Dim, int], list[int]] = defaultdict(list)
+        for _, m, axis in runnable.caches:
+            self._by_length[segment.outputs[m].shape[axis], axis].append(m)
         self._arrays: list[Array | None] = [None] * len(segment.outputs)
         self._capacity = 0
 
@@ -152,15 +153,16 @@ class _GrowingCaches:
         return cls(runnable, segment, {carried[pair] for pair in found})
 
     def __call__(self, inputs: Sequence[Any], sizes: Mapping[str, int]) -> list[Any]:
-        caches, roomy = self._runnable.caches, list(inputs)
-        length_of = {dim: dims.evaluate(dim, sizes) for dim in set(self._lengths)}
-        if (longest := max(length_of.values())) > self._capacity or not self._capacity:
-            self._grow(inputs, sizes, max(2 * longest, _LEAST_CAPACITY))
-        for n, m, _ in caches:
+        lengths, roomy = [dims.evaluate(dim, sizes) for dim, _ in self._by_length], list(inputs)
+        if max(lengths) > self._capacity or not self._capacity:
+            self._grow(inputs, sizes, max(2 * max(lengths), _LEAST_CAPACITY))
+        for n, m, _ in self._runnable.caches:
             roomy[n] = self._arrays[m]
         results = self._runnable.run_into(roomy, sizes, self._arrays, self._capacity)
-        for (_, m, axis), dim in zip(caches, self._lengths, strict=True):
-            results[m] = results[m][_first(length_of[dim], axis)]
+        for ((_, axis), outputs), length in zip(self._by_length.items(), lengths, strict=True):
+            in_use = _first(length, axis)
+            for m in outputs:
+                results[m] = results[m][in_use]
         return results
 
     def _grow(self, inputs: Sequence[Array], sizes: Mapping[str, int], capacity: int) -> None:

@@ -2,13 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
+from ge.graph import dims
+from ge_engine_cpu._assembly.fusion import moved_view
+from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.values import F32
 from ge_engine_cpu._kernels.attention import Attention
 from ge_engine_cpu._kernels.product import Product
 from ge_engine_cpu._kernels.rows import Softmax
-from ge_engine_cpu._kernels.step import Step
+from ge_engine_cpu._kernels.step import Map, Step
 from ge_engine_cpu._tensors.buffers import Temporary
+from ge_engine_cpu._tensors.formulas import Apply, Conversion, Formula, Load
 from ge_engine_cpu._tensors.views import View
 
 
@@ -16,13 +21,14 @@ def with_attention(steps: Sequence[Step]) -> list[Step]:
     uses = Counter(view.buffer for step in steps for view in (*step.reads, *step.writes))
     writer = {step.out.buffer: step for step in steps}
 
+    def only_writer(view: View) -> Step | None:
+        """The step that writes this view's buffer, for the sake of just this reading."""
+        private = isinstance(view.buffer, Temporary) and uses[view.buffer] == 2
+        return writer.get(view.buffer) if private else None
+
     def private_writer(view: View) -> Step | None:
-        """The step that writes just this view, for the sake of just this reading."""
-        step = writer.get(view.buffer)
-        private = (
-            isinstance(view.buffer, Temporary) and uses[view.buffer] == 2 and view.dtype == F32
-        )
-        return step if private and step and step.out == view else None
+        step = only_writer(view)
+        return step if step and step.out == view and view.dtype == F32 else None
 
     fused: dict[Step, Step | None] = {}
     for last in steps:
@@ -33,7 +39,7 @@ def with_attention(steps: Sequence[Step]) -> list[Step]:
         first = private_writer(softmax.x)
         if isinstance(first, Product) and _is_of_activations(first) and first not in fused:
             fused[first] = fused[softmax] = None
-            fused[last] = Attention(
+            attention = Attention(
                 out=last.out,
                 epilogue=last.epilogue,
                 nodes=first.nodes + softmax.nodes + last.nodes,
@@ -43,7 +49,54 @@ def with_attention(steps: Sequence[Step]) -> list[Step]:
                 before=first.epilogue,
                 after=softmax.epilogue,
             )
+            copies = [only_writer(view) for view in (attention.keys, attention.values)]
+            if grouped := _without_repeated_heads(attention, *copies):
+                fused |= dict.fromkeys(filter(None, copies))
+            fused[last] = grouped or attention
     return [kept for step in steps if (kept := fused.get(step, step))]
+
+
+def _without_repeated_heads(
+    step: Attention, key_copy: Step | None, value_copy: Step | None
+) -> Attention | None:
+    """Grouped-query attention, where an exporter has copied each head of the cache for each head of
+    its group. With the heads split as [key head, group], the cache can be read where it lies."""
+    if not (isinstance(key_copy, Map) and isinstance(value_copy, Map)) or step.out.rank < 3:
+        return None
+    sources = [_copied(copy.epilogue) for copy in (key_copy, value_copy)]
+    if sources[0] is None or sources[1] is None:
+        return None
+    repeats = [
+        n for n, stride in zip(sources[0].shape, sources[0].strides, strict=True) if stride == 0
+    ]
+    axis, group = step.out.rank - 3, dims.product(repeats)
+    if group == 1 or step.out.shape[axis] % group != 0:
+        return None
+    grouped = step.with_views(lambda view: view.split(axis, view.shape[axis] // group, group))
+    keys, values = (
+        moved_view(source, copy.out, view) if copy.out.is_whole and view.is_whole else None
+        for source, copy, view in (
+            (sources[0], key_copy, grouped.keys),
+            (sources[1], value_copy, grouped.values),
+        )
+    )
+    nodes = key_copy.nodes + value_copy.nodes + step.nodes
+    return replace(grouped, keys=keys, values=values, nodes=nodes) if keys and values else None
+
+
+def _copied(formula: Formula) -> View | None:
+    """The view that `formula` loads, if it does no more than widen that."""
+    while isinstance(formula, Apply) and isinstance(formula.function, Conversion):
+        (source,) = formula.arguments
+        is_own_type = isinstance(source, Load) and source.view.dtype == formula.function.dtype
+        if formula.function.dtype != F32 and not is_own_type:
+            return None
+        formula = source
+    return (
+        formula.view
+        if isinstance(formula, Load) and in_registers(formula.view.dtype) == F32
+        else None
+    )
 
 
 def _is_of_activations(step: Product) -> bool:

@@ -130,14 +130,14 @@ def _as_epilogue(writer: Step, reader: Step, view: View) -> Step | None:
     if not isinstance(reader, Map) or not writer.takes_epilogue:
         return None
     out, moved = (
-        _moved_view(reader.out, view, writer.out),
+        moved_view(reader.out, view, writer.out),
         _moved(reader.epilogue, view, writer.out),
     )
     if out is None or moved is None:
         return None
     if writer.lane_axis is not None and not _is_quick_along(writer.lane_axis, [out, *moved.views]):
         return None
-    fused = _substituted(moved, _moved_view(view, view, writer.out), writer.epilogue)
+    fused = _substituted(moved, moved_view(view, view, writer.out), writer.epilogue)
     return replace(writer, out=out, epilogue=fused) if fused else None
 
 
@@ -155,12 +155,12 @@ def _substituted(formula: Formula, view: View | None, value: Formula) -> Formula
 
 
 def _moved(formula: Formula, source: View, target: View) -> Formula | None:
-    views = {view: _moved_view(view, source, target) for view in formula.views}
+    views = {view: moved_view(view, source, target) for view in formula.views}
     found = {old: new for old, new in views.items() if new is not None}
     return formula.with_views(found.__getitem__) if len(found) == len(views) else None
 
 
-def _moved_view(view: View, source: View, target: View) -> View | None:
+def moved_view(view: View, source: View, target: View) -> View | None:
     """Index `view` not like `source` but like `target`, another whole view of that buffer."""
     if source == target:
         return view

@@ -7,6 +7,7 @@ import itertools
 import threading
 import time
 import weakref
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,7 +15,7 @@ import numpy as np
 import numpy.typing as npt
 
 from ge.error import InputError
-from ge.graph import Array, DType, dims, dtype_named
+from ge.graph import Array, Dim, DType, dims, dtype_named
 from ge.hooks import Artifact, KernelTiming, LoadContext
 from ge.runtime import ArenaPlan, aligned_bytes
 from ge_engine_cpu._execution.library import shared_library
@@ -67,6 +68,28 @@ class _Layout(NamedTuple):
     bytes: int
 
 
+class _Sizes:
+    """A program's sizes. From one decoding step to the next, few of them need evaluating again."""
+
+    def __init__(self, sizes: list[Dim]) -> None:
+        self._sizes = sizes
+        self._users: dict[str, set[int]] = defaultdict(set)
+        for number, size in enumerate(sizes):
+            for name in dims.symbols([size]):
+                self._users[name].add(number)
+        self.names = set(self._users)
+        self._last: tuple[Mapping[str, int], list[Any]] = {}, sizes
+
+    def at(self, named: Mapping[str, int]) -> list[int]:
+        before, values = self._last
+        changed = (users for name, users in self._users.items() if before.get(name) != named[name])
+        values = values.copy()
+        for number in set[int]().union(*changed):
+            values[number] = dims.evaluate(self._sizes[number], named)
+        self._last = named, values
+        return values
+
+
 class Arenas:
     """The arenas that no call is using. All models share them, and they go with the last."""
 
@@ -102,8 +125,8 @@ class Runner:
         self._step_starts = np.array([step["start"] for step in program["steps"]], np.intp)
         self._bases = {kind: np.array(pairs).T for kind, pairs in program["bases"].items()}
         self._addresses = self._fixed_addresses(self._constants)
-        self._sizes = [*map(dims.from_json, program["sizes"])]
-        self._names = sorted(dims.symbols(self._sizes) - {THREADS_NAME, CAPACITY_NAME})
+        self._sizes = _Sizes([*map(dims.from_json, program["sizes"])])
+        self._names = sorted(self._sizes.names - {THREADS_NAME, CAPACITY_NAME})
         self._outputs = [(tuple(shape), dtype_named(dtype)) for dtype, shape in program["outputs"]]
         self._bindings: dict[tuple[int, ...], _Binding] = {}
         self._layout: _Layout | None = None
@@ -196,15 +219,14 @@ class Runner:
         if growing and (last := self._layout):
             if ((blocks <= last.blocks) & (last.blocks <= 2 * blocks)).all():
                 return last
-            blocks = np.where(blocks > last.blocks, blocks + blocks // 4, blocks)
+            blocks = np.where(blocks > last.blocks, blocks + blocks // 2, blocks)
         offsets, size = ArenaPlan(self._program["stacking"]).offsets(blocks.tolist())
         layout = self._layout = _Layout(blocks, np.array(offsets, np.int64), size)
         return layout
 
     def _evaluated(self, named: Mapping[str, int], threads: int, capacity: int) -> list[int]:
         """The value of each of the program's sizes."""
-        named = {**named, THREADS_NAME: threads, CAPACITY_NAME: capacity}
-        return [size if type(size) is int else dims.evaluate(size, named) for size in self._sizes]
+        return self._sizes.at({**named, THREADS_NAME: threads, CAPACITY_NAME: capacity})
 
     def _output_types(self, sizes: Sequence[int]) -> OutputTypes:
         shapes = {shape: tuple([sizes[n] for n in shape]) for shape, _ in set(self._outputs)}
