@@ -95,7 +95,7 @@ class Model:
         `past_key_values*`. The state starts as zeros, empty along the axis that grows. Raises
         `InputError` if a name is unknown, or an output does not fit its input.
         """
-        return StatefulModel(self.graph, self._executor, carried, self._variables)
+        return StatefulModel(self._plan.expanded.graph, self._executor, carried, self._variables)
 
     def profile(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[KernelTiming]:
         """Run once, timing each kernel."""
