@@ -12,12 +12,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ge.hooks import plugins
+from ge.hooks import note_registration, plugins
 
 _kernel_packages: set[str] = set()  # those that have registered a kernel in this process
 
 
 def note_kernel_source(function: Callable[..., Any]) -> None:
+    note_registration(function.__qualname__)
     _kernel_packages.add(function.__module__.partition(".")[0])
 
 

@@ -111,4 +111,4 @@ class Runner:
         constants = {self._feeds[slot].value: to_array(tensor) for slot, tensor in weights.items()}
         values = [self._feeds[slot].value for slot in inputs]
         graph = self._translation.instantiate(self._name, values, constants)
-        return _Build(compiler.compile(graph, self._options), inputs, snapshot)
+        return _Build(compiler.compile(graph, self._options, cache=True), inputs, snapshot)

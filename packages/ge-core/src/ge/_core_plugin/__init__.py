@@ -34,12 +34,13 @@ def ge_register_operators() -> None:
 
 @hookimpl
 def ge_register_commands(registry: Registry[Command]) -> None:
+    from ge.cli._cache import Cache
     from ge.cli._inspect import Inspect
     from ge.cli._new import New
     from ge.cli._plugins import ListPlugins
     from ge.cli._run import Run
 
-    for command in (Run(), Inspect(), ListPlugins(), New()):
+    for command in (Run(), Inspect(), ListPlugins(), New(), Cache()):
         registry.add(command)
 
 
@@ -99,7 +100,7 @@ def ge_export_graph(graph: Graph, path: Path, compilation: Compilation) -> bool 
 
 
 @hookimpl(tryfirst=True)
-def ge_observe_compilation(compilation: Compilation) -> Observer:
+def ge_observe_compilation(compilation: Compilation) -> Observer | None:
     from ge.compiler._dumps import dump_observer
     from ge.compiler._fusion_result import fusion_result_observer
     from ge.compiler._log import log_observer
@@ -111,4 +112,4 @@ def ge_observe_compilation(compilation: Compilation) -> Observer:
         for observer in observers:
             observer(event)
 
-    return observe
+    return observe if observers else None

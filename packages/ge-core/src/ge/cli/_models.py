@@ -25,14 +25,15 @@ def open_model(
 ) -> Model:
     """Load a compiled model, or compile one of any installed format with the default options.
 
-    The keywords are those of `ge.runtime.load`. Raises `GeError` for a bad file.
+    The compile cache is used. The keywords are those of `ge.runtime.load`.
+    Raises `GeError` for a bad file.
     """
 
     def compiled(source: Path) -> Model:
         from ge.compiler import compile
 
         with progress(sys.stderr) as observer:
-            model = compile(source, observers=[observer])
+            model = compile(source, observers=[observer], cache=True)
         if threads is not None:
             model.threads = threads
         return model

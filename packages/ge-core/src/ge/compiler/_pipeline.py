@@ -34,14 +34,17 @@ def compile(
     *,
     passes: Iterable[type] | None = None,
     observers: Iterable[Observer] = (),
+    cache: bool = False,
 ) -> Model:
-    """Compile a path, an `onnx.ModelProto` or a `Graph`, which is left unchanged.
+    """Compile a path, an `onnx.ModelProto` or its bytes, or a `Graph`, which is left unchanged.
 
     A path may be of any registered format. Bad input raises `GeError`. `passes` replaces the
     discovered ones, built-in fusions included. Each of `observers` gets every event of the trace.
+
+    With `cache`, or the option `ge.graph_compiler_cache_dir`, the model comes from the compile
+    cache if it is there, and the only event is then `ModelBuilt`.
     """
-    pipeline = Pipeline(source, options, passes, observers)
-    return pipeline.build(pipeline.optimize(pipeline.read()))
+    return Pipeline(source, options, passes, observers).run(cache)
 
 
 def optimize(
@@ -73,14 +76,30 @@ class Pipeline:
         self.compilation = compilation = Compilation(
             Options(self._source.defaults, given), list(observers)
         )
-        self._boundary = Boundary(compilation.options)
-        compilation.observers += plugins().results(
-            "ge_observe_compilation", compilation=compilation
-        )
+        observing = [*plugins().results("ge_observe_compilation", compilation=compilation)]
+        compilation.observers += observing
         _check_observed(compilation)
-        self._schedule = PassSchedule(compilation, passes)
+        self._passes = passes
+        # A cached model would write no dump or report, and no key describes the caller's classes.
+        self._may_be_cached = not observing and passes is None
+
+    def run(self, cache: bool) -> Model:
+        """All three steps, or none if the compile cache has the model."""
+
+        def build() -> Model:
+            return self.build(self.optimize(self.read()))
+
+        if self._may_be_cached and (cache or standard.CACHE_DIR.value(self.compilation.options)):
+            from ge.compiler._cache import through_cache
+
+            return through_cache(self._source.given, self.compilation, build)
+        return build()
 
     def read(self) -> Graph:
+        # Not in `__init__`: the compile cache must see the files that these two read, and a
+        # cached model does without the passes.
+        self._boundary = Boundary(self.compilation.options)
+        self._schedule = PassSchedule(self.compilation, self._passes)
         with young_collections_only():
             return self._source.read(self.compilation)
 

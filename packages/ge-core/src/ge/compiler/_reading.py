@@ -39,26 +39,30 @@ class Source:
     """What the user named as the model. A path's format is settled before the file is read."""
 
     def __init__(self, source: object, options: Options) -> None:
-        self._source, self._format = source, None
+        self.given, self._format = source, None
         if isinstance(source, str | os.PathLike):
-            self._source = path = user_path(source)
+            self.given = path = user_path(source)
             self._format = format_of(path, standard.FRAMEWORK.value(options))
+        elif isinstance(source, bytearray | memoryview):
+            self.given = bytes(source)
         self.defaults = self._format.defaults if self._format else {}
         self.names_must_match = self._format.names_must_match if self._format else True
 
     def read(self, compilation: Compilation) -> Graph:
-        source, graph = self._source, None
+        source, graph = self.given, None
         if isinstance(source, Graph):
             compilation.facts["source"] = source.name
             _check_extent(source)
             return source.clone()
+        if isinstance(source, bytes):
+            _check_head(source, "the model", _SIGNATURES)
         if isinstance(source, Path):
             graph = self._read_file(source, compilation)
         elif (graph := _parse(source, compilation)) is None:
-            if type(source).__name__ == "ModelProto":
+            if type(source).__name__ in ("ModelProto", "bytes"):
                 raise GeError("reading an ONNX model needs ge-onnx-plugin", code="E10041")
             kind = type(source).__name__
-            raise TypeError(f"cannot compile a {kind}: give a path, a ModelProto or a Graph")
+            raise TypeError(f"cannot compile a {kind}: give a path, a ModelProto, bytes or a Graph")
         _check_extent(graph)
         return graph
 
@@ -129,6 +133,10 @@ def _check_file(path: Path, signatures: Mapping[bytes, str]) -> None:
             head = file.read(32)
     except OSError as error:
         raise GeError(f"cannot read {name}: {error.strerror}", code="E13001") from error
+    _check_head(head, name, signatures)
+
+
+def _check_head(head: bytes, name: str, signatures: Mapping[bytes, str]) -> None:
     if not head:
         raise NotASource(f"{name} is empty", code="E10041")
     for signature, problem in signatures.items():

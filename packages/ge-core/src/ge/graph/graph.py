@@ -30,6 +30,7 @@ __all__ = ["Graph"]
 INPUT_TYPES = frozenset({"Data", "RefData", "AippData", "AnyData"})
 STRUCTURAL_TYPES = INPUT_TYPES | CONSTANT_TYPES | {"NetOutput"}
 _OUTPUT_NAME = "_output_name"
+_METADATA = "_metadata"
 
 StrPath = str | os.PathLike[str]
 
@@ -70,6 +71,17 @@ class Graph(Uncopyable):
             self.remove_attr(key)
         for key, data in limits.to_json().items():
             self.set_attr(key, json.dumps(data))
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """A copy of the model's key-value metadata. Setting it is an edit."""
+        return json.loads(self._attrs.get(_METADATA, "{}"))
+
+    @metadata.setter
+    def metadata(self, metadata: Mapping[str, str]) -> None:
+        self.remove_attr(_METADATA)
+        if metadata:
+            self.set_attr(_METADATA, json.dumps(dict(metadata)))
 
     @property
     def parent(self) -> Node | None:

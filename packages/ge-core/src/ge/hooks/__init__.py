@@ -31,6 +31,7 @@ from ge.hooks._events import (
 from ge.hooks._formats import ModelFormat
 from ge.hooks._models import Model, TensorInfo
 from ge.hooks._paths import load_paths
+from ge.hooks._provenance import note_registration
 from ge.hooks._registries import Origin, PassRegistry, PassSpec, PassStage, Registry
 from ge.hooks._specs import hookimpl
 from ge.options import Option, Options
@@ -74,5 +75,6 @@ __all__ = [
     "hookimpl",
     "load_entry_points",
     "load_paths",
+    "note_registration",
     "plugins",
 ]

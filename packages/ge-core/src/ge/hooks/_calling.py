@@ -20,6 +20,7 @@ from ge.hooks._discovery import (
     load_entry_points,
     modules_being_imported,
 )
+from ge.hooks._provenance import in_plugin
 
 _GROUP = "ge.plugins"
 
@@ -105,7 +106,8 @@ class Plugins:
         steps = [step(*pair) for pair in self._implementations(hook, arguments)]
         token = _running.set((*_running.get(), hook))
         try:
-            return getattr(self._wrappers.hook, hook).call_extra(steps[::-1], arguments)
+            with in_plugin():
+                return getattr(self._wrappers.hook, hook).call_extra(steps[::-1], arguments)
         finally:
             _running.reset(token)
 

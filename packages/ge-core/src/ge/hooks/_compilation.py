@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from ge.error import GeError
 from ge.hooks._events import Event, MatchRefused, Observer, RewriteApplied
@@ -22,6 +22,8 @@ class Facts(TypedDict, total=False):
     """The name of the file or the graph."""
     framework: str
     """The name of the source's format, such as "ONNX"."""
+    onnx: dict[str, Any]
+    """What an ONNX source says of itself: its producer, and its inputs and outputs as declared."""
     command_line: str
     """That of `atc`."""
     fusions: dict[str, int]

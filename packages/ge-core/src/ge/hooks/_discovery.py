@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from importlib_metadata import Distribution, distributions
+from importlib_metadata import Distribution, EntryPoint, distributions
 
 from ge.error import PluginError, describe_exception
+from ge.hooks._provenance import in_plugin
 from ge.hooks._registries import Origin
 
 
@@ -56,10 +57,20 @@ def load_entry_points(group: str) -> Iterator[Plugin]:
             continue
         for entry in entries:
             try:
-                plugin = Plugin(group, entry.name, origin, entry.load())
+                with in_plugin():
+                    plugin = Plugin(group, entry.name, origin, entry.load())
             except (Exception, SystemExit) as error:
                 plugin = Plugin(group, entry.name, origin, error=describe_exception(error))
             yield plugin
+
+
+def plugin_entry_points() -> list[tuple[Origin, EntryPoint]]:
+    """Those of every group named `ge.*`, disabled ones too. Nothing is imported."""
+    found = []
+    for origin, distribution in _distributions_with("ge.", tuple(sys.path)):
+        with contextlib.suppress(TypeError, ValueError):  # reported when loaded
+            found += [(origin, e) for e in distribution.entry_points if e.group.startswith("ge.")]
+    return found
 
 
 def modules_being_imported(group: str) -> list[str]:
@@ -83,10 +94,13 @@ def _module_names(group: str, search_path: tuple[str, ...]) -> list[str]:
 def _distributions_with(
     group: str, search_path: tuple[str, ...]
 ) -> list[tuple[Origin, Distribution]]:
-    """By name. Only these are parsed, so a fault in another package's metadata is harmless."""
+    """Those with a group that starts with `group`, by name.
+
+    Only these are parsed, so a fault in another package's metadata is harmless.
+    """
     found: dict[str, tuple[Origin, Distribution]] = {}
     for distribution, text in _entry_point_files(search_path):
-        if f"[{group}]" in text:
+        if f"[{group}" in text:
             metadata = distribution.metadata
             if metadata and (name := _canonical(metadata.get("Name") or "")):
                 found.setdefault(name, (Origin(name, metadata.get("Version") or "0"), distribution))

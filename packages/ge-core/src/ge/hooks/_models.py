@@ -45,6 +45,10 @@ class Model(Protocol):
     def facts(self) -> Facts:
         """What its compilation recorded; see `Compilation.facts`."""
 
+    @property
+    def metadata(self) -> dict[str, str]:
+        """The source model's key-value metadata."""
+
     threads: int
     """How many threads a run may use. Setting it compiles nothing."""
 

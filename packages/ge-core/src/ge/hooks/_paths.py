@@ -15,6 +15,7 @@ from types import ModuleType
 from ge.error import describe_exception
 from ge.files import user_path
 from ge.hooks._discovery import Plugin
+from ge.hooks._provenance import in_plugin, noting_reads, read_by_plugin_files
 from ge.hooks._registries import Origin
 
 _loaded: dict[Path, ModuleType] = {}
@@ -30,9 +31,7 @@ def load_paths(variable: str, prefix: str, *, strict: bool = False) -> Iterator[
     they start with `_`. Each file runs once in a process, however often and by whom it is reached.
     Any other entry is skipped; with `strict` it raises `FileNotFoundError` or `ValueError`.
     """
-    entries = [entry for entry in os.environ.get(variable, "").split(os.pathsep) if entry.strip()]
-    found = [path for entry in entries for path in _members(user_path(entry), variable, strict)]
-    for path in dict.fromkeys(path.resolve() for path in found):
+    for path in listed_plugins(variable, strict=strict):
         try:
             with _lock:
                 plugin = Plugin(variable, path.stem, Origin(str(path)), _load(path, prefix))
@@ -41,6 +40,18 @@ def load_paths(variable: str, prefix: str, *, strict: bool = False) -> Iterator[
             first_error = _errors.setdefault(version, describe_exception(error))
             plugin = Plugin(variable, path.stem, Origin(str(path)), error=first_error)
         yield plugin
+
+
+def listed_plugins(variable: str, *, strict: bool = False) -> list[Path]:
+    """The files and packages that `load_paths` would import."""
+    entries = [entry for entry in os.environ.get(variable, "").split(os.pathsep) if entry.strip()]
+    found = [path for entry in entries for path in _members(user_path(entry), variable, strict)]
+    return [*dict.fromkeys(path.resolve() for path in found)]
+
+
+def loaded_plugins() -> list[Path]:
+    """The files that `load_paths` has imported so far."""
+    return list(_loaded)
 
 
 def _members(entry: Path, variable: str, strict: bool) -> list[Path]:
@@ -93,7 +104,8 @@ def _execute(source: Path, name: str, folder: Path) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     sys.path.insert(0, str(folder))
     try:
-        spec.loader.exec_module(module)
+        with in_plugin(), noting_reads(read_by_plugin_files):
+            spec.loader.exec_module(module)
     except BaseException:
         sys.modules.pop(name, None)
         raise

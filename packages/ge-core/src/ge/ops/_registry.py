@@ -28,6 +28,7 @@ def operator(cls: OperatorT) -> OperatorT:
     """Declare an operator whose type is the class's name. A later declaration replaces it."""
     cls.built_in = cls.__module__.startswith("ge.ops.")
     if not cls.built_in:
+        hooks.note_registration(cls.__name__)
         _ask_plugins()  # first, so that the built-in declaration is the earlier one
     cls.prototype = Prototype.of(cls)
     earlier = _operators.get(cls.prototype.type)

@@ -117,6 +117,9 @@ EXPORT_COMPILE_STAT = Option(
     "write fusion_result.json: 0 never, 1 once built (atc's default), 2 once optimised",
     flag="export_compile_stat")
 
+CACHE_DIR = Option(
+    "ge.graph_compiler_cache_dir", FILE, "use the compile cache, and keep it under this folder")
+
 ENGINE = Option("ge.engine", Values("cpu|host"), "host: run every node with NumPy", flag="engine")
 VERIFY = Option(
     "ge.verify", TRUE_OR_FALSE, "check that the passes and the engine keep the results",
@@ -140,8 +143,8 @@ DEVICE_ID = Option(
 
 _WITHOUT_EFFECT = [
     "ge.dynamicNodeType", "ge.exec.rankId", "ge.exec.rankTableFile", "ge.exec.reuseZeroCopyMemory",
-    "ge.exec.static_model_ops_lower_limit", "ge.graphRunMode", "ge.graph_compiler_cache_dir",
-    "ge.graph_key", "ge.jit_compile", "ge.session_device_id",
+    "ge.exec.static_model_ops_lower_limit", "ge.graphRunMode", "ge.graph_key",
+    "ge.jit_compile", "ge.session_device_id",
 ]
 # fmt: on
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from ge.hooks import Origin, Registry, load_entry_points, load_paths
+from ge.hooks import Origin, Registry, load_entry_points, load_paths, note_registration
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -103,6 +103,7 @@ class OnnxPlugin:
         if not claim.callbacks:
             _register(claim, function)
         claim.callbacks[kind] = function
+        note_registration(claim.name)
         return function
 
 

@@ -78,6 +78,10 @@ def ge_register_formats(registry: Registry[ModelFormat]) -> None:
 @hookimpl
 def ge_parse_model(source: object, compilation: Compilation) -> Graph | None:
     """A model in memory. Files come through the format."""
+    if isinstance(source, bytes):
+        from ge.onnx_plugin._parser.files import model_from_bytes
+
+        return _read(model_from_bytes(source), compilation)
     if "onnx" in sys.modules and isinstance(source, sys.modules["onnx"].ModelProto):
         return _read(source, compilation)
     return None

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ge.graph import expect
-from ge.hooks import Origin, PassStage
+from ge.hooks import Origin, PassStage, note_registration
 from ge.passes.base import DecomposePass, FusionBasePass, PatternFusionPass
 
 __all__ = [
@@ -133,6 +133,7 @@ def _register(
     key = f"{cls.__module__}:{cls.__name__}:{name}"
     descriptor = PassDescriptor(key, name, cls.__module__, cls.__name__, stage, kind, cls, op_types)
     add_descriptor(descriptor)
+    note_registration(name)
     cls.__ge_pass_descriptor__ = declared[key] = descriptor
 
 

@@ -10,6 +10,7 @@ from ge.custom_op._kernels import check_signature, read_kernels
 from ge.custom_op._operator import CustomOperator, declare, kernels
 from ge.custom_op._prototypes import OpProtoDescriptor, read_prototype
 from ge.error import PluginError
+from ge.hooks import note_registration
 
 F = TypeVar("F", bound=Callable[..., Any])
 C = TypeVar("C", bound=type)
@@ -65,6 +66,7 @@ def register_op_impl(*, op_type: str) -> Callable[[C], C]:
             for kernel in own:
                 check_signature(kernel, prototype)
         kernels[op_type] = own
+        note_registration(op_type)
         cls.__ge_op_impl_descriptor__ = own[0]  # type: ignore[attr-defined]
         return cls
 

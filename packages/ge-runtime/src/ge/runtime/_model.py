@@ -53,6 +53,11 @@ class Model:
         return self._contents.facts
 
     @property
+    def metadata(self) -> dict[str, str]:
+        """The source model's key-value metadata."""
+        return self.graph.metadata
+
+    @property
     def threads(self) -> int:
         """How many threads a run may use. Setting it compiles nothing."""
         return self._threads

@@ -99,7 +99,7 @@ class WeightFolder:
         for relative in (location, name, f"weight/{name}"):
             path = Path(os.path.realpath(folder / relative))
             if path.is_relative_to(root) and os.path.isfile(path):  # noqa: PTH113 (never raises)
-                return path
+                return folder / relative  # unresolved, so the compile cache sees a link change
         raise GeError(
             f"the weight file {location!r} is not in the model's folder, {root}. Weights must lie "
             "in it or below it.",

@@ -139,7 +139,9 @@ def _without_weights(graph: Graph, document: Document) -> onnx.ModelProto:
     versions = {domain: version for domain, version in document.versions.items() if domain in used}
     imports = [helper.make_opsetid(*entry) for entry in {"": document.opset, **versions}.items()]
     version = max(helper.find_min_ir_version_for(imports, ignore_unknown=True), _FIRST_IR_VERSION)
-    return helper.make_model(body, opset_imports=imports, ir_version=version, producer_name="ge")
+    model = helper.make_model(body, opset_imports=imports, ir_version=version, producer_name="ge")
+    helper.set_model_props(model, graph.metadata)
+    return model
 
 
 def _merged(nodes: Sequence[onnx.NodeProto], kept: set[str]) -> list[onnx.NodeProto]:

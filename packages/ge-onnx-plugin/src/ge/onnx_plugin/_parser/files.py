@@ -18,6 +18,7 @@ IN_MODEL_FILE = "ge.in_model_file"
 
 _LARGE_BYTES = 16 * 1024
 _VARINT, _DELIMITED, _FIXED_BYTES = 0, 2, {1: 8, 5: 4}  # protobuf's wire types
+_DAMAGED = "cut short, damaged or of another format. Fetch or export it again"
 _LOOKALIKES = {
     b"PK\x03\x04": "a zip archive, perhaps a PyTorch checkpoint. Export it with torch.onnx.export",
     b"\x1f\x8b": "compressed with gzip. Unpack it first",
@@ -40,16 +41,27 @@ def read_model(path: Path) -> onnx.ModelProto:
         if not path.stat().st_size:
             raise _not_onnx(path, "empty")
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            for start, kind in _LOOKALIKES.items():
-                if data[: len(start)] == start:
-                    raise _not_onnx(path, kind)
+            _check_start(data, path)
             return _parsed(data)
     except OSError as error:
         code = "E10410" if isinstance(error, FileNotFoundError) else "E13001"
         raise GeError(f"cannot read {path}: {error.strerror or error}", code=code) from error
     except DecodeError as error:
-        problem = "cut short, damaged or of another format. Fetch or export it again"
-        raise _not_onnx(path, problem) from error
+        raise _not_onnx(path, _DAMAGED) from error
+
+
+def model_from_bytes(data: bytes) -> onnx.ModelProto:
+    _check_start(data, "the bytes")
+    try:
+        return onnx.ModelProto.FromString(data)
+    except DecodeError as error:
+        raise _not_onnx("the bytes", _DAMAGED) from error
+
+
+def _check_start(data: bytes | mmap.mmap, name: Path | str) -> None:
+    for start, kind in _LOOKALIKES.items():
+        if data[: len(start)] == start:
+            raise _not_onnx(name, kind)
 
 
 def _parsed(data: mmap.mmap) -> onnx.ModelProto:
@@ -104,5 +116,5 @@ def _varint(data: mmap.mmap, place: int) -> tuple[int, int]:
     raise DecodeError(f"no number starts at byte {place}")
 
 
-def _not_onnx(path: Path, what_it_is: str) -> GeError:
+def _not_onnx(path: Path | str, what_it_is: str) -> GeError:
     return GeError(f"cannot load {path} as an ONNX model: it is {what_it_is}.", code="E10041")

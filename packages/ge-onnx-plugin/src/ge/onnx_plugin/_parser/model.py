@@ -12,6 +12,7 @@ from ge.error import GeError
 from ge.graph import Graph, Tensor, ValueType, dims
 from ge.graph.limits import MAX_NODES, check_count
 from ge.hooks import Compilation
+from ge.onnx_plugin._parser.declarations import declarations, metadata
 from ge.onnx_plugin._parser.files import read_model
 from ge.onnx_plugin._parser.functions import inlined_size
 from ge.onnx_plugin._parser.routes import Routes, imported_opsets
@@ -34,6 +35,7 @@ def parse(source: Path | onnx.ModelProto, compilation: Compilation) -> Graph:
         raise GeError(f"{name} has no outputs", code="E16001")
     compilation.facts.setdefault("source", model.graph.name)
     compilation.facts["framework"] = "ONNX"
+    compilation.facts["onnx"] = declarations(model)
 
     if model.functions:
         check_count(inlined_size(model), MAX_NODES, name, "nodes once its functions are inlined")
@@ -43,6 +45,7 @@ def parse(source: Path | onnx.ModelProto, compilation: Compilation) -> Graph:
         raise _unsupported_error(name, unsupported)
 
     graph = Graph(model.graph.name or (path.stem if path else "graph"))
+    graph.metadata = metadata(model)
     scope = Scope(graph, opsets, routes, TensorReader(path), name)
     _add_inputs(scope, model.graph, shaped_inputs(compilation.options))
     apply_input_shapes(graph, compilation.options)

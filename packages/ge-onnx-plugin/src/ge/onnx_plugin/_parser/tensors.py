@@ -105,4 +105,4 @@ class TensorReader:
                 "model's folder. External data must lie beside the model or below it.",
                 code="E13000",
             )
-        return path
+        return self._model.parent / location  # unresolved, so the compile cache sees a link change

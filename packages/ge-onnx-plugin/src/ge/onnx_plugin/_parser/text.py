@@ -18,9 +18,9 @@ def with_readable_names(model: onnx.ModelProto) -> onnx.ModelProto:
     for message, name in list(_undecodable(copy)):
         value = getattr(message, name)
         if isinstance(value, bytes):
-            setattr(message, name, _decoded(value))
+            setattr(message, name, decoded(value))
         else:
-            value[:] = [*map(_decoded, value)]
+            value[:] = [*map(decoded, value)]
     return copy
 
 
@@ -44,5 +44,5 @@ def _fields(message: Message) -> Sequence[tuple[Any, Any]]:
     return [(fields[name], getattr(message, name)) for name in ("name", "external_data")]
 
 
-def _decoded(text: str | bytes) -> str:
+def decoded(text: str | bytes) -> str:
     return text if isinstance(text, str) else text.decode(errors="backslashreplace")
