@@ -15,6 +15,7 @@ DEFAULT = [
     "plugins/ge-engine-cpu",
     "plugins/ge-cpu-kernels",
     "plugins/ge-onnx-contrib",
+    "plugins/ge-ort",
 ]
 EXTRAS = {"torch": ["plugins/ge-torch"]}
 

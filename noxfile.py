@@ -17,6 +17,7 @@ MEMBERS = [
     ROOT / "plugins/ge-engine-cpu",
     ROOT / "plugins/ge-cpu-kernels",
     ROOT / "plugins/ge-onnx-contrib",
+    ROOT / "plugins/ge-ort",
 ]
 ENVIRONMENT = {"ORT_DISABLE_TELEMETRY": "1", "CI": "true"}
 
