@@ -11,3 +11,11 @@ def ge_register_onnx_export_rules(registry: Registry[Any]) -> None:
 
     for rule in RULES:
         registry.add(rule)
+
+
+@hookimpl
+def ge_register_onnx_converters(registry: Registry[Any]) -> None:
+    from ge_onnx_contrib._variants import CONVERTERS
+
+    for converter in CONVERTERS:
+        registry.add(converter)

@@ -48,15 +48,33 @@ def attention(
         return op.SplitD(whole, 3, split_dim=-1, num_split=3)
 
     parts = zip(thirds(weights), thirds(bias) if bias else [None] * 3, strict=True)
-    q, k, v = (split_heads(plus(op.BatchMatMulV2(x, w), b), num_heads) for w, b in parts)
-    if past:
-        k, v = (joined([op.GatherV2(past, i, 0), new], axis=2) for i, new in enumerate((k, v)))
-    scores = _masked(_biased(_scores(q, k, scale), attention_bias), mask, mask_filter_value)
-    if unidirectional:
-        scores = _causal(scores, size(past, 3) if past else 0)
-    y = _attended(scores, v)
+    projected = [plus(op.BatchMatMulV2(x, w), b) for w, b in parts]
+    causal, penalty = bool(unidirectional), mask_filter_value
+    y, k, v = attend_to_projections(
+        projected, mask, past, attention_bias, num_heads, causal, scale, penalty
+    )
     square = not qkv_hidden_sizes or qkv_hidden_sizes[1] == qkv_hidden_sizes[2]
     return [y, op.Pack([k, v], N=2)] if square else [y]
+
+
+def attend_to_projections(
+    projected: list[TensorHolder],
+    mask: TensorHolder | None,
+    past: TensorHolder | None,
+    bias: TensorHolder | None,
+    heads: int,
+    causal: bool,
+    scale: float,
+    penalty: float,
+) -> list[TensorHolder]:
+    """The part of `Attention` after its products: the result, and all keys and values."""
+    q, k, v = (split_heads(part, heads) for part in projected)
+    if past:
+        k, v = (joined([op.GatherV2(past, i, 0), new], axis=2) for i, new in enumerate((k, v)))
+    scores = _masked(_biased(_scores(q, k, scale), bias), mask, penalty)
+    if causal:
+        scores = _causal(scores, size(past, 3) if past else 0)
+    return [_attended(scores, v), k, v]
 
 
 @decomposes("MultiHeadAttention")

@@ -1,6 +1,6 @@
 """Matrix products and convolutions with something fused in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -8,10 +8,17 @@ from ge.es import TensorHolder
 from ge.es import all as op
 from ge.graph import Format
 from ge_onnx_contrib._declaring import decomposes
-from ge_onnx_contrib._tensors import float32, places, plus
+from ge_onnx_contrib._tensors import float32, int64, places, plus, size, sliced
+
+# What each of MatMulBnb4's 16 codes stands for, by `quant_type`: FP4, and QLoRA's NF4.
+_FP4 = np.array([0, 1 / 16, 8, 12, 4, 6, 2, 3]) / 12
+_NF4 = [-1, -0.69619280, -0.52507305, -0.39491749, -0.28444138, -0.18477343, -0.09105004, 0]
+_NF4 += [0.07958030, 0.16093020, 0.24611230, 0.33791524, 0.44070983, 0.56261700, 0.72295684, 1]
+_CODE_BOOKS = {0: np.array([*_FP4, *-_FP4], np.float32), 1: np.array(_NF4, np.float32)}
 
 
 @decomposes("FusedMatMul")
+@decomposes("TransposeMatMul")
 def fused_matmul(
     a: TensorHolder,
     b: TensorHolder,
@@ -110,6 +117,29 @@ def matmul_n_bits(
     return op.OnnxMatMulNBits(*operands, **attrs, accuracy_level=accuracy_level)
 
 
+@decomposes("MatMulBnb4", training_mode=0)
+def matmul_bnb4(
+    x: TensorHolder,
+    packed: TensorHolder,
+    peaks: TensorHolder,
+    *,
+    K: int,
+    N: int,
+    block_size: int,
+    quant_type: int,
+    transB: int = 1,
+) -> TensorHolder:
+    """Blocks run through the flattened [N, K] matrix. A byte's high bits come first."""
+    if quant_type not in _CODE_BOOKS:
+        raise ValueError(f"quant_type is {quant_type}, not 0 (FP4) or 1 (NF4)")
+    fields = op.RightShift(op.Reshape(packed, [-1, 1]), np.array([4, 0], np.uint8))
+    codes = sliced(op.Reshape(op.BitwiseAnd(fields, 15), [-1]), 0, [0], [N * K])
+    entries = op.GatherV2(_CODE_BOOKS[quant_type], int64(codes), 0)
+    scales = op.GatherV2(float32(peaks), op.FloorDiv(places(codes, 0), block_size), 0)
+    matrix = op.CastLike(op.Reshape(entries * scales, [N, K]), x)
+    return op.BatchMatMulV2(x, matrix, adj_x2=bool(transB))
+
+
 @decomposes("GatherBlockQuantized")
 def gather_block_quantized(
     table: TensorHolder,
@@ -122,32 +152,44 @@ def gather_block_quantized(
     gather_axis: int = 0,
     quantize_axis: int = 1,
 ) -> TensorHolder:
-    """The entries are gathered as they are stored, and only those are dequantised."""
+    """The entries are gathered as they are stored, and only those are dequantised.
+
+    A uint8 table packs `bits` into its bytes; one of int4 or uint4 has an entry in each element.
+    """
     rank, is_packed = len(table.shape), table.dtype == np.uint8
     gather_axis, quantize_axis = gather_axis % rank, quantize_axis % rank
-    if table.dtype.name not in ("uint8", "int4", "uint4") or gather_axis == quantize_axis:
-        raise NotImplementedError("the table must be of integers, in blocks along another axis")
-    if is_packed and (bits not in (2, 4, 8) or quantize_axis != rank - 1):
-        raise NotImplementedError("a uint8 table must have 2, 4 or 8 bits along its last axis")
+    if is_packed and (bits not in (2, 4, 8) or not gather_axis < quantize_axis == rank - 1):
+        raise NotImplementedError(
+            "a uint8 table must have 2, 4 or 8 bits along its last axis, and be gathered on another"
+        )
+    if block_size < 1:
+        raise ValueError(f"block_size is {block_size}")
     axis = quantize_axis + (len(indices.shape) - 1) * (quantize_axis > gather_axis)
 
-    def gathered(data: TensorHolder) -> TensorHolder:
-        return op.GatherV2(data, indices, gather_axis, negative_index_support=True)
+    def gathered(data: TensorHolder, at: TensorHolder = indices) -> TensorHolder:
+        return op.GatherV2(data, at, gather_axis, negative_index_support=True)
 
-    def steps(data: TensorHolder) -> TensorHolder:
+    def unpacked(data: TensorHolder, length: int) -> TensorHolder:
         if not is_packed:
-            return float32(gathered(data))
+            return float32(data)
         shifts = np.arange(0, 8, bits, dtype=np.uint8)
-        fields = op.RightShift(op.Unsqueeze(gathered(data), axes=[-1]), shifts)
-        length = data.shape[-1] * len(shifts)
-        return op.Reshape(float32(op.BitwiseAnd(fields, 2**bits - 1)), [0] * axis + [length])
+        fields = op.BitwiseAnd(op.RightShift(op.Unsqueeze(data, axes=[-1]), shifts), 2**bits - 1)
+        return op.Reshape(float32(fields), [0] * axis + [length * len(shifts)])
 
-    entries = steps(table)
-    blocks = op.FloorDiv(places(entries, axis), block_size)
-    middle = 2 ** (bits - 1) if is_packed else 0
-    zeros = middle if zero_points is None else op.GatherV2(steps(zero_points), blocks, axis)
-    y = (entries - zeros) * op.GatherV2(float32(gathered(scales)), blocks, axis)
-    return op.CastLike(y, scales)
+    entries = unpacked(gathered(table), table.shape[-1])
+
+    def of_each_entry(parameter: TensorHolder, widen: Callable[..., TensorHolder]) -> TensorHolder:
+        if gather_axis == quantize_axis:
+            positions = op.FloorMod(int64(indices), op.Reshape(size(table, gather_axis), []))
+            return widen(gathered(parameter, op.FloorDiv(positions, block_size)))
+        blocks = op.FloorDiv(places(entries, axis), block_size)
+        return op.GatherV2(widen(gathered(parameter)), blocks, axis)
+
+    if zero_points is not None:
+        entries -= of_each_entry(zero_points, lambda z: unpacked(z, zero_points.shape[-1]))
+    elif is_packed:
+        entries -= 2 ** (bits - 1)
+    return op.CastLike(entries * of_each_entry(scales, float32), scales)
 
 
 def _times(x: TensorHolder, factor: float) -> TensorHolder:
