@@ -139,8 +139,8 @@ def test_weights_that_one_file_cannot_hold_go_beside_it(monkeypatch):
 
 
 def test_what_cannot_be_exported_is_named_and_nothing_is_written():
-    node, _, _ = build("Erfinv", [f(3)], {})
-    with pytest.raises(GeError, match=r"Erfinv \(1 node, such as 'Erfinv'\)"):
+    node, _, _ = build("Complex", [f(3), f(3)], {})
+    with pytest.raises(GeError, match=r"Complex \(1 node, such as 'Complex'\)"):
         exported(node.graph)
     assert not list(Path().iterdir())
 
@@ -217,3 +217,11 @@ def test_an_opset_that_cannot_say_a_node_is_refused_if_asked_for_and_raised_if_n
 def test_an_unknown_target_is_refused(target, message):
     with pytest.raises(GeError, match=message):
         export(optimize(SOURCES["qdq"][0]), "m.onnx", **target)
+
+
+def test_an_input_with_a_default_keeps_it():
+    signature = "g (float[2] x, float[2] k) => (float[2] y) <float[2] k = {2, 3}>"
+    source = text_model(signature + "{ y = Mul(x, k) }")
+    model, x = exported(optimize(source, {"input_shape": "k:2"})), f(2)
+    assert_close(session(model).run(None, {"x": x}), [x * np.float32([2, 3])])
+    assert_close(session(model).run(None, {"x": x, "k": x}), [x * x])

@@ -9,6 +9,7 @@ import pytest
 
 from ge import ops
 from ge.compiler import optimize
+from ge.graph import Graph, TensorType
 from ge.onnx_plugin.exporting import export
 from ge.ops import FLOATS, Attr, Input, Operator, Output, operator
 from tests.onnx.oracle import assert_close, node_model, session
@@ -194,3 +195,41 @@ def test_an_operator_keeps_its_meaning_in_older_opsets(first, type, inputs, attr
     for opset in {first, *(opset for opset in (10, 11, 13, 18) if opset > first)}:
         types_in_export(graph, [*feeds.values()], expected, opset=opset)
         assert onnx.load("m.onnx").opset_import[0].version == opset
+
+
+def test_rotary_angles_count_as_paired_where_the_graph_joins_two_copies():
+    for other, wanted in (("a", True), ("b", False)):
+        graph = Graph()
+        feeds = [f(2, 4, 3, 8), f(1, 3, 4), f(1, 3, 4)]
+        op = ops.Builder(graph, "rotary")
+        x, a, b = (op.term(graph.add_input(TensorType(feed.dtype, feed.shape))) for feed in feeds)
+        angles = op.concat([a, {"a": a, "b": b}[other]], -1)
+        cos, sin = (op.Unsqueeze(turn(angles) * 0.5, axes=[1]) for turn in (op.Cos, op.Sin))
+        graph.set_outputs([op.RotaryMul(x, cos, sin).value])
+        types = types_in_export(optimize(graph), feeds, ops.evaluate(graph, feeds), **STANDARD)
+        assert ("RotaryEmbedding" in types) is wanted
+
+
+@pytest.mark.parametrize("time_major", [True, False])
+@pytest.mark.parametrize(
+    "attrs", [{}, {"direction": "REDIRECTIONAL", "gate_order": "ifjo", "forget_bias": 1.0}]
+)
+def test_a_dynamic_rnn_is_an_lstm(time_major, attrs):
+    inputs = [f(3, 3, 2), f(6, 16).tolist(), f(16), None, f(1, 3, 4), f(1, 3, 4)]
+    assert "LSTM" in types_for("DynamicRNN", inputs, attrs | {"time_major": time_major}, [0, 1])
+
+
+@pytest.mark.parametrize("type", ["BatchNorm", "BatchNormV3"])
+def test_a_batch_norm_in_training_uses_the_statistics_of_the_batch(type):
+    inputs = [f(3, 3, 3, 3), *abs(f(4, 3))]
+    assert "ReduceMean" in types_for(type, inputs, {"is_training": True})
+
+
+@pytest.mark.parametrize("domains", [[], ["com.microsoft"]])
+def test_matmul_n_bits_leaves_as_it_came_or_as_standard_operators(domains):
+    inputs = [f(2, 32), RNG.integers(0, 256, (3, 2, 8), np.uint8), f(6)]
+    attrs = {"K": 32, "N": 3, "bits": 4, "block_size": 16, "domain": "com.microsoft"}
+    source, feeds = node_model("MatMulNBits", inputs, constants=[1, 2], **attrs)
+    expected = session(source).run(None, feeds)
+    types = types_in_export(optimize(source), [inputs[0]], expected, domains=domains)
+    assert (types == ["MatMulNBits"]) is bool(domains)

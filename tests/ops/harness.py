@@ -13,6 +13,7 @@ import onnxruntime
 import ge.compiler
 from ge import ops
 from ge.graph import Format, Graph, TensorType, dims
+from tests.ops.exporting import check_export
 
 KERNELS = {"Atan2", "Bitcast", "GridSampler3D", "NonZero"}  # which tests/cpu leaves out
 
@@ -82,6 +83,7 @@ def run(type, /, *inputs, outputs=1, formats=(), **attrs):
         if needs_native_run and sizes != "unranked" and operands == "constant":
             needs_native_run = not compiles_to(results, node, feeds)
     assert all(value.type.shape is not None for value in node.outputs)
+    check_export(node, feeds, results)
     return results
 
 

@@ -9,6 +9,7 @@ from ge.graph import STRUCTURAL_TYPES
 from ge.ops import library
 from ge_engine_cpu._lowering.plugin_rules import plugin_rules
 from ge_engine_cpu._lowering.rules import rules
+from tests.ops.exporting import export_listing, without_a_way
 
 PAGE = Path(__file__).parents[2] / "docs/operators.md"
 MARK = "<!-- Generated from the declarations: python -m tests.ops.test_reference_page -->\n"
@@ -71,7 +72,7 @@ an expansion, though not for every form and type: `ge inspect` says why a node i
 def listing():
     published = (cls for cls in ops.operators().values() if cls.published)
     ordered = sorted(published, key=lambda cls: (cls.__module__, cls.__name__))
-    text = host_listing()
+    text = host_listing() + export_listing()
     for module, members in itertools.groupby(ordered, inspect.getmodule):
         title = module.__name__.rpartition(".")[2].replace("_", " ").capitalize()
         text += (
@@ -84,6 +85,10 @@ def listing():
 def test_few_operators_lack_native_code_and_each_says_why():
     assert not [cls.__name__ for cls in on_the_host() if not cls.why_not_native]
     assert len(on_the_host()) < 30
+
+
+def test_every_operator_that_can_run_can_be_exported_or_says_why_not():
+    assert not without_a_way()
 
 
 def test_the_listing_is_current():

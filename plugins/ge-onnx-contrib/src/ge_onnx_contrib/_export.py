@@ -117,8 +117,14 @@ def multi_head_attention(w: Writer, op: library.OnnxAttention) -> Written:
     return w.Reshape(y, [0, 0, -1]) if op.query.rank == 3 else w.transposed(y, [0, 2, 1, 3])
 
 
+@_rule(library.OnnxMatMulNBits)
+def matmul_n_bits(w: Writer, op: library.OnnxMatMulNBits) -> Written:
+    attrs = {attr.name: getattr(op, attr.name) for attr in op.prototype.attrs}
+    return w.custom(_DOMAIN, "MatMulNBits", op.node.inputs, **attrs)
+
+
 @_rule(library.WeightQuantBatchMatmulV2)
-def matmul_n_bits(w: Writer, op: library.WeightQuantBatchMatmulV2) -> Written:
+def quantised_product(w: Writer, op: library.WeightQuantBatchMatmulV2) -> Written:
     bits = {"int4": 4, "int8": 8}.get(op.weight.dtype.name, 0)
     block = op.antiquant_group_size or 128
     _require(bool(bits) and block in _BLOCK_SIZES and not op.transpose_x, op.x)
@@ -170,4 +176,12 @@ def _require(fits: bool, *floats: Value) -> None:
         raise NotImplementedError(f"{_DOMAIN} has no operator for this form")
 
 
-RULES = [gelu, quick_gelu, skip_norm, rotary_embedding, multi_head_attention, matmul_n_bits]
+RULES = [
+    gelu,
+    quick_gelu,
+    skip_norm,
+    rotary_embedding,
+    multi_head_attention,
+    matmul_n_bits,
+    quantised_product,
+]

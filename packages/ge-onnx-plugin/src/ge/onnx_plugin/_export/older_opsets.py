@@ -124,11 +124,6 @@ def _gelu(w: Writer, call: Call) -> str:
     return w.Mul(w.Mul(x, w.Add(step, number(1))), number(0.5))
 
 
-@_before(18, "Mish")
-def _mish(w: Writer, call: Call) -> str:
-    return w.Mul(x := call.inputs[0], w.Tanh(w.Softplus(x)))
-
-
 @_before(14, "HardSwish")
 def _hard_swish(w: Writer, call: Call) -> str:
     return w.Mul(x := call.inputs[0], w.HardSigmoid(x, alpha=1 / 6, beta=0.5))
@@ -142,6 +137,7 @@ def _or_equal(w: Writer, call: Call) -> str:
 
 @_before(17, "LayerNormalization")
 def _layer_norm(w: Writer, call: Call) -> list[str]:
+    """In the order of PyTorch's exporter, which runtimes recognise."""
     (x, scale, *bias), axis = call.inputs, call.attrs["axis"]
     axes = list(range(axis - _rank(w, call, 17) if axis >= 0 else axis, 0))
     dtype = np.dtype(w.dtype_of(x))
@@ -154,26 +150,6 @@ def _layer_norm(w: Writer, call: Call) -> list[str]:
     y = w.Mul(w.cast(w.Div(centred, spread), dtype), scale)
     statistics = (w.cast(found, np.float32) for found in (mean, w.Reciprocal(spread)))
     return [w.Add(y, *bias) if bias else y, *statistics][: call.outputs]
-
-
-@_before(21, "GroupNormalization")
-def _group_norm(w: Writer, call: Call) -> str:
-    (x, scale, bias), groups = call.inputs, call.attrs["num_groups"]
-    ones, by_channel = np.ones(groups, w.dtype_of(x)), [-1] + [1] * (_rank(w, call, 21) - 2)
-    grouped = w.Reshape(x, [0, groups, -1])
-    y = w.InstanceNormalization(grouped, ones, ones * 0, epsilon=call.attrs["epsilon"])
-    y = w.Mul(w.Reshape(y, w.Shape(x)), w.Reshape(scale, by_channel))
-    return w.Add(y, w.Reshape(bias, by_channel))
-
-
-@_before(14, "Trilu")
-def _triangle(w: Writer, call: Call) -> str:
-    x, diagonal = call.inputs
-    sizes = (w.Gather(w.Shape(x), np.int64(axis)) for axis in (-2, -1))
-    rows, columns = (w.Range(np.int64(0), size, np.int64(1)) for size in sizes)
-    offsets = w.Sub(columns, w.Unsqueeze(rows, [1]))
-    outside = (w.Less if call.attrs["upper"] else w.Greater)(offsets, diagonal)
-    return w.Where(outside, _like_input(w, call, 0), x)
 
 
 # Operators that changed

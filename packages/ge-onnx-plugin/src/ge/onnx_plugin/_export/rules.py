@@ -55,5 +55,5 @@ def rule_table(rules: Sequence[ExportRule], domains: Sequence[str]) -> Rules[Exp
     table = Rules[ExportRule]()
     for rule in rules:
         for operator in rule.operators if rule.domain in ("", *domains) else ():
-            table.add(operator, rule)  # type: ignore[arg-type]
+            table.add(operator, rule)
     return table

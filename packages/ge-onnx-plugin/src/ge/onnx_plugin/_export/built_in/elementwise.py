@@ -1,5 +1,6 @@
 """Element-wise operators: by another name, or as a formula."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -43,42 +44,35 @@ _ROUNDING = {
     library.Round: "Round",
 }
 
+_ERFINV_CENTRAL = (
+    *(2.81022636e-08, 3.43273939e-07, -3.5233877e-06, -4.39150654e-06, 0.00021858087),
+    *(-0.00125372503, -0.00417768164, 0.246640727, 1.50140941),
+)
+_ERFINV_TAIL = (
+    *(-0.000200214257, 0.000100950558, 0.00134934322, -0.00367342844, 0.00573950773),
+    *(-0.0076224613, 0.00943887047, 1.00167406, 2.83297682),
+)
+
 # Each takes the writer, the operator, and the node's inputs.
 _FORMULAS: dict[type[Operator], Callable[..., str]] = {
-    library.Addcdiv: lambda w, op, x, a, b, k: w.Add(x, w.Div(w.Mul(k, a), b)),
-    library.Addcmul: lambda w, op, x, a, b, k: w.Add(x, w.Mul(w.Mul(k, a), b)),
-    library.Adds: lambda w, op, x: w.Add(x, op.value),
-    library.Axpy: lambda w, op, a, b: w.Add(a, w.Mul(b, op.alpha)),
-    library.AxpyV2: lambda w, op, a, b, alpha: w.Add(a, w.Mul(b, alpha)),
     library.CeluV2: lambda w, op, x: w.Celu(x, alpha=op.alpha),
-    library.FastGelu: lambda w, op, x: w.Mul(x, w.Sigmoid(w.Mul(x, 1.702))),
     library.Gelu: lambda w, op, x: w.Gelu(x, approximate="tanh"),
     library.GeluV2: lambda w, op, x: w.Gelu(x, approximate=op.approximate),
     library.HardSigmoid: lambda w, op, x: w.HardSigmoid(x, alpha=op.alpha, beta=op.beta),
     library.IsFinite: lambda w, op, x: w.Not(w.Or(w.IsNaN(x), w.IsInf(x))),
     library.LeakyRelu: lambda w, op, x: w.LeakyRelu(x, alpha=op.negative_slope),
-    library.Lerp: lambda w, op, a, b, weight: w.Add(a, w.Mul(weight, w.Sub(b, a))),
-    library.LogSigmoid: lambda w, op, x: w.Neg(w.Softplus(w.Neg(x))),
     library.LogicalAnd: lambda w, op, a, b: w.And(w.cast(a, bool), w.cast(b, bool)),
     library.LogicalNot: lambda w, op, x: w.Not(w.cast(x, bool)),
     library.LogicalOr: lambda w, op, a, b: w.Or(w.cast(a, bool), w.cast(b, bool)),
-    library.MaskedFill: lambda w, op, x, mask, value: w.Where(w.cast(mask, bool), value, x),
     library.Mod: lambda w, op, a, b: w.Mod(a, b, fmod=1),
-    library.Muls: lambda w, op, x: w.Mul(x, op.value),
     library.NotEqual: lambda w, op, a, b: w.Xor(a, b) if a.dtype == bool else w.Not(w.Equal(a, b)),
     library.OnesLike: lambda w, op, x: w.Expand(1, w.Shape(x)),
-    library.Power: lambda w, op, x: w.Pow(_affine(w, x, op.scale, op.shift), np.float32(op.power)),
     library.Relu6: lambda w, op, x: w.Clip(x, 0, 6),
     library.Rsqrt: lambda w, op, x: w.Reciprocal(w.Sqrt(x)),
     library.SelectV2: lambda w, op, condition, a, b: w.Where(w.cast(condition, bool), a, b),
     library.Shrink: lambda w, op, x: w.Shrink(x, lambd=op.lambd, bias=op.bias),
     library.Square: lambda w, op, x: w.Mul(x, x),
-    library.SquaredDifference: lambda w, op, a, b: w.Mul(gap := w.Sub(a, b), gap),
     library.Swish: lambda w, op, x: w.Mul(x, w.Sigmoid(_affine(w, x, op.scale))),
-    library.Threshold: lambda w, op, x: w.cast(w.Greater(x, _threshold(op)), x.dtype),
-    library.ThresholdV2: lambda w, op, x, t, other=None: w.Where(
-        w.LessOrEqual(x, t), other or 0, x
-    ),
     library.ThresholdedRelu: lambda w, op, x: w.ThresholdedRelu(x, alpha=op.alpha),
     library.Trunc: lambda w, op, x: _truncated(w, x, x.dtype),
     library.TruncateDiv: lambda w, op, a, b: _truncated(w, w.Div(a, b), a.dtype),
@@ -120,8 +114,8 @@ RULES = [
 ]
 
 
-@export_rule(families.Identities, library.IdentityN)
-def identity(w: Writer, op: families.Identities | library.IdentityN) -> list[str]:
+@export_rule(families.Identities)
+def identity(w: Writer, op: families.Identities) -> list[str]:
     return [w.tensor(value) for value in op.node.inputs]
 
 
@@ -136,14 +130,6 @@ def bit_cast(w: Writer, op: library.Bitcast) -> str:
     if op.x.dtype.itemsize != op.y.dtype.itemsize:
         raise NotImplementedError("ONNX's BitCast cannot change the width")
     return w.BitCast(op.x, to=element_number(op.y.dtype))
-
-
-@export_rule(library.AddN)
-def add_n(w: Writer, op: library.AddN) -> str:
-    total, *rest = map(w.tensor, op.node.inputs)
-    for term in rest:
-        total = w.Add(total, term)
-    return total
 
 
 @export_rule(library.LeftShift, library.RightShift)
@@ -175,6 +161,33 @@ def clip(w: Writer, op: library.ClipByValue | library.ClipByValueV2) -> str:
     return w.Min(w.Max(x, low), high)
 
 
+@export_rule(library.Atan2)
+def angle(w: Writer, op: library.Atan2) -> str:
+    """The reciprocal tells -0 from 0."""
+    y, x = op.x1, op.x2
+    is_left, is_below = (w.Or(w.Less(v, 0), w.Less(w.Reciprocal(v), 0)) for v in (x, y))
+    rise, run = w.Abs(y), w.Abs(x)
+    acute = w.Atan(w.Where(w.Equal(rise, run), w.Sign(rise), w.Div(rise, run)))
+    size = w.Where(is_left, w.Sub(math.pi, acute), acute)
+    return w.Where(is_below, w.Neg(size), size)
+
+
+@export_rule(library.Erfinv)
+def inverse_error_function(w: Writer, op: library.Erfinv) -> str:
+    """By Giles (2010). The expansion needs `Erf` in float64, which ONNX Runtime lacks."""
+    (x,) = filter(None, op.node.inputs)
+    if x.dtype != np.float32:
+        raise NotImplementedError("the polynomials are for float32")
+
+    def polynomial(t: str, coefficients: tuple[float, ...]) -> str:
+        return functools.reduce(lambda p, c: w.Add(w.Mul(p, t), c), coefficients, w.tensor(0))
+
+    t = w.Neg(w.Log(w.Mul(w.Sub(1, x), w.Add(1, x))))
+    central = polynomial(w.Sub(t, 2.5), _ERFINV_CENTRAL)
+    tail = w.Where(w.IsInf(t), t, polynomial(w.Sub(w.Sqrt(t), 3), _ERFINV_TAIL))
+    return w.Mul(w.Where(w.Less(t, 5), central, tail), x)
+
+
 @export_rule(library.Exp)
 def exp(w: Writer, op: library.Exp) -> str:
     factor = 1 if op.base == -1 else math.log(op.base)
@@ -203,25 +216,14 @@ def log1p(w: Writer, op: library.Log1p) -> str:
     return w.Where(w.Less(w.Abs(op.x), 1), corrected, w.Log(rounded))
 
 
-@export_rule(library.Elu, library.Celu)
-def elu(w: Writer, op: library.Elu | library.Celu) -> str:
-    if isinstance(op, library.Celu):
-        above, below, inner = op.alpha3, op.alpha1, 1 / op.alpha2
-    elif op.input_scale != 1:
-        above, below, inner = op.scale, op.scale * op.alpha, op.input_scale
-    elif op.scale != 1:
+@export_rule(library.Elu)
+def elu(w: Writer, op: library.Elu) -> str:
+    if op.input_scale != 1:
+        negative = w.Mul(w.Sub(w.Exp(w.Mul(op.x, op.input_scale)), 1), op.alpha)
+        return _affine(w, w.Where(w.Greater(op.x, 0), op.x, negative), op.scale)
+    if op.scale != 1:
         return w.Selu(op.x, alpha=op.alpha, gamma=op.scale)
-    else:
-        return w.Elu(op.x, alpha=op.alpha)
-    negative = w.Mul(w.Sub(w.Exp(_affine(w, op.x, inner)), 1), below)
-    return w.Where(w.Greater(op.x, 0), _affine(w, op.x, above), negative)
-
-
-@export_rule(library.SoftplusV2)
-def softplus(w: Writer, op: library.SoftplusV2) -> str:
-    scaled = _affine(w, op.x, op.beta)
-    smooth = _affine(w, w.Softplus(scaled), 1 / op.beta)
-    return w.Where(w.Greater(scaled, op.threshold), op.x, smooth)
+    return w.Elu(op.x, alpha=op.alpha)
 
 
 @export_rule(library.PRelu)
@@ -239,35 +241,9 @@ def bias_add(w: Writer, op: library.BiasAdd) -> str:
     return w.Add(op.x, w.shaped(op.bias, [-1] + [1] * (op.x.rank - op.channel_axis - 1)))
 
 
-@export_rule(library.Select)
-def select(w: Writer, op: library.Select) -> str:
-    condition, a, b = filter(None, op.node.inputs)
-    if condition.rank == 1 and a.rank > 1:
-        return w.Where(w.shaped(condition, [-1] + [1] * (a.rank - 1), bool), a, b)
-    return w.Where(w.cast(condition, bool), a, b)
-
-
-@export_rule(library.NanToNum)
-def nan_to_num(w: Writer, op: library.NanToNum) -> str:
-    y = w.Where(w.IsInf(op.x), w.Where(w.Greater(op.x, 0), op.posinf, op.neginf), op.x)
-    return w.Where(w.IsNaN(op.x), op.nan, y)
-
-
-@export_rule(library.GLU, library.SwiGlu)
-def gate(w: Writer, op: library.GLU | library.SwiGlu) -> str:
-    first, second = w.node("Split", [op.x], 2, axis=op.dim, num_outputs=2)
-    if op.node.type == "GLU":
-        return w.Mul(first, w.Sigmoid(second))
-    return w.Mul(w.Mul(first, w.Sigmoid(first)), second)
-
-
 def _affine(w: Writer, x: Any, scale: float, shift: float = 0) -> str:
     y = w.tensor(x) if scale == 1 else w.Mul(x, scale)
     return y if shift == 0 else w.Add(y, shift)
-
-
-def _threshold(op: Any) -> float:
-    return op.threshold if is_float(op.x.dtype) else math.floor(op.threshold)
 
 
 def _truncated(w: Writer, x: Any, dtype: Any) -> str:

@@ -170,6 +170,18 @@ def non_max_suppression(w: Writer, op: library.NonMaxSuppressionV6) -> str:
     return w.cast(w.NonMaxSuppression(*operands, center_point_box=op.center_point_box), np.int32)
 
 
+@export_rule(library.NonMaxSuppressionV3)
+def suppression_of_one_class(w: Writer, op: library.NonMaxSuppressionV3) -> str:
+    boxes, scores = (w.cast(x, np.float32) for x in (op.boxes, op.scores))
+    if op.offset:
+        first, second = w.node("Split", [boxes], 2, axis=1, num_outputs=2)
+        far = w.Add(w.Max(first, second), np.float32(op.offset))
+        boxes = w.Concat(w.Min(first, second), far, axis=1)
+    limits = [w.shaped(x, [-1], np.float32) for x in (op.iou_threshold, op.score_threshold)]
+    operands = (w.Unsqueeze(boxes, [0]), w.Unsqueeze(scores, [0, 1]), w.vector(op.max_output_size))
+    return w.cast(w.Gather(w.NonMaxSuppression(*operands, *limits), np.int64(2), axis=1), np.int32)
+
+
 def check_rounding_up(w: Writer, attrs: Mapping[str, Any], sizes: Sequence[Dim] | None) -> None:
     """Only from opset 22 on does ONNX drop a last window that would start in the padding."""
     rank = len(attrs["kernel_shape"])

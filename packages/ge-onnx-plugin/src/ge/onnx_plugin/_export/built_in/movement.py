@@ -24,7 +24,7 @@ def measure(w: Writer, op: library.Shape | library.Size | library.Rank) -> str:
 
 @export_rule(library.Reshape)
 def reshape(w: Writer, op: library.Reshape) -> str:
-    if (op.axis, op.num_axes) != (0, -1):
+    if (op.axis, op.num_axes) != (0, -1) or 0 in (getattr(op.y.type, "shape", None) or ()):
         raise NotImplementedError("the rule of its family writes this form")
     # A 0 that would copy a 0 means the same either way, and old opsets have only that reading.
     pairs = itertools.zip_longest(w.shape_of(op.x) or (), getattr(op.y.type, "shape", None) or ())
@@ -52,6 +52,8 @@ def unsqueeze(w: Writer, op: library.Unsqueeze | library.UnsqueezeV3 | library.E
 @export_rule(families.Reshapes)
 def to_inferred_shape(w: Writer, op: families.Reshapes) -> str:
     """Each size is a number or a size of `x`, but for one, which is solved for."""
+    if not dims.symbols(op.y.shape):
+        return w.Reshape(op.x, fixed(op.y.shape), allowzero=int(0 in op.y.shape))
     old, parts, solved = op.x.shape, [], False
     for size in op.y.shape:
         if size in old and not isinstance(size, int):
@@ -61,7 +63,7 @@ def to_inferred_shape(w: Writer, op: families.Reshapes) -> str:
         else:
             parts.append(w.tensor([-1]))
             solved = True
-    return w.Reshape(op.x, w.Concat(*parts, axis=0) if parts else [], allowzero=int(not solved))
+    return w.Reshape(op.x, w.Concat(*parts, axis=0), allowzero=int(not solved))
 
 
 @export_rule(families.Transposes)
@@ -143,7 +145,7 @@ def strided_slice(
         is_of_shape = op.x.node.type == "Shape" and op.x.dtype == np.int64 and not vectors[3]
         if is_of_shape and first is not None and last is not None and first.size == 1:
             return w.Shape(op.x.node.inputs[0], start=first.item(), end=last.item())
-        return w.Slice(op.x, *vectors)
+        return _slice(w, op, *vectors)
     begins, ends = op.ints("begin"), op.ints("end")
     steps, named = op.ints("strides") or [1] * len(begins), op.ints("axes")
     rows, axis = [], 0
@@ -163,9 +165,21 @@ def strided_slice(
             rows.append((begin, begin + 1 or _LAST, axis, 1) if shrink else bounds)
             dropped += [axis] * shrink
             axis += 1
-    y = w.Slice(op.x, *zip(*rows, strict=True)) if rows else w.tensor(op.x)
+    y = _slice(w, op, *map(w.vector, zip(*rows, strict=True))) if rows else w.tensor(op.x)
     y = w.Squeeze(y, dropped) if dropped else y
     return w.Unsqueeze(y, added) if added else y
+
+
+def _slice(w: Writer, op: families.Slices, starts: str, ends: str, axes: str, steps: str) -> str:
+    """Going backwards from before the first element gives nothing in Python, but that in ONNX."""
+    x, first, stride = op.x, w.constant_of(starts), w.constant_of(steps)
+    is_onnxs = isinstance(op, library.StridedSliceV2)
+    goes_forwards = not steps or (stride is not None and stride.min(initial=1) > 0)
+    if not (is_onnxs or goes_forwards) and (first is None or first.min(initial=0) < -1):
+        sizes = w.Gather(w.Shape(x), axes) if axes else w.Slice(w.Shape(x), [0], w.Shape(starts))
+        is_empty = w.And(w.Less(starts, w.Neg(sizes)), w.Less(steps, [0]))
+        ends = w.Where(is_empty, [0], ends)
+    return w.Slice(x, starts, ends, axes, steps)
 
 
 @export_rule(library.ReverseV2)
@@ -185,13 +199,27 @@ def reverse_sequence(w: Writer, op: library.ReverseSequence) -> str:
 @export_rule(families.Pads)
 def pad(w: Writer, op: families.Pads) -> str:
     if op.pad_mode == "symmetric":
-        raise NotImplementedError("ONNX has no symmetric padding")
+        return _mirrored(w, op)
     pads = w.vector(op.paddings)  # type: ignore[attr-defined]
     if getattr(op, "paddings_contiguous", True) and (known := w.constant_of(pads)) is not None:
         pads = w.vector(known.reshape(-1, 2).T)
     elif getattr(op, "paddings_contiguous", True):
         pads = w.Reshape(w.Transpose(w.Reshape(pads, [-1, 2])), [-1])
     return w.Pad(op.x, pads, w.shaped(op.fill, []), mode=op.pad_mode)
+
+
+def _mirrored(w: Writer, op: families.Pads) -> str:
+    """Padding that repeats the edge, which ONNX has no mode for."""
+    amounts, y = np.array(op.ints("paddings")), w.tensor(op.x)
+    is_paired = getattr(op, "paddings_contiguous", True)
+    pairs = amounts.reshape(-1, 2) if is_paired else amounts.reshape(2, -1).T
+    if amounts.min(initial=0) < 0:
+        raise NotImplementedError("symmetric padding that crops")
+    for axis, (before, after) in enumerate(pairs.tolist()):
+        head = [w.Slice(y, [before - 1], [_FIRST], [axis], [-1])] if before else []
+        tail = [w.Slice(y, [-1], [-after - 1], [axis], [-1])] if after else []
+        y = w.Concat(*head, y, *tail, axis=axis) if head or tail else y
+    return y
 
 
 @export_rule(library.Tril, library.Triu)
@@ -236,20 +264,10 @@ def scatter_nd(
     return w.ScatterND(*operands, reduction=getattr(op, "reduction", None))
 
 
-@export_rule(library.OneHot)
-def one_hot(w: Writer, op: library.OneHot) -> str:
-    """By comparison: ONNX's would count a negative index from the end."""
-    axis = axis_of(op.axis, op.y.rank) - op.y.rank
-    numbers = w.Range(np.int64(0), w.shaped(op.depth, [], np.int64), np.int64(1))
-    numbers = w.Reshape(numbers, [-1] + [1] * (-axis - 1))
-    hits = w.Equal(w.Unsqueeze(w.cast(op.x, np.int64), [axis]), numbers)
-    return w.Where(hits, w.shaped(op.on_value, []), w.shaped(op.off_value, []))
-
-
-@export_rule(library.NonZero, library.Where)
-def non_zero(w: Writer, op: library.NonZero | library.Where) -> str:
+@export_rule(library.NonZero)
+def non_zero(w: Writer, op: library.NonZero) -> str:
     y = w.NonZero(op.x)
-    y = w.Transpose(y) if getattr(op, "transpose", True) else y
+    y = w.Transpose(y) if op.transpose else y
     return w.cast(y, op.y.dtype)
 
 

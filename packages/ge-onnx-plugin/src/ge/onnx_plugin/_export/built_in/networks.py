@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ge.graph import Value
+from ge.graph import Array, Value
 from ge.onnx_plugin._export.built_in.integers import narrow_operands
 from ge.onnx_plugin._export.rules import Written, export_rule
-from ge.onnx_plugin._export.writer import Writer
+from ge.onnx_plugin._export.writer import Writer, fixed
 from ge.ops import families, library
 
 _REDUCTIONS = {"all": "ReduceMin", "any": "ReduceMax"}
@@ -55,6 +55,9 @@ def _product(w: Writer, a: Value, b: Value, transposes: tuple[bool, bool], y: Va
 
 @export_rule(library.Einsum)
 def einsum(w: Writer, op: library.Einsum) -> str:
+    terms = op.equation.replace(" ", "").partition("->")[0].split(",")
+    if len({x.rank - len(t) for x, t in zip(op.x, terms, strict=True) if "..." in t}) > 1:
+        raise NotImplementedError("in ONNX, each ellipsis stands for as many axes")
     return w.Einsum(*op.x, equation=op.equation)
 
 
@@ -74,7 +77,9 @@ def reduction(
     if kind == "mean" and is_pooling and w.vector(axes) == w.vector([2, 3]):
         return w.GlobalAveragePool(x)  # which runtimes have in a quantised form
     attrs = {"keepdims": op.keeps_axes, "noop_with_empty_axes": noop}
-    return w.node(type, [x, w.vector(axes)], **attrs)[0]
+    if kind in ("mean", "sum", "prod") and op.x.dtype.kind in "iu" and op.x.dtype.itemsize < 4:
+        x = w.cast(x, np.int64)
+    return w.cast(w.node(type, [x, w.vector(axes)], **attrs)[0], op.y.dtype)
 
 
 @export_rule(library.LpNorm, library.LpNormV2)
@@ -84,26 +89,10 @@ def lp_norm(w: Writer, op: library.LpNorm | library.LpNormV2) -> str:
     return w.node(f"ReduceL{op.p:.0f}", [op.x, op.axes or None], keepdims=op.keeps_axes)[0]
 
 
-@export_rule(
-    library.ArgMaxV2,
-    library.ArgMaxD,
-    library.ArgMin,
-    library.ArgMaxWithValue,
-    library.ArgMinWithValue,
-)
-def search(
-    w: Writer,
-    op: library.ArgMaxV2
-    | library.ArgMaxD
-    | library.ArgMin
-    | library.ArgMaxWithValue
-    | library.ArgMinWithValue,
-) -> Written:
-    extreme, axis = op.node.type[3:6], op.integer("dimension")
-    keep, (index, *value) = getattr(op, "keep_dims", False), op.node.outputs
-    found = w.node(f"Arg{extreme}", [op.x], axis=axis, keepdims=keep)[0]
-    best = w.node(f"Reduce{extreme}", [op.x, [axis]], keepdims=keep) if value else []
-    return [w.cast(found, index.dtype), *best]
+@export_rule(library.ArgMaxV2, library.ArgMaxD, library.ArgMin)
+def search(w: Writer, op: library.ArgMaxV2 | library.ArgMaxD | library.ArgMin) -> str:
+    find = w.ArgMin if isinstance(op, library.ArgMin) else w.ArgMax
+    return w.cast(find(op.x, axis=op.integer("dimension"), keepdims=0), op.y.dtype)
 
 
 @export_rule(library.TopK, library.TopKV2, library.Sort)
@@ -144,56 +133,41 @@ def layer_norm(w: Writer, op: families.LayerNorms) -> Written:
     return [y, *(w.cast(statistic, dtype) for statistic in statistics)]
 
 
-@export_rule(library.AddLayerNorm)
-def add_layer_norm(w: Writer, op: library.AddLayerNorm) -> Written:
-    dtype, total = op.x1.dtype, w.Add(op.x1, op.x2)
-    total = w.Add(total, w.cast(op.bias, dtype)) if op.bias else total
-    operands = [total, w.cast(op.gamma, dtype), w.cast(op.beta, dtype)]
-    attrs = {"axis": -op.gamma.rank, "epsilon": op.epsilon}
-    count = 3 if op.mean.uses or op.rstd.uses else 1
-    operands[0] = w.with_shape(total, op.y.shape)
-    return [*[*w.node("LayerNormalization", operands, count, **attrs), None, None][:3], total]
-
-
-@export_rule(library.RmsNorm, library.AddRmsNorm)
-def rms_norm(w: Writer, op: library.RmsNorm | library.AddRmsNorm) -> Written:
-    total = w.tensor(op.x) if isinstance(op, library.RmsNorm) else w.Add(op.x1, op.x2)
+@export_rule(library.RmsNorm)
+def rms_norm(w: Writer, op: library.RmsNorm) -> Written:
+    """Before opset 23, in the order of nodes that ONNX Runtime recognises and fuses."""
     if w.opset >= 23 and not op.rstd.uses and op.gamma.dtype == op.y.dtype != np.float64:
-        y = w.RMSNormalization(total, op.gamma, axis=-op.gamma.rank, epsilon=op.epsilon)
-        return [y, None, total]
+        return w.RMSNormalization(op.x, op.gamma, axis=-op.gamma.rank, epsilon=op.epsilon)
     work = np.dtype(np.float64 if op.y.dtype == np.float64 else np.float32)
-    x = w.cast(total, work)
+    x = w.cast(op.x, work)
     squares = w.with_shape(w.Pow(x, work.type(2)), op.y.shape)
     power = w.ReduceMean(squares, list(range(-op.gamma.rank, 0)))
     root = w.Sqrt(w.Add(power, work.type(op.epsilon)))
     y = w.cast(w.Mul(w.Div(x, root), w.cast(op.gamma, work)), op.y.dtype)
-    return [y, w.cast(w.Reciprocal(root), np.float32), total]
+    return [y, w.cast(w.Reciprocal(root), np.float32)]
 
 
 @export_rule(families.BatchNorms, families.GroupNorms, families.InstanceNorm)
 def channel_norm(
     w: Writer, op: families.BatchNorms | families.GroupNorms | families.InstanceNorm
 ) -> str:
-    attrs = {"epsilon": op.epsilon}
+    channel, rank = op.channel_axis, op.x.rank
+    attrs, others = {"epsilon": op.epsilon}, [axis for axis in range(rank) if axis != channel]
+    parameters: Sequence[Value | str | None]
     if isinstance(op, families.BatchNorms):
-        if op.uses_batch_statistics:
-            raise NotImplementedError("it is in training mode")
         type, parameters = "BatchNormalization", op.parameters
+        if op.uses_batch_statistics:
+            centred = w.Sub(op.x, mean := w.ReduceMean(op.x, others))
+            parameters = (*parameters[:2], mean, w.ReduceMean(w.Mul(centred, centred), others))
     elif isinstance(op, families.GroupNorms):
         type, parameters = "GroupNormalization", (op.gamma, op.beta)
         attrs["num_groups"] = op.num_groups
     else:
         type, parameters = "InstanceNormalization", (op.gamma, op.beta)
-    channel, rank = op.channel_axis, op.x.rank
     order = [0, channel, *(axis for axis in range(1, rank) if axis != channel)]
     vectors = (w.shaped(parameter, [-1], op.x.dtype) for parameter in parameters)
     y = w.node(type, [w.transposed(op.x, order), *vectors], **attrs)[0]
     return w.transposed(y, np.argsort(order).tolist())
-
-
-@export_rule(library.L2Normalize)
-def l2_normalize(w: Writer, op: library.L2Normalize) -> str:
-    return w.Div(op.x, w.Sqrt(w.Max(w.ReduceSumSquare(op.x, op.axis or None), op.eps)))
 
 
 @export_rule(*_RECURRENT)
@@ -203,3 +177,32 @@ def recurrent(w: Writer, op: library.CommonLSTM | library.CommonGRU | library.On
     inputs = [w.cast(x, np.int32) if x and x is op.sequence_lens else x for x in op.node.inputs]
     type = next(name for layer, name in _RECURRENT.items() if isinstance(op, layer))
     return w.node(type, inputs, len(op.node.outputs), **attrs)
+
+
+@export_rule(library.DynamicRNN)
+def dynamic_lstm(w: Writer, op: library.DynamicRNN) -> Written:
+    """ONNX's LSTM gives only the hidden state of each step, and clips other values."""
+    if op.seq_length or op.cell_clip > 0:
+        raise NotImplementedError("ONNX's LSTM has no such lengths or clipping")
+    width, hidden = fixed([op.x.shape[2], op.y.shape[2]])
+    gates = [op.gate_order.index(gate) for gate in "iofj"]
+    columns = np.arange(4 * hidden).reshape(4, hidden)[gates].ravel()
+
+    def reordered(value: Value, shift: Array | None = None) -> str:
+        """With ONNX's order of gates along the first axis, after an axis for the direction."""
+        if value.constant is not None:
+            array = value.constant.astype(op.x.dtype).T[columns]
+            return w.tensor((array if shift is None else array + shift)[None])
+        tensor = w.Gather(w.Transpose(w.cast(value, op.x.dtype)), columns)
+        return w.Unsqueeze(tensor if shift is None else w.Add(tensor, shift), [0])
+
+    weights = reordered(op.w)
+    parts = [w.Slice(weights, [a], [b], [2]) for a, b in ((0, width), (width, width + hidden))]
+    forgetting = np.repeat([0, 0, op.forget_bias, 0], hidden).astype(op.x.dtype)
+    bias = w.Pad(reordered(op.b, forgetting), [0, 0, 0, 4 * hidden])
+    states = [w.shaped(state, [1, -1, hidden], op.x.dtype) for state in (op.init_h, op.init_c)]
+    order = [0, 1, 2] if op.time_major else [1, 0, 2]
+    direction = "reverse" if op.direction == "REDIRECTIONAL" else "forward"
+    operands = [w.transposed(op.x, order), *parts, bias, None, *states]
+    y = w.Squeeze(w.LSTM(*operands, hidden_size=hidden, direction=direction), [1])
+    return [w.transposed(y, order)] * 2
