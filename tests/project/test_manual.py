@@ -62,7 +62,7 @@ def test_a_page_asserts_its_results(page):
 
 
 def test_the_declared_operator():
-    assert run(*code_of("operators")).splitlines() == ["float32[2*n]", "[1. 1. 2. 2.]"]
+    assert run(code_of("custom-operators")[1]).splitlines() == ["float32[2*n]", "[1. 1. 2. 2.]"]
 
 
 @pytest.mark.parametrize("way", ["parser plugin", "converter"])

@@ -12,11 +12,13 @@ from ge import ops
 from ge.compiler import compile
 from ge.custom_op import register_op
 from ge.error import GeError, InputError
-from ge.graph import DataType, Graph, TensorType, dims
+from ge.graph import DataType, Format, Graph, TensorType, dims, dtype_named
+from ge.onnx_plugin.exporting import export
 from ge.ops._registry import _operators
 from ge.runtime import TensorDesc, load
 from tests.cpu.harness import kernels
 from tests.hooks.distributions import install  # noqa: F401
+from tests.onnx.oracle import session
 
 SAVED = Path(__file__).parents[1] / "data/soft-cap.om"
 WEIGHT = np.linspace(-2, 2, 8 * 16, dtype="f4").reshape(8, 16)
@@ -195,3 +197,46 @@ def test_a_custom_operator_with_an_expansion_needs_no_kernel():
     assert kernels(native) == ["Product"]
     for model in (native, host):
         np.testing.assert_allclose(model.run([X])[0], EXPECTED, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int4"])
+@pytest.mark.parametrize("group", [0, 4, 3])
+def test_quantised_weights_are_native(dtype, group):
+    steps = (WEIGHT * 3).round()
+    scales = np.linspace(1, 2, 16 * -(-8 // (group or 8)), dtype="f4").reshape(-1, 16)
+    operands = steps.astype(dtype_named(dtype)), scales
+    model = compile(
+        graph_of(
+            lambda op, x: op.WeightQuantBatchMatmulV2(x, *operands, antiquant_group_size=group)
+        )
+    )
+
+    assert model.summary()["engines"] == {"cpu": 1}
+    expected = X @ (steps * scales.repeat(group or 8, 0)[:8])
+    np.testing.assert_allclose(load(model.to_bytes()).run([X])[0], expected, atol=1e-4)
+
+
+def test_an_operator_with_no_rule_exports_through_its_expansion(tmp_path):
+    composite("Capped", lambda self, op, x: op.Tanh(x / 3) * 3)
+    export(graph_of(lambda op, x: op.Capped(x @ WEIGHT) + 1), tmp_path / "model.onnx")
+    (y,) = session(tmp_path / "model.onnx").run(None, {"x": X})
+    np.testing.assert_allclose(y, EXPECTED, atol=1e-5)
+
+
+def test_expanding_in_place_keeps_formats_and_control_edges():
+    """The expansion passes NCHW on, where the node left the pool to its `data_format`."""
+    composite("Doubled", lambda self, op, x: x * 2)
+    window = {"ksize": [1, 2, 2, 1], "strides": [1, 2, 2, 1], "padding": "VALID"}
+    graph = graph_of(
+        lambda op, x: op.MaxPool(op.Doubled(x, formats={0: Format.FORMAT_NCHW}), **window),
+        (1, 4, 4, 3),
+    )
+    doubled, pool = graph.ops
+    earlier = graph.add_node("NoOp", outputs=0)
+    graph.add_control_edge(earlier, doubled)
+
+    (product,) = ops.expand_node(doubled)
+
+    ops.infer_graph(graph)
+    assert (product.type, product.get_in_control_nodes()) == ("Mul", [earlier])
+    assert pool.shape == (1, 2, 2, 3)

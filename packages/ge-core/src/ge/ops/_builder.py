@@ -262,13 +262,14 @@ class BaseBuilder(Generic[T]):
                 return self._add("GatherV2", flat, items.index(size), 0)
         if dims.symbol_name(size):
             raise Unknown(f"a tensor that shows the size {size}")
-        products = []
-        for term in dims.to_json(size):
-            factors = [*map(self._factor, term[1:])]
-            products.append(
-                self._folded("Mul", factors if factors and term[0] == 1 else [*factors, term[0]])
-            )
-        return self._folded("Add", products)
+        return self._folded("Add", [*map(self._product, dims.to_json(size))])
+
+    def _product(self, factors: list[Any]) -> Value:
+        """One term of a size's JSON form: a whole number, and then its other factors."""
+        operands: list[Any] = [*map(self._factor, factors[1:])]
+        return self._folded(
+            "Mul", operands if operands and factors[0] == 1 else [*operands, factors[0]]
+        )
 
     def _factor(self, factor: Any) -> Value:
         if isinstance(factor, str):

@@ -57,7 +57,8 @@ class Operator:
     prototype: ClassVar[Prototype]
 
     published: ClassVar[bool]
-    """GE has this type. False for those that only this compiler or a plugin knows."""
+    """GE has this type. False for those that only this compiler or a plugin knows, which a
+    built-in operator outside the `onnx_*` modules says itself."""
     built_in: ClassVar[bool]
     """It comes with ge-core, so every installation can run it."""
     is_composite: ClassVar[bool] = False

@@ -32,7 +32,8 @@ def operator(cls: OperatorT) -> OperatorT:
         _ask_plugins()  # first, so that the built-in declaration is the earlier one
     cls.prototype = Prototype.of(cls)
     earlier = _operators.get(cls.prototype.type)
-    cls.published = earlier.published if earlier else _is_published_module(cls.__module__)
+    by_default = earlier.published if earlier else _is_published_module(cls.__module__)
+    cls.published = vars(cls).get("published", by_default)
     _operators[cls.prototype.type] = cls
     if cls.built_in:
         built_in_operators[cls.prototype.type] = cls

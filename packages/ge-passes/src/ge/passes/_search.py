@@ -10,6 +10,7 @@ from collections.abc import Container
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from ge import ops
 from ge.graph import CONSTANT_TYPES, INPUT_TYPES, Node, Value
 from ge.passes._comparison import Edges, same_constant
 from ge.passes._conditions import Check, violation
@@ -24,11 +25,6 @@ Binding: TypeAlias = dict[Node | Value | str | None, Any]
 
 Entry: TypeAlias = tuple[Value, ...]
 """An output of a pattern, then each alternative taken on the way to an operator's result."""
-
-_COMMUTATIVE = frozenset(
-    {"Add", "Mul", "Maximum", "Minimum", "SquaredDifference", "Equal", "NotEqual"}
-    | {"LogicalAnd", "LogicalOr", "BitwiseAnd", "BitwiseOr", "BitwiseXor"}
-)
 
 
 @dataclass(slots=True)
@@ -208,4 +204,5 @@ class Search:
 
 
 def is_commutative(node: Node) -> bool:
-    return node.type in _COMMUTATIVE
+    declared = ops.find(node.type)
+    return declared is not None and declared.commutative

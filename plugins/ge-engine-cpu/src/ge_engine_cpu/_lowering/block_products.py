@@ -20,7 +20,7 @@ from ge_engine_cpu._tensors.views import View
 @lowers(library.OnnxMatMulNBits)
 def _block_product(lowering: Lowering, op: library.OnnxMatMulNBits) -> View:
     weights, scales = lowering.view(op.weight), lowering.view(op.scales)
-    zeros = op.zero_points and lowering.view(op.zero_points)
+    zeros = None if op.zero_points is None else lowering.view(op.zero_points)
     if not all(is_fixed(view) for view in (weights, scales, zeros) if view is not None):
         raise Unsupported("its weights are not constants")
     if op.g_idx is not None or op.block_size % 16 or in_registers(op.x.dtype) != F32 or not op.K:

@@ -10,6 +10,7 @@ from ge.graph import Array, Dims, DType, Node, TensorType, Value, dims, dtype_na
 from ge.graph.dims import Unknown
 from ge.hooks import Segment
 from ge.ops import library
+from ge.ops.families import Casts
 from ge.runtime import sizes_given_to
 from ge_engine_cpu._codegen.narrow_floats import BF16, between_operators
 from ge_engine_cpu._codegen.values import I64
@@ -58,7 +59,8 @@ def refusal(node: Node, target: Target) -> str | None:
         if not isinstance(value.type, TensorType):
             return "it has no code for sequences and optionals"
         is_pairs = takes_complex and value.dtype.kind == "c" and value.content is None
-        if value.dtype not in _DTYPES and not is_pairs:
+        is_precomputed = value.is_constant and _is_cast_of_weight(node)
+        if value.dtype not in _DTYPES and not is_pairs and not is_precomputed:
             return f"it has no code for {dtype_name(value.dtype)}"
     if ops.has_effects(node):
         return "the operator has side effects"
@@ -76,6 +78,17 @@ def refusal(node: Node, target: Target) -> str | None:
     except Unknown as error:
         return f"its kernel needs to know {error} at compile time"
     return None
+
+
+def _is_cast_of_weight(node: Node) -> bool:
+    """Such a cast is done at compile time, so the weight may have a type such as int4."""
+    op = ops.bind(node)
+    return (
+        isinstance(op, Casts)
+        and op.x.is_constant
+        and op.x.dtype.kind in "Vf"
+        and dims.is_at_most(2, dims.product(op.x.shape))
+    )
 
 
 class Results(NamedTuple):

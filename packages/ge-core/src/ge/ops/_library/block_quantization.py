@@ -28,6 +28,7 @@ class OnnxMatMulNBits(Operator):
     4, each block of `x` is first rounded to int8, with its largest magnitude at 127.
     """
 
+    published = False
     widens = True
 
     x = Input(FLOATS)

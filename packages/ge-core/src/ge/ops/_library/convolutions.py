@@ -190,6 +190,7 @@ class DepthwiseConv2D(Filtering):
     """Convolves each channel by itself. The filter is [height, width, channels, multiplier]."""
 
     keeps_format = True
+    widens = False  # the convolution does, and its weights stay narrow
 
     x = Input(REALS)
     filter = Input(like=x)

@@ -24,6 +24,8 @@ class CacheAppend(Operator):
     The result has as many places as `places` has elements, and zeros in those that are left over.
     """
 
+    published = False
+
     past = Input(FLOATS)
     new = Input(like=past)
     kept = Input(INTEGERS)
@@ -58,6 +60,7 @@ class RangeAttention(Operator):
     by `scale`, and limited by `softcap` unless that is 0. A query that sees no key gives zeros.
     """
 
+    published = False
     widens = True
 
     query = Input(FLOATS)

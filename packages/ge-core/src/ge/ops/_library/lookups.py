@@ -154,8 +154,10 @@ class EmbeddingBag(Operator):
         if offsets is None:
             owners = places // indices.shape[1]
         else:
-            starts = offsets.reshape(offsets.size).astype(np.int64)
-            owners = op.SearchSorted(starts, places, right=True) - 1
+            starts = op.Minimum(offsets.reshape(offsets.size).astype(np.int64), count)
+            zeros = op.term(0).broadcast_to(count + 1)
+            begun = op.ScatterElements(zeros, starts, op.OnesLike(starts), reduction="add")
+            owners = op.Cumsum(begun, 0)[:count] - 1
         rows = op.GatherV2(weight, flat, 0, negative_index_support=True)
         flat = op.SelectV2(flat < 0, flat + weight.shape[0], flat)
         if per_sample_weights is not None:

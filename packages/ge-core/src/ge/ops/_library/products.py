@@ -17,7 +17,6 @@ from ge.ops import (
     operator,
 )
 from ge.ops._library._accumulation import Accumulating
-from ge.ops._library._composing import affine
 
 
 def product_shape(op: Operator, left: Dims, right: Dims, transposes: tuple[bool, bool]) -> Dims:
@@ -152,6 +151,8 @@ class GEMM(Operator):
 class FullyConnection(Accumulating):
     """`x`, flattened from `axis`, times `w` [num_output, K] (or its transpose), plus `b`."""
 
+    widens = False  # the product does, and its weights stay narrow
+
     x = Input(REALS)
     w = Input(like=x)
     b = OptionalInput(REALS)
@@ -177,5 +178,5 @@ class FullyConnection(Accumulating):
         w = w.reshape(*(self.num_output, depth)[:: -1 if self.transpose else 1])
         if x.dtype == np.int8:
             x, w = x.astype(np.int32), w.astype(np.int32)
-        y = op.BatchMatMul(x.reshape(*rows, depth), w, adj_x2=not self.transpose)
-        return affine(y, None, None if b is None else b.reshape(self.num_output))
+        bias = None if b is None else b.reshape(self.num_output)
+        return op.BatchMatMulV2(x.reshape(*rows, depth), w, bias, adj_x2=not self.transpose)

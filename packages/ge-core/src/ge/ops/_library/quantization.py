@@ -268,7 +268,7 @@ class WeightQuantBatchMatmulV2(Operator):
         bias: Term | None,
     ) -> Term:
         order = (1, 0) if self.transpose_weight else (0, 1)
-        weight, size = weight.transpose(*order).astype(x.dtype), self.antiquant_group_size
+        weight, size = weight.astype(x.dtype).transpose(*order), self.antiquant_group_size
         depth, columns = weight.shape
         has_whole_groups = size > 0 and depth % size == 0
 
