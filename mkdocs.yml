@@ -27,6 +27,6 @@ nav:
   - Start: [install.md, running.md, cache.md, language-models.md, onnx.md, pytorch.md, from-cann.md]
   - Passes: [tutorial.md, passes.md, testing.md, verification.md]
   - Extending: [custom-operators.md, kernels.md, engines.md, hooks.md]
-  - Interfaces: [atc.md, commands.md, graph.md, es.md, sessions.md, acl.md]
+  - Interfaces: [atc.md, commands.md, graph.md, es.md, sessions.md, acl.md, acl-media.md]
   - Reference: [operators.md, onnx-operators.md, file-formats.md, compatibility.md]
   - Project: [performance.md, architecture.md, contributing.md]

@@ -171,3 +171,14 @@ def test_tensor_descriptors():
     assert (acl.get_tensor_desc_size(desc), acl.get_tensor_desc_element_count(desc)) == (12, 6)
     assert acl.get_tensor_desc_dim(desc, 1) == 3
     assert acl.get_tensor_desc_dim_v2(desc, 2)[1] == 100000
+
+
+def test_a_copy_from_a_short_python_object_takes_what_exists_and_warns_once(caplog, monkeypatch):
+    monkeypatch.setattr("acl.rt._copying._has_warned_of_short_source", False)
+    target = np.full(8, 9, np.uint8)
+    for data in (b"\1\2\3\4", b"\5\6"):
+        ok(acl.rt.memcpy(target.ctypes.data, 8, acl.util.bytes_to_ptr(data), 8, 1))
+    assert target.tolist() == [5, 6, 3, 4, 9, 9, 9, 9]
+    (warning,) = caplog.messages
+    assert "8 bytes of a Python object that has 4" in warning
+    assert acl.rt.memcpy(target.ctypes.data, 8, ok(acl.rt.malloc(4, 0)), 8, 2) == 107000

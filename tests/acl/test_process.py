@@ -94,7 +94,9 @@ def test_facts(monkeypatch):
 
 def test_the_device_only_parts_say_so():
     with pytest.raises(AttributeError, match="needs an Ascend device"):
-        acl.media.dvpp_malloc(8)
+        acl.himpi.sys_init()
+    with pytest.raises(AttributeError, match="has no video"):
+        acl.media.vdec_create_channel_desc()
 
 
 def test_the_last_error_belongs_to_its_thread_and_is_read_once():

@@ -166,3 +166,11 @@ def test_a_forked_child_has_working_streams_and_memory_of_its_own(stream, gate):
     process.start()
     process.join(30)
     assert (process.exitcode, acl.util.ptr_to_bytes(ptr, 1)) == (3, b"\0")
+
+
+def test_synchronize_device_waits_also_when_given_an_id(stream, gate):
+    data = np.zeros(4, np.uint8)
+    ok(acl.rt.memset_async(data.ctypes.data, 4, 7, 4, stream))
+    threading.Timer(0.02, gate.set).start()
+    ok(acl.rt.synchronize_device(0))
+    assert data.tolist() == [7] * 4

@@ -109,11 +109,11 @@ def test_the_plugins_of_the_hook_reference(install, capsys):
     assert "Mine ['Mul']" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("module", [acl, acl.rt, acl.mdl, acl.util])
+@pytest.mark.parametrize("module", [acl, acl.rt, acl.mdl, acl.util, acl.media])
 def test_every_function_of_acl_is_listed(module):
-    words = set(re.findall(r"`(?:acl\.)?(\w+)`", text_of("acl")))
+    words = set(re.findall(r"`(?:acl\.)?(\w+)`", text_of("acl") + text_of("acl-media")))
     words |= {a + b for a in words for b in words if a.endswith("_") or b.startswith("_")}
-    assert set(module.__all__) - words == set()
+    assert {name.removeprefix("dvpp_") for name in module.__all__} - words == set()
 
 
 def test_the_quickstart_takes_a_users_model():

@@ -6,7 +6,7 @@ code, last among its results, and `get_recent_err_msg` says what went wrong.
 
 from typing import NoReturn as _NoReturn
 
-from acl import mdl, rt, util
+from acl import mdl, media, rt, util
 from acl._buffers import (
     create_data_buffer,
     destroy_data_buffer,
@@ -53,6 +53,7 @@ __all__ = [
     "get_version",
     "init",
     "mdl",
+    "media",
     "rt",
     "update_data_buffer",
     "util",
@@ -60,6 +61,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> _NoReturn:
-    is_device_only = name in ("media", "himpi", "op", "blas", "prof")
+    is_device_only = name in ("himpi", "op", "blas", "prof")
     reason = ": it needs an Ascend device, and this acl runs models on the CPU" * is_device_only
     raise AttributeError(f"module 'acl' has no attribute {name!r}{reason}")

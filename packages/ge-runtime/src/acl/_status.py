@@ -92,9 +92,13 @@ def gives_pair(blank: Any) -> Callable[[Callable[P, T]], Callable[P, tuple[T, in
     return lambda function: _guarded(function, lambda got: (got, 0), lambda code: (blank(), code))
 
 
-def gives_sizes(function: Callable[P, tuple[int, int]]) -> Callable[P, tuple[int, int, int]]:
-    """`first, second, ret = call(...)`"""
-    return _guarded(function, lambda got: (*got, 0), lambda code: (0, 0, code))
+def gives_numbers(
+    count: int,
+) -> Callable[[Callable[P, tuple[int, ...]]], Callable[P, tuple[int, ...]]]:
+    """`first, second, ..., ret = call(...)`. After a failure the `count` numbers are 0."""
+    return lambda function: _guarded(
+        function, lambda got: (*got, 0), lambda code: (*[0] * count, code)
+    )
 
 
 def gives_bare(blank: Any) -> Callable[[Callable[P, T]], Callable[P, T]]:

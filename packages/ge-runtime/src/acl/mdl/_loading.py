@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from acl._handles import Handles
-from acl._status import AclError, Code, gives_code, gives_pair, gives_sizes, item_at
+from acl._status import AclError, Code, gives_code, gives_numbers, gives_pair, item_at
 from acl.mdl._interface import Interface
 from ge.error import GeError
 from ge.hooks import Model
@@ -55,7 +55,7 @@ def load_from_mem_with_mem(
     return _add(_open(load, _addresses.view(ptr, size).tobytes()))
 
 
-@gives_sizes
+@gives_numbers(2)
 def query_size(path: _Path) -> tuple[int, int]:
     """Bytes of intermediates and of weights; at least 1 each, since callers `malloc` them."""
     summary = _open(load, Path(path)).summary()

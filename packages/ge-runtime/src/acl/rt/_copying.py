@@ -6,10 +6,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from acl._status import gives_code, gives_pair, gives_sizes, natural
+from acl._status import gives_code, gives_numbers, gives_pair, logger, natural
 from acl.rt._streams import stream_of
+from ge.graph import Array
 from ge.runtime import _addresses
 from ge.runtime._system import free_and_total_bytes
+
+_has_warned_of_short_source = False
 
 
 @gives_pair(int)
@@ -27,7 +30,7 @@ def free(ptr: int) -> None:
 malloc_host, free_host = malloc, free
 
 
-@gives_sizes
+@gives_numbers(2)
 def get_mem_info(attr: int) -> tuple[int, int]:
     return free_and_total_bytes()
 
@@ -54,7 +57,30 @@ def memset_async(ptr: int, max_count: int, value: int, count: int, stream: int) 
 
 def _copying(dst: int, dst_max: int, src: int, count: int) -> Callable[[], None]:
     _check_room(count, dst_max)
-    return functools.partial(np.copyto, _addresses.view(dst, count), _addresses.view(src, count))
+    target, source = _addresses.view(dst, count), _source(src, count)
+    return functools.partial(np.copyto, target[: source.size], source)
+
+
+def _source(src: int, count: int) -> Array:
+    """`count` bytes, or as many as a Python object has.
+
+    Scripts copy a model's whole input size from the bytes of a smaller gear. On a device that reads
+    past the object unnoticed, and the run never looks at the surplus.
+    """
+    global _has_warned_of_short_source
+    region = _addresses.region_at(src)
+    if region is None or not region.is_lent:
+        return _addresses.view(src, count)
+    source = _addresses.view_up_to(src, count, region)
+    if source.size < count and not _has_warned_of_short_source:
+        _has_warned_of_short_source = True
+        logger.warning(
+            "acl: memcpy was asked for %d bytes of a Python object that has %d, and copies only "
+            "those. This is reported once.",
+            count,
+            source.size,
+        )
+    return source
 
 
 def _filling(ptr: int, max_count: int, value: int, count: int) -> Callable[[], None]:

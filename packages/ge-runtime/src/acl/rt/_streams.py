@@ -46,7 +46,8 @@ def synchronize_stream(stream: int) -> None:
 
 
 @gives_code
-def synchronize_device() -> None:
+def synchronize_device(device_id: int = 0) -> None:
+    """Wait for every stream. Some scripts pass an id, and every id is the same device."""
     with contextlib.ExitStack() as every_one:  # a failure on one stream spares no other its wait
         for stream in list(streams.values()):
             every_one.callback(_synchronize, stream)

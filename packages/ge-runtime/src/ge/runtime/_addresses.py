@@ -29,6 +29,7 @@ class Region:
     owner: object  # keeps the memory alive
     is_freed: bool = False
     is_whole: bool = True  # and not a part of some buffer whose end we do not know
+    is_lent: bool = False  # a Python object's storage, and not an allocation
 
 
 class _Recent:
@@ -105,7 +106,7 @@ def lend(array: Array) -> int:
     owner = whole.base
     is_whole = owner is None or (isinstance(owner, bytes) and len(owner) == whole.nbytes)
     with _lock:
-        _lent.add(Region(whole.ctypes.data, whole.nbytes, whole, is_whole=is_whole))
+        _lent.add(Region(whole.ctypes.data, whole.nbytes, whole, is_whole=is_whole, is_lent=True))
     return array.ctypes.data
 
 

@@ -1,0 +1,118 @@
+"""Still images: decoding, resizing, cropping and encoding, with the layouts of a device's DVPP."""
+
+from typing import NoReturn as _NoReturn
+
+from acl.media._channels import (
+    dvpp_create_channel,
+    dvpp_create_channel_desc,
+    dvpp_destroy_channel,
+    dvpp_destroy_channel_desc,
+    dvpp_free,
+    dvpp_malloc,
+)
+from acl.media._decoding import (
+    dvpp_jpeg_decode_async,
+    dvpp_jpeg_get_image_info,
+    dvpp_jpeg_get_image_info_v2,
+    dvpp_jpeg_predict_dec_size,
+)
+from acl.media._encoding import (
+    dvpp_create_jpege_config,
+    dvpp_destroy_jpege_config,
+    dvpp_jpeg_encode_async,
+    dvpp_jpeg_predict_enc_size,
+    dvpp_set_jpege_config_level,
+)
+from acl.media._pictures import (
+    dvpp_create_batch_pic_desc,
+    dvpp_create_pic_desc,
+    dvpp_destroy_batch_pic_desc,
+    dvpp_destroy_pic_desc,
+    dvpp_get_pic_desc,
+    dvpp_get_pic_desc_data,
+    dvpp_get_pic_desc_format,
+    dvpp_get_pic_desc_height,
+    dvpp_get_pic_desc_height_stride,
+    dvpp_get_pic_desc_ret_code,
+    dvpp_get_pic_desc_size,
+    dvpp_get_pic_desc_width,
+    dvpp_get_pic_desc_width_stride,
+    dvpp_set_pic_desc_data,
+    dvpp_set_pic_desc_format,
+    dvpp_set_pic_desc_height,
+    dvpp_set_pic_desc_height_stride,
+    dvpp_set_pic_desc_size,
+    dvpp_set_pic_desc_width,
+    dvpp_set_pic_desc_width_stride,
+)
+from acl.media._vpc import (
+    dvpp_create_resize_config,
+    dvpp_create_roi_config,
+    dvpp_destroy_resize_config,
+    dvpp_destroy_roi_config,
+    dvpp_get_resize_config_interpolation,
+    dvpp_set_resize_config_interpolation,
+    dvpp_set_roi_config,
+    dvpp_vpc_batch_crop_and_paste_async,
+    dvpp_vpc_batch_crop_async,
+    dvpp_vpc_crop_and_paste_async,
+    dvpp_vpc_crop_async,
+    dvpp_vpc_crop_resize_paste_async,
+    dvpp_vpc_resize_async,
+)
+
+__all__ = [
+    "dvpp_create_batch_pic_desc",
+    "dvpp_create_channel",
+    "dvpp_create_channel_desc",
+    "dvpp_create_jpege_config",
+    "dvpp_create_pic_desc",
+    "dvpp_create_resize_config",
+    "dvpp_create_roi_config",
+    "dvpp_destroy_batch_pic_desc",
+    "dvpp_destroy_channel",
+    "dvpp_destroy_channel_desc",
+    "dvpp_destroy_jpege_config",
+    "dvpp_destroy_pic_desc",
+    "dvpp_destroy_resize_config",
+    "dvpp_destroy_roi_config",
+    "dvpp_free",
+    "dvpp_get_pic_desc",
+    "dvpp_get_pic_desc_data",
+    "dvpp_get_pic_desc_format",
+    "dvpp_get_pic_desc_height",
+    "dvpp_get_pic_desc_height_stride",
+    "dvpp_get_pic_desc_ret_code",
+    "dvpp_get_pic_desc_size",
+    "dvpp_get_pic_desc_width",
+    "dvpp_get_pic_desc_width_stride",
+    "dvpp_get_resize_config_interpolation",
+    "dvpp_jpeg_decode_async",
+    "dvpp_jpeg_encode_async",
+    "dvpp_jpeg_get_image_info",
+    "dvpp_jpeg_get_image_info_v2",
+    "dvpp_jpeg_predict_dec_size",
+    "dvpp_jpeg_predict_enc_size",
+    "dvpp_malloc",
+    "dvpp_set_jpege_config_level",
+    "dvpp_set_pic_desc_data",
+    "dvpp_set_pic_desc_format",
+    "dvpp_set_pic_desc_height",
+    "dvpp_set_pic_desc_height_stride",
+    "dvpp_set_pic_desc_size",
+    "dvpp_set_pic_desc_width",
+    "dvpp_set_pic_desc_width_stride",
+    "dvpp_set_resize_config_interpolation",
+    "dvpp_set_roi_config",
+    "dvpp_vpc_batch_crop_and_paste_async",
+    "dvpp_vpc_batch_crop_async",
+    "dvpp_vpc_crop_and_paste_async",
+    "dvpp_vpc_crop_async",
+    "dvpp_vpc_crop_resize_paste_async",
+    "dvpp_vpc_resize_async",
+]
+
+
+def __getattr__(name: str) -> _NoReturn:
+    reason = ": this acl.media decodes, resizes, crops and encodes JPEG images, and has no video"
+    raise AttributeError(f"module 'acl.media' has no attribute {name!r}{reason}")
