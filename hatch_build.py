@@ -16,6 +16,7 @@ DEFAULT = [
     "plugins/ge-cpu-kernels",
     "plugins/ge-onnx-contrib",
     "plugins/ge-ort",
+    "plugins/ge-tensorflow",
 ]
 EXTRAS = {"torch": ["plugins/ge-torch"]}
 

@@ -18,6 +18,7 @@ MEMBERS = [
     ROOT / "plugins/ge-cpu-kernels",
     ROOT / "plugins/ge-onnx-contrib",
     ROOT / "plugins/ge-ort",
+    ROOT / "plugins/ge-tensorflow",
 ]
 ENVIRONMENT = {"ORT_DISABLE_TELEMETRY": "1", "CI": "true"}
 

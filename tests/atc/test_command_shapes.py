@@ -10,6 +10,7 @@ import pytest
 from ge import runtime
 from ge.es import GraphBuilder
 from tests.atc.running import atc, compiled, node, save_model, shapes
+from tests.tensorflow_plugin import graphs
 
 LINES = (Path(__file__).parents[1] / "data" / "atc-command-shapes.txt").read_text(encoding="utf-8")
 CASES = re.findall(r"^# (ok|refuse|error): (.*)\n(?:py)?atc ?(.*)$", LINES, re.MULTILINE)
@@ -43,6 +44,7 @@ def prepare(line, inputs):
         if (name := entry.removesuffix(":0")) not in inputs:
             nodes.append(node("Abs", first, entry.replace(":", "_"), name))
     save_model(nodes, inputs, [each.output[0] for each in nodes])
+    graphs.save(graphs.placeholder(first), graphs.node("y", "Neg", first))
     builder = GraphBuilder()
     builder.build_and_reset([builder.create_input(0, shape=[2]) * 2.0]).save_to_air("model.air")
     for flag, text in (("insert_op_conf", AIPP), ("fusion_switch_file", "VendorFusionPass:off")):

@@ -94,7 +94,7 @@ def test_flags_without_effect_are_named_in_one_notice():
     "flags",
     [
         *(f"--{name}=file" for name in REFUSED),
-        *("--mode=30", "--framework=0", "--framework=3", "--model=model.pb"),
+        *("--mode=30", "--framework=0", "--model=model.prototxt"),
         *("--deterministic_level=2", "--deterministic_level=3"),
         "--is_input_adjust_hw_layout=true --input_fp16_nodes=x",
         "--is_output_adjust_hw_layout=false,true --out_nodes=y",

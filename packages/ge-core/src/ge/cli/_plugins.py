@@ -56,7 +56,8 @@ def _print_converters(entries: list[_Entry]) -> None:
 
 
 def _survey() -> dict[str, list[_Entry]]:
-    members = [*plugins().members, *load_entry_points("ge.es.plugins")]
+    groups = "ge.es.plugins", "ge.tensorflow.plugins"
+    members = [*plugins().members, *(p for group in groups for p in load_entry_points(group))]
     failures = [plugin for plugin in members if plugin.error is not None]
 
     def listed(

@@ -9,11 +9,11 @@ from ge.error import GeError, PluginError
 from ge.files import user_path
 from ge.hooks import ModelFormat, Registry, plugins
 
-_NO_READER = "{} models cannot be read; convert the model to ONNX{} and use --framework=5"
+_NO_CAFFE = "Caffe models cannot be read; convert the model to ONNX and use --framework=5"
 
 PUBLISHED = {
-    "0": ((".prototxt", ".caffemodel"), _NO_READER.format("Caffe", "")),
-    "3": ((".pb",), _NO_READER.format("TensorFlow", " with tf2onnx")),
+    "0": ((".prototxt", ".caffemodel"), _NO_CAFFE),
+    "3": ((".pb",), "reading a TensorFlow model needs ge-tensorflow"),
 }
 """The vendor's other frameworks: their suffixes, and what to say if no plugin reads them."""
 

@@ -92,6 +92,7 @@ def _named_outputs(graph: Graph, wanted: Sequence[str], present: list[_Output]) 
     known = {str(v): _Output(v, str(v), f"{source_port(v)}:{v}") for v in named}
     known |= {source_port(v): _Output(v, str(v), source_port(v)) for v in (*values, *named)}
     known |= {output.name: output for output in present}
+    known = {output.name.removesuffix(":0"): output for output in present} | known
     for entry in wanted:
         if entry not in known:
             raise NameNotFound(

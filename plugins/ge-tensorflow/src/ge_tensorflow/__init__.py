@@ -1,0 +1,1 @@
+"""Frozen TensorFlow graphs, for `atc --framework=3`. `ge_tensorflow.conversion` adds operators."""

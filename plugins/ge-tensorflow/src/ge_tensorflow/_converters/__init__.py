@@ -1,0 +1,18 @@
+"""The built-in converters. Importing a module registers its own."""
+
+from ge_tensorflow._converters import (  # noqa: F401
+    control_flow,
+    convolutions,
+    detection,
+    elementwise,
+    indexing,
+    lists,
+    matrices,
+    networks,
+    pools,
+    recurrent,
+    reductions,
+    resizing,
+    segments,
+    shapes,
+)
