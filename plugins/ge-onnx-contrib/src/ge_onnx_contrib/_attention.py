@@ -191,11 +191,14 @@ def group_query_attention(
             op.CacheAppend(past_value, v, kept, wanted),
         )
 
-    width = query.shape[2] // (num_heads if key else num_heads + 2 * kv_num_heads)
+    hidden = query.shape[2] if isinstance(query.shape[2], int) else 0
+    width = hidden // (num_heads if key else num_heads + 2 * kv_num_heads)
     if not (attention_bias or head_sink or smooth_softmax == 1) and (scale or width > 0):
         ends = op.Minimum(rows + 1, totals) if causal else op.ZerosLike(rows) + totals
         starts = rows + (1 - local_window_size) if local_window_size >= 0 else None
-        y = op.RangeAttention(q, k, v, starts, ends, scale=scale or width**-0.5, softcap=softcap)
+        y = op.RangeAttention(
+            q, k, v, starts, ends=ends, scale=scale or width**-0.5, softcap=softcap
+        )
         return [merge_heads(y), k, v]
 
     # The queries of a group lie one after another, so keys and values need not be repeated. All

@@ -7,6 +7,7 @@ from ge.engines._interface import (
     KernelTiming,
     LoadContext,
     Runnable,
+    RunsLoops,
     Segment,
     WritesInPlace,
 )
@@ -19,6 +20,7 @@ __all__ = [
     "KernelTiming",
     "LoadContext",
     "Runnable",
+    "RunsLoops",
     "Segment",
     "WeightLayout",
     "WritesInPlace",

@@ -74,7 +74,7 @@ Runnable = Callable[[Sequence[Any], Mapping[str, int]], Sequence[Any]]
 Arrays arrive contiguous and aligned, with the inferred types and shapes, and must not be changed.
 Each requirement on known sizes has been checked. It may be called from many threads at once.
 If it has a method `timed(inputs, sizes, timings)`, profiling calls that to add `KernelTiming`s.
-It may also be a `WritesInPlace`.
+It may also be a `WritesInPlace` or a `RunsLoops`.
 """
 
 
@@ -97,6 +97,27 @@ class WritesInPlace(Protocol):
         They are contiguous, of the outputs' types, and overlap no input. But with a `capacity`,
         each cache has one array as both its input and its output, whose growing axis is that long;
         `sizes` tells how much of it is in use.
+        """
+
+
+@runtime_checkable
+class RunsLoops(Protocol):
+    """A `Runnable` that can run many turns of a loop in one call."""
+
+    def run_turns(
+        self,
+        inputs: Sequence[Array],
+        sizes: Mapping[str, int],
+        outputs: Sequence[Array],
+        condition: Runnable,
+        condition_inputs: Sequence[Array],
+        condition_sizes: Mapping[str, int],
+    ) -> tuple[int, bool]:
+        """While `condition`, a `Runnable` of the same class, gives true, run one more turn.
+
+        Each array has a leading axis of turns, and is contiguous along the others. A turn's inputs
+        may be the outputs of the turn before. Gives the number of turns that it ran, which may be
+        fewer than there is room for, and whether the condition then gave false.
         """
 
 

@@ -99,6 +99,14 @@ class Executor:
         """As a subgraph, whose results may be its arguments or its constants."""
         return self.results(self._signature.arguments(arguments))
 
+    def checked(self, arguments: Sequence[Any]) -> tuple[list[Any], dict[str, int]]:
+        """A subgraph's arguments as its first segment needs them, and the sizes that they show."""
+        arrays = self._signature.arguments(arguments)
+        return arrays, self._first_check(arrays).sizes
+
+    def segments(self) -> list[tuple[Runnable, Segment]]:
+        return [(step.run, step.part.segment) for step in self._steps]
+
     def last_segment(self) -> tuple[Runnable | None, Segment | None]:
         return (self._steps[-1].run, self._steps[-1].part.segment) if self._steps else (None, None)
 
@@ -122,10 +130,7 @@ class Executor:
         """The outputs, which may be inputs or constants. `last` stands in for the last segment."""
         data = self._blank.copy()
         data[: len(arrays)] = arrays
-        shapes = _shapes(arrays)
-        checked = self._checked.next.get(shapes) or self._remember(
-            self._checked, shapes, self._signature.sizes(arrays), 0
-        )
+        checked = self._first_check(arrays)
         for number, (run, reads, writes, finished, part) in enumerate(self._steps, 1):
             if timings is not None:
                 run = functools.partial(_timed, run, part, timings)
@@ -143,6 +148,12 @@ class Executor:
             for slot in finished:
                 data[slot] = None
         return [data[slot] for slot in self._results]
+
+    def _first_check(self, arrays: Sequence[Any]) -> _Checked:
+        shapes = _shapes(arrays)
+        return self._checked.next.get(shapes) or self._remember(
+            self._checked, shapes, self._signature.sizes(arrays), 0
+        )
 
     def _remember(
         self, before: _Checked, shapes: tuple[Any, ...], sizes: dict[str, int], next_step: int

@@ -16,6 +16,7 @@ from ge.graph import CONSTANT_TYPES, Array, Graph, Node, Value, dtype_name, publ
 from ge.hooks import Facts, KernelTiming, LoadContext, Options, Runnable, TensorInfo, WeightLayout
 from ge.runtime._container import FORMAT_VERSION
 from ge.runtime._executor import Executor
+from ge.runtime._loops import NativeLoop
 from ge.runtime._om import Contents, save_om, write_om
 from ge.runtime._outputs import run_chosen
 from ge.runtime._plan import Part, Plan
@@ -175,7 +176,11 @@ class Model:
     def _load(self, part: Part) -> Runnable:
         named = part.segment.nodes[0].graph.find_node_by_name
         weights = [self._laid_out(named(name), layout) for name, layout in part.artifact.weights]
-        subgraphs = {g: Executor(g, parts, self._load).call for g, parts in part.subgraphs.items()}
+        executors = {g: Executor(g, parts, self._load) for g, parts in part.subgraphs.items()}
+        subgraphs: dict[Graph, Any] = {graph: each.call for graph, each in executors.items()}
+        for node in part.segment.nodes:
+            if node.type == "While" and (loop := NativeLoop.of(node, executors)):
+                subgraphs[node.subgraphs[1]] = loop
         context = LoadContext(weights, self._threads, self._variables, subgraphs)
         return part.engine.load(part.segment, part.artifact, context)
 

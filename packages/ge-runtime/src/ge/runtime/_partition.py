@@ -46,9 +46,9 @@ def partition(graph: Graph, engines: Sequence[Engine]) -> list[tuple[Engine, lis
             node = nodes[heapq.heappop(ready[current])]
             run += _with_late_inputs(node, late)
             # Only the host can use a size in the very run that finds it.
-            finds_size = engines[current].name != "host" and _finds_size(node)
+            ends_run = engines[current].name != "host" and finds_size(node)
             for follower in followers[node]:
-                if finds_size:
+                if ends_run:
                     next_run.append(follower)
                 else:
                     release(follower)
@@ -110,7 +110,7 @@ def sizes_given_to(node: Node) -> set[str]:
     return dims.symbols(items + [dim for value in inputs for dim in _shape(value)])
 
 
-def _finds_size(node: Node) -> bool:
+def finds_size(node: Node) -> bool:
     """Whether a size of its results depends on the data."""
     shown = _named_sizes(node.outputs)
     return bool(shown) and not shown <= sizes_given_to(node)
@@ -146,12 +146,15 @@ def _with_late_inputs(node: Node, late: set[Node]) -> list[Node]:
 
 
 def is_worth_planning(subgraph: Graph) -> bool:
-    """Whether it computes on float tensors, and on no state, whose order the evaluator keeps."""
-    nodes = [node for graph in subgraph.walk() for node in graph.ops]
-    results = (value for node in nodes for value in node.outputs)
-    return any(_shape(value) and is_float(value.dtype) for value in results) and not any(
-        _is_stateful(node) or node.has_control_edges for node in nodes if not node.subgraphs
-    )
+    """Whether it computes on float tensors, and `is_pure`."""
+    results = (value for graph in subgraph.walk() for node in graph.ops for value in node.outputs)
+    return any(_shape(value) and is_float(value.dtype) for value in results) and is_pure(subgraph)
+
+
+def is_pure(subgraph: Graph) -> bool:
+    """Whether it touches no state, whose order only the evaluator keeps."""
+    nodes = (node for graph in subgraph.walk() for node in graph.ops if not node.subgraphs)
+    return not any(_is_stateful(node) or node.has_control_edges for node in nodes)
 
 
 def _is_stateful(node: Node) -> bool:

@@ -11,7 +11,7 @@ from ge.graph.dims import Requirement
 from ge.hooks import Artifact, Engine, EngineUnavailable, Options, Registry, Segment, plugins
 from ge.runtime._expanding import Expanded, described, expand_for
 from ge.runtime._host_reasons import host_reason
-from ge.runtime._partition import cut, is_worth_planning, partition
+from ge.runtime._partition import cut, is_pure, is_worth_planning, partition
 
 T = TypeVar("T")
 
@@ -130,9 +130,17 @@ def _subgraph_parts(
 ) -> dict[Graph, list[Part]]:
     """The host takes a branch or a loop's turns, and any engine the work inside."""
     planned = {}
-    for subgraph in filter(is_worth_planning, (sub for node in nodes for sub in node.subgraphs)):
+    for subgraph in (sub for node in nodes for sub in _worth_planning(node)):
         subgraph.sort()
         parts = _parts(subgraph, engines, options)
         if any(part.engine.name != "host" or part.subgraphs for part in parts):
             planned[subgraph] = parts
     return planned
+
+
+def _worth_planning(node: Node) -> list[Graph]:
+    """With the body of a `While` goes its condition, so that the whole loop may run natively."""
+    chosen = [*filter(is_worth_planning, node.subgraphs)]
+    if node.type == "While" and chosen == [node.subgraphs[1]] and is_pure(node.subgraphs[0]):
+        return list(node.subgraphs)
+    return chosen

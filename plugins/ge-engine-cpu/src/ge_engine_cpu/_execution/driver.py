@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from ge_engine_cpu._codegen.function import Function, Variable
 from ge_engine_cpu._codegen.objects import compile_object
 from ge_engine_cpu._codegen.pointers import Pointer
-from ge_engine_cpu._codegen.values import I32, Index, Val, minimum
-from ge_engine_cpu._execution.tables import FAULT_SLOT, Pool, Record, Seat, Worker
+from ge_engine_cpu._codegen.values import BOOL, I32, Index, Val, minimum
+from ge_engine_cpu._execution.tables import FAULT_SLOT, Pool, Record, Seat, Turns, Worker
 from ge_engine_cpu._target import Target
 
 _CYCLES_PER_CHUNK = 6000  # less work than this costs more to share than to do
@@ -23,7 +23,9 @@ _SPINS_BEFORE_SLEEP = 1 << 15  # about a millisecond, where waking takes a tenth
 
 @functools.cache
 def driver_code(target: Target) -> bytes:
-    return compile_object({"run": _run(target), "work": _work(target)}, target)
+    return compile_object(
+        {"run": _run(target), "turns": _turns(target), "work": _work(target)}, target
+    )
 
 
 def _run(target: Target) -> Function:
@@ -49,6 +51,23 @@ def _run(target: Target) -> Function:
                 _call(f, record, frame, first.value, last.value, worker=0)
     with f.when(has_pool.value.differs(0)):
         _busy_flag(pool).store_atomic(0)
+    return f
+
+
+def _turns(target: Target) -> Function:
+    """turns(address of `run`, pool or 0, table); see `Turns` for the table."""
+    f = Function(target, 3)
+    run, pool, address = f.parameters
+    table = f.pointer(address)
+    for turn in f.range(0, (table + Turns.WANTED).load()):
+        for program in (table + Turns.CONDITION, table + Turns.BODY):
+            start, end, frames, frame_bytes = ((program + word).load() for word in range(4))
+            frame = frames + turn * frame_bytes
+            f.call_address(run, start, end, frame, pool, 0, 1)
+            verdict = f.pointer((table + Turns.VERDICT).load(), BOOL).load()
+            with f.when((f.pointer(frame) + FAULT_SLOT).load().differs(0) | ~verdict):
+                f.leave()
+        (table + Turns.DONE).store(f.index(turn + 1))
     return f
 
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -47,6 +48,22 @@ class CheckedRunner(Runner):
         for flush_with_end in (True, False):
             self._rehearse(inputs, self._evaluated(sizes, 1, capacity), flush_with_end)
         return super().run_into(inputs, sizes, arrays, capacity, timings)
+
+    def run_turns(
+        self,
+        inputs: Sequence[Array],
+        sizes: Mapping[str, int],
+        outputs: Sequence[Array],
+        condition: Any,
+        condition_inputs: Sequence[Array],
+        condition_sizes: Mapping[str, int],
+    ) -> tuple[int, bool]:
+        """One turn a call, as each must be rehearsed with the values that it really gets."""
+        if not condition([x[0, ...] for x in condition_inputs], condition_sizes)[0]:
+            return 0, True
+        self([x[0, ...] for x in inputs], sizes)
+        one = [x[:1] for x in outputs]
+        return super().run_turns(inputs, sizes, one, condition, condition_inputs, condition_sizes)
 
     def _output_arrays(self, types: OutputTypes, given: Sequence[Array | None]) -> list[Array]:
         outputs = super()._output_arrays(types, given)

@@ -5,6 +5,7 @@ Threads and locks come from CPython's own C functions, which need no GIL and exi
 """
 
 import ctypes
+import functools
 import os
 import sys
 import threading
@@ -24,10 +25,12 @@ class Driver:
     """The loaded driver. Workers never end, so neither does it."""
 
     def __init__(self, code: bytes) -> None:
-        self._library = Library(code, ["run", "work"])
+        self._library = Library(code, ["run", "turns", "work"])
         self.run = ctypes.CFUNCTYPE(None, _WORD, _WORD, ctypes.c_void_p, _WORD, _WORD, _WORD)(
             self._library.address("run")
         )
+        turns = ctypes.CFUNCTYPE(None, _WORD, _WORD, _WORD)(self._library.address("turns"))
+        self.turns = functools.partial(turns, self._library.address("run"))
         self._forget_workers()
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))  # not even while the interpreter exits
         if hasattr(os, "register_at_fork"):

@@ -21,10 +21,12 @@ from ge.runtime import ArenaPlan, aligned_bytes
 from ge_engine_cpu._execution.library import shared_library
 from ge_engine_cpu._execution.pool import driver
 from ge_engine_cpu._execution.tables import (
+    ARENA_SLOT,
     FAULT_SLOT,
     FIRST_ARRAY_SLOT,
     Program,
     Record,
+    Turns,
     kernel_name,
     truncated,
 )
@@ -155,8 +157,7 @@ class Runner:
         timings: list[KernelTiming] | None = None,
     ) -> list[Array]:
         """See `WritesInPlace`."""
-        key = (capacity, *[sizes[name] for name in self._names])
-        binding = self._bindings.get(key) or self._bind(key)
+        binding = self._binding(sizes, capacity)
         outputs = self._output_arrays(binding.outputs, arrays)
         arena = self._arenas.take(binding.arena_bytes)
         try:
@@ -174,10 +175,48 @@ class Runner:
         finally:
             self._arenas.idle.append(arena)
         if frame[FAULT_SLOT]:
-            number, index, size = frame[FAULT_SLOT:FIRST_ARRAY_SLOT]
-            node = self._program["faults"][number]
-            raise InputError(f"{node} cannot run: index {index} is out of range for size {size}")
+            raise self._fault(frame)
         return truncated(self._program, outputs) if self._program["truncated"] else outputs
+
+    def run_turns(
+        self,
+        inputs: Sequence[Array],
+        sizes: Mapping[str, int],
+        outputs: Sequence[Array],
+        condition: Any,
+        condition_inputs: Sequence[Array],
+        condition_sizes: Mapping[str, int],
+    ) -> tuple[int, bool]:
+        """See `RunsLoops`."""
+        test, turn = condition._binding(condition_sizes), self._binding(sizes)
+        cycles = int(turn.words[self._step_starts + Record.CYCLES].sum())
+        wanted = min(len(outputs[0]), max(_CYCLES_PER_CALL // max(cycles, 1), 1))
+        verdict = np.ones(1, bool)
+        arena = self._arenas.take(max(test.arena_bytes, turn.arena_bytes))
+        try:
+            tests = _frames(wanted, arena[1], [*condition_inputs, np.broadcast_to(verdict, wanted)])
+            turns = _frames(wanted, arena[1], [*inputs, *outputs])
+            words = [wanted, 0, verdict.ctypes.data]
+            for binding, frames in ((test, tests), (turn, turns)):
+                words += [*binding.whole[0][:2], frames.ctypes.data, frames[0].nbytes]
+            table = np.array(words, np.int64)
+            self._driver.turns(self._driver.pool(self._threads), table.ctypes.data)
+        finally:
+            self._arenas.idle.append(arena)
+        done = int(table[Turns.DONE])
+        for runner, frames in ((condition, tests), (self, turns)):
+            if done < wanted and frames[done, FAULT_SLOT]:
+                raise runner._fault(frames[done])
+        return done, done < wanted
+
+    def _binding(self, sizes: Mapping[str, int], capacity: int = 0) -> _Binding:
+        key = (capacity, *[sizes[name] for name in self._names])
+        return self._bindings.get(key) or self._bind(key)
+
+    def _fault(self, frame: Any) -> InputError:
+        number, index, size = frame[FAULT_SLOT:FIRST_ARRAY_SLOT]
+        node = self._program["faults"][number]
+        return InputError(f"{node} cannot run: index {index} is out of range for size {size}")
 
     def _output_arrays(self, types: OutputTypes, given: Sequence[Array | None]) -> list[Array]:
         if not given:
@@ -280,3 +319,12 @@ class Runner:
                 else:
                     spent += cost
         yield Call(first, base + 8 * program["end"])
+
+
+def _frames(turns: int, arena: int, arrays: Sequence[Array]) -> Array:
+    """A frame for each turn, with the addresses of that turn's rows of `arrays`."""
+    frames = np.zeros((turns, FIRST_ARRAY_SLOT + len(arrays)), np.int64)
+    starts, steps = np.array([(x.ctypes.data, x.strides[0]) for x in arrays], np.int64).T
+    frames[:, ARENA_SLOT] = arena
+    frames[:, FIRST_ARRAY_SLOT:] = starts + np.arange(turns)[:, None] * steps
+    return frames

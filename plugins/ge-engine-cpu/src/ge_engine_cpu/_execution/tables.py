@@ -22,6 +22,16 @@ class Record(IntEnum):
     ARGUMENTS = 4
 
 
+class Turns(IntEnum):
+    """A call that runs turns of a loop. Each turn has its own frames."""
+
+    WANTED = 0
+    DONE = 1
+    VERDICT = 2  # the address of the condition's output
+    CONDITION = 3  # four words: its first record, their end, its first frame, and a frame's bytes
+    BODY = 7
+
+
 LINE = 8  # words in a cache line; what different threads write lies on different lines
 
 

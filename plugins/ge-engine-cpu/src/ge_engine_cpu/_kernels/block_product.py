@@ -153,10 +153,10 @@ class BlockProduct(Step):
                         )
                         for n, total in enumerate(totals):
                             (sums + n * width + panel * k.lanes).store(total)
-                    for n in k.range(0, height):
+                    for row in k.range(0, height):
                         for start, mask in k.vectors(column_count, k.lanes):
-                            site = Site(k, {0: top + n, 1: first_column + start}, 1, mask)
-                            self.finish(site, (sums + n * width + start).load(k.lanes))
+                            site = Site(k, {0: top + row, 1: first_column + start}, 1, mask)
+                            self.finish(site, (sums + row * width + start).load(k.lanes))
 
 
 def _tiles(k: Kernel, first: Index, count: Index, height: int) -> Iterator[tuple[Index, int]]:

@@ -228,8 +228,12 @@ class While(_Loops):
     def reference(self, arguments: list[Any]) -> tuple[Any, ...]:
         goes_on, body = self._test, self.function(self.body)
         values = [*map(_for_many_turns, arguments)]
+        # A body that an engine built may take the loop over.
+        finish = getattr(self.built_subgraphs.get(self.body), "finish", None)
         while goes_on(values):
-            values = body(values)
+            before, values = values, body(values)
+            if finish and (final := finish(before, values)) is not None:
+                return _after_the_turns(final, arguments)
         return _after_the_turns(values, arguments)
 
 
