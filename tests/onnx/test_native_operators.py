@@ -28,8 +28,6 @@ CASES = [
     ("LRN", [normal(2, 7, 3, 3)], {"size": 5, "alpha": 0.1}),
     ("RNN", [normal(5, 3, 4), normal(1, 19, 4), normal(1, 19, 19) / 4], {"hidden_size": 19}),
     ("Unique", [np.array([3, 1, 3, 7, 1, 1], "f4")], {"outputs": 4}),
-    ("DFT", [normal(3, 12, 1)], {"onesided": 1}),
-    ("DFT", [normal(3, 12, 2), np.int64(16)], {"inverse": 1, "constants": [1]}),
     ("MelWeightMatrix", MEL, {"constants": [0, 1]}),
     ("Col2Im", [normal(2, 12, 12), np.array([4, 5]), np.array([2, 2])], {"constants": [1, 2]}),
     ("Einsum", [normal(2, 3, 4), normal(5, 6), normal(2, 4, 5)], {"equation": "bij,kl,bjk->lbi"}),

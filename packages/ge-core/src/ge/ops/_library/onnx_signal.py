@@ -18,7 +18,6 @@ from ge.ops import (
     operator,
 )
 from ge.ops._library._composing import positions
-from ge.ops._library.signal import short_transform
 
 
 @operator
@@ -29,6 +28,7 @@ class OnnxDFT(Operator):
     """
 
     widens = True
+    why_not_native = "There is no FFT kernel, and a matrix product is slower than the host's FFT."
 
     x = Input(FLOATS)
     dft_length = OptionalInput(INTEGERS)
@@ -54,9 +54,6 @@ class OnnxDFT(Operator):
         along = self._axis(axis, x.ndim)
         length = self._default_length(x.shape[along]) if dft_length is None else dft_length.item()
         assert isinstance(length, int)
-        return self._transformed(x, length, along)
-
-    def _transformed(self, x: Array, length: int, along: int) -> Array:
         signal = x[..., 0] if x.shape[-1] == 1 else x[..., 0] + 1j * x[..., 1]
         if self.inverse and self.onesided:
             return np.fft.irfft(signal, length, along)[..., None]
@@ -73,20 +70,6 @@ class OnnxDFT(Operator):
         if (found := axis_of(axis, rank)) == rank - 1:
             raise ValueError("the last axis holds the parts of numbers, not a signal")
         return found
-
-    def expand(self, op: Builder, x: Term) -> Term:
-        axis, parts = self._axis(self.integer("axis"), x.rank), x.shape[-1]
-        size = x.shape[axis]
-        (length,) = self.sizes("dft_length") or [self._default_length(size)]
-        size, length = short_transform(size), short_transform(length)
-        if not isinstance(parts, int) or parts > 2:
-            raise Unknown("whether the signal is real")
-        basis = np.einsum("ij,p->ipj", np.eye(size), [1, 1j][:parts])
-        basis = np.stack([basis.real, basis.imag], -1)
-        matrix = self._transformed(basis, length, 2).astype(x.dtype)  # [size, parts, bins, parts]
-        rows = x.moveaxis(axis, -2)
-        y = rows.reshape(*rows.shape[:-2], size * parts) @ matrix.reshape(size * parts, -1)
-        return y.reshape(*rows.shape[:-2], *matrix.shape[2:]).moveaxis(-2, axis)
 
 
 @operator

@@ -26,7 +26,7 @@ from ge.ops._library._composing import positions
 _LONGEST_PRODUCT = 128
 
 
-def short_transform(length: Dim) -> int:
+def _short_transform(length: Dim) -> int:
     """`length`, if it is short enough for a matrix product to beat the host's FFT."""
     if not isinstance(length, int) or not 0 < length <= _LONGEST_PRODUCT:
         raise Unknown(f"a Fourier transform of 1 to {_LONGEST_PRODUCT} points")
@@ -162,7 +162,7 @@ class STFT(Operator):
         return y if self.return_complex else np.stack([y.real, y.imag], -1)
 
     def expand(self, op: Builder, x: Term, window: Term | None) -> Term:
-        size = short_transform(self.n_fft)
+        size = _short_transform(self.n_fft)
         if "c" in (x.dtype.kind, (x if window is None else window).dtype.kind):
             raise Unknown("a real signal")
         window = op.constant(np.ones(self.win_length or size)) if window is None else window
