@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import itertools
+import math
 import threading
 import time
 import weakref
@@ -33,6 +34,7 @@ from ge_engine_cpu._execution.tables import (
 from ge_engine_cpu._tensors.sizes import CAPACITY_NAME, THREADS_NAME
 
 _BINDINGS_KEPT = 64
+_LARGEST_HEAP_BLOCK = 31 << 20  # bytes; glibc maps anything from 32 MiB by itself
 _CYCLES_PER_CALL = 300_000_000  # about a tenth of a second, after which Python looks for Ctrl-C
 
 # NumPy's ABI puts the data pointer first in an array; `.ctypes.data` takes five times as long.
@@ -251,6 +253,7 @@ class Runner:
             if len(self._bindings) >= _BINDINGS_KEPT:
                 self._bindings = {}
             self._bindings[key] = binding
+            _keep_in_the_heap(binding.outputs)
         return binding
 
     def _laid_out(self, blocks: Array, growing: bool) -> _Layout:
@@ -328,3 +331,13 @@ def _frames(turns: int, arena: int, arrays: Sequence[Array]) -> Array:
     frames[:, ARENA_SLOT] = arena
     frames[:, FIRST_ARRAY_SLOT:] = starts + np.arange(turns)[:, None] * steps
     return frames
+
+
+def _keep_in_the_heap(outputs: OutputTypes) -> None:
+    """Save the page faults of fresh outputs in each run, which cost more than filling them.
+
+    glibc gives freed memory back to the system once there is twice as much as the largest block
+    that it has freed. So free one block, untouched, as large as all the outputs together.
+    """
+    total = sum(math.prod(shape) * dtype.itemsize for shape, dtype in outputs)
+    np.empty(min(total, _LARGEST_HEAP_BLOCK), np.uint8)
