@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
@@ -48,6 +48,8 @@ class MatchRefused:
     """Higher for a miss in which more of a pattern fits. Infinite if all of it does."""
     inputs: Sequence[Value | None] = ()
     """The tensors that the pattern's placeholders came to stand for."""
+    constants: Mapping[Value, str] = field(default_factory=dict)
+    """Those that its named constants did, with the names."""
 
 
 @dataclass(frozen=True)

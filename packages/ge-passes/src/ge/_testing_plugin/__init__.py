@@ -19,7 +19,8 @@ def ge_observe_compilation(compilation: Compilation) -> Observer | None:
 
 @hookimpl
 def ge_register_commands(registry: Registry[Command]) -> None:
-    from ge._testing_plugin._commands import Compare, Replay
+    from ge._testing_plugin._commands import Compare, PatternCode, Replay
 
     registry.add(Compare())
+    registry.add(PatternCode())
     registry.add(Replay())

@@ -1,9 +1,10 @@
-"""`ge compare` and `ge replay`. Every `ge` command declares them, so they import late."""
+"""`ge compare`, `pattern` and `replay`. Every `ge` command declares them, so they import late."""
 
 import argparse
 
 from ge.cli import add_input_arguments, add_model_argument
 from ge.files import user_path
+from ge.hooks import PassStage
 
 
 class Compare:
@@ -42,6 +43,42 @@ class Compare:
         return compare(args)
 
 
+class PatternCode:
+    name = "pattern"
+    help = "print the graph at a node as a pattern, ready to paste into a pass"
+
+    def configure(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("model", type=user_path, help="a model that is not compiled yet")
+        parser.add_argument("node", help="the last node of the pattern, or the tensor it gives")
+        parser.add_argument(
+            "--depth",
+            type=_count,
+            default=8,
+            metavar="N",
+            help="how many operators to go back (default: 8)",
+        )
+        parser.add_argument(
+            "--input",
+            action="append",
+            default=[],
+            metavar="NODE",
+            help="a node or tensor at which to stop; repeat it for each",
+        )
+        parser.add_argument(
+            "--stage",
+            type=str.upper,
+            choices=[stage.name for stage in PassStage],
+            default=PassStage.AFTER_BUILTIN_FUSION_PASS.name,
+            help="that of the pass (default: %(default)s)",
+        )
+
+    def run(self, args: argparse.Namespace) -> int:
+        from ge.testing._pattern_command import code_in_model
+
+        print(code_in_model(args.model, PassStage[args.stage], args.node, args.input, args.depth))
+        return 0
+
+
 class Replay:
     name = "replay"
     help = "run a pass again on the reproducer that `atc --verify` saved"
@@ -53,6 +90,12 @@ class Replay:
         from ge.testing._reproducers import replay
 
         return replay(args.folder)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
 
 
 def _share(text: str) -> float:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ge import ops
@@ -34,6 +34,7 @@ class NearMiss(NamedTuple):
     reason: str
     closeness: float
     inputs: Sequence[Value | None]
+    constants: Mapping[Value, str]
 
 
 def nearest_miss(
@@ -63,7 +64,14 @@ def nearest_miss(
     nodes = [*(node for node in reversed(best.taken) if node is not root), root]
     reasons = "; and ".join(dict.fromkeys(reason for _, reason in best.faults))
     inputs = [best.binding.get(value) for value in matcher.placeholders]
-    return NearMiss(nodes, f"pattern {matcher.name!r}: {reasons}", best_rank[1], inputs)
+    constants = {
+        real: condition.name
+        for value, conditions in matcher.conditions.items()
+        for condition in conditions
+        if condition.name and condition.constant
+        if (real := best.binding.get(value)) is not None and real.constant is not None
+    }
+    return NearMiss(nodes, f"pattern {matcher.name!r}: {reasons}", best_rank[1], inputs, constants)
 
 
 class _TolerantSearch(Search):

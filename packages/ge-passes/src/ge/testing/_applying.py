@@ -15,7 +15,7 @@ from ge.compiler import optimize
 from ge.es import GraphBuilder, TensorHolder
 from ge.graph import Graph, TensorType, dims
 from ge.hooks import Event, MatchRefused, Options, PassEnded
-from ge.testing._explaining import NearMisses
+from ge.testing._near_misses import NearMisses
 from ge.testing._verdicts import VerificationError
 from ge.testing._verifier import Verifier
 

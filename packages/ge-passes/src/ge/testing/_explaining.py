@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import inspect
+import textwrap
 from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any
@@ -13,26 +14,14 @@ from ge.error import GeError, printable
 from ge.graph import STRUCTURAL_TYPES, Graph, Node
 from ge.hooks import Event, MatchRefused, PassEnded, PassSpec, RewriteApplied, StageEnded
 from ge.passes import DecomposePass, PatternFusionPass
+from ge.passes._language import ONE_OF
 from ge.passes._region import show_nodes
-from ge.passes._twins import are_twins
+from ge.passes._twins import are_twins, stands_for
+from ge.testing._near_misses import NearMisses
 from ge.testing._rewrites import Rewrite
 from ge.testing._verifier import LAST_STAGE
 
-
-class NearMisses:
-    """The refusals of one run of a pass."""
-
-    def __init__(self) -> None:
-        self._events: list[MatchRefused] = []
-
-    def add(self, event: MatchRefused) -> None:
-        self._events.append(event)
-
-    def take(self) -> list[str]:
-        """A line for each, but for those at nodes that another pattern then rewrote."""
-        events, self._events = self._events, []
-        left = (event for event in events if not any(node.is_removed for node in event.nodes))
-        return list({f"near miss at {show_nodes(e.nodes)}: {e.reason}": None for e in left})
+_LISTED = 10  # near misses of a pass
 
 
 class Explainer:
@@ -71,14 +60,20 @@ class Explainer:
         assert self._graph is not None
         nodes, wanted = self._graph.get_all_nodes(), _types_sought(event.spec.cls)
         present = {node.type for node in nodes}
-        lines = self._misses.take()
         if not issubclass(event.spec.cls or object, PatternFusionPass):  # the matcher tells those
-            lines += _twins(nodes, wanted)
-        for line in lines:
-            print(f"  {printable(line)}")
-        if not event.matches and (absent := sorted(wanted - present)):
+            for node, reason in _twins(nodes, wanted):
+                self._misses.add(MatchRefused(event.spec, [node], reason))
+        ranked, self._misses = self._misses.ranked(), NearMisses()
+        for miss in ranked[:_LISTED]:
+            print(f"  {printable(str(miss))}")
+            if miss is ranked[0] and (code := miss.code()):
+                print("    The graph there, as a pattern:\n")
+                print(textwrap.indent(code, "    "), end="\n\n")
+        if len(ranked) > _LISTED:
+            print(f"  and {len(ranked) - _LISTED} more kinds of miss, which --report lists")
+        if not event.matches and (absent := _absent(event.spec.cls, wanted, present)):
             print(f"  the graph has no {', '.join(absent)} at this stage")
-        rewrites, misses = event.rewrites, len(lines)
+        rewrites, misses = event.rewrites, sum(miss.count for miss in ranked)
         print(
             f"  {rewrites} rewrite{'s' * (rewrites != 1)}, {misses} near miss{'es' * (misses != 1)}"
         )
@@ -119,15 +114,19 @@ def _depth_within(rewrite: Rewrite, nodes: list[Node]) -> Callable[[Node], int]:
     return depths.__getitem__
 
 
-def _twins(nodes: list[Node], wanted: set[str]) -> Iterator[str]:
+def _absent(cls: Any, wanted: set[str], present: set[str]) -> list[str]:
+    if cls is not None and issubclass(cls, PatternFusionPass) and cls()._matcher_config.twins:
+        return sorted(t for t in wanted if not any(stands_for(real, t) for real in present))
+    return sorted(wanted - present)
+
+
+def _twins(nodes: list[Node], wanted: set[str]) -> Iterator[tuple[Node, str]]:
     unwanted = {node.type for node in nodes} - wanted
     twins = {t: sorted(other for other in wanted if are_twins(t, other)) for t in unwanted}
     for node in nodes:
         if similar := twins.get(node.type):
-            yield (
-                f"near miss at {show_nodes([node])}: it is only a twin of {' and '.join(similar)}, "
-                f"and the pass does not name {node.type}"
-            )
+            named = " and ".join(similar)
+            yield node, f"it is only a twin of {named}, and the pass does not name {node.type}"
 
 
 def _types_sought(cls: Any) -> set[str]:
@@ -138,7 +137,7 @@ def _types_sought(cls: Any) -> set[str]:
         return set(cls.op_types)
     if issubclass(cls, PatternFusionPass):
         graphs = (getattr(found, "graph", found) for found in cls().patterns())
-        return {node.type for graph in graphs for node in graph.ops}
+        return {node.type for graph in graphs for node in graph.ops} - {ONE_OF}
     own = (base for base in cls.__mro__ if not base.__module__.startswith("ge.passes.base"))
     pending: list[Any] = [item for base in own for item in vars(base).values()]
     scope, texts, seen = cls.run.__globals__, set(), set()

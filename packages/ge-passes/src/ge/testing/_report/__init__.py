@@ -22,7 +22,7 @@ from ge.hooks import (
     RewriteApplied,
     StageEnded,
 )
-from ge.testing._explaining import NearMisses
+from ge.testing._near_misses import NearMisses
 from ge.testing._report._drawings import drawings
 from ge.testing._verdicts import Verdict
 from ge.testing._verifier import FIRST_STAGE, LAST_STAGE, Verifier
