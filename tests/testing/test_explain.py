@@ -130,9 +130,9 @@ def test_the_closest_miss_comes_first_once_for_all_layers_and_its_code_matches(c
     optimize(graph, {"ge.explain": "Draft"}, passes=[draft(scaled_softmax, by_meaning=True)])
     text = capsys.readouterr().out
 
-    first, second = (line for line in text.splitlines() if line.startswith("  near miss"))
+    (first,) = (line for line in text.splitlines() if line.startswith("  near miss"))
     assert "and 2 more like it" in first and first.endswith("(RealDiv) is no Mul")
-    assert "(Relu)" in second and "4 near misses" in text
+    assert "1 more distant" in text and "4 near misses" in text
     assert "inputs[0] @ " in text and "inputs.number('scale')" in text and "inputs[2] + " in text
     assert count_matches(graph, pasted(text), by_meaning=True) == 3
 
@@ -141,7 +141,7 @@ def test_the_closest_miss_comes_first_once_for_all_layers_and_its_code_matches(c
     ("model", "cause"),
     [
         (lambda a: op.SoftmaxV2(op.Tanh(a @ a) * 2.0 + a), "(Tanh) is not in the pattern"),
-        (lambda a: op.SoftmaxV2(a @ a + a), "is no Mul, and the graph may have none there"),
+        (lambda a: op.SoftmaxV2(a @ a + a), "is no Mul: the graph has none there"),
         (lambda a: op.SoftmaxV2(a @ a * 2.0 + a, axes=[0]), "has axes = [0], not [-1]"),
         (lambda a: op.SoftmaxV2(a @ a * [1.0, 2, 3, 4] + a), "is not one number"),
         (lambda a: op.LogSoftmaxV2(a @ a * 2.0 + a), "(LogSoftmaxV2) is no SoftmaxV2"),

@@ -119,10 +119,18 @@ class _TolerantSearch(Search):
             branch.agenda.insert(0, (mine, node))
             following += [branch] * self.tolerates(branch, self.WIRING, extra)
 
+            # Or the two together take its place, as Reciprocal(Sqrt(x)) does that of Rsqrt(x).
+            inner, branch = operands[0].node, state.copy()
+            pair = f"{reason}: the graph has {node.type} of {inner.type} there"
+            if inner.type != wanted.type and (edges := by_position(wanted, inner)):
+                branch.taken[inner] = None
+                if self.tolerates(branch, _weight(wanted) + self.DETAIL, pair):
+                    following += self.bind(branch, wanted, node, edges)
+
         # The graph lacks the pattern's operator.
         if node is not self.root and _tensors(wanted):
             branch = state.copy()
-            lacking = f"{reason}, and the graph may have none there"
+            lacking = f"{reason}: the graph has none there"
             if self.tolerates(branch, _weight(wanted) + self.DETAIL, lacking):
                 following += [branch] * self.tie(branch, _tensors(wanted)[0], real, None)
 

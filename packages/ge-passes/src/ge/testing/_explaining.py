@@ -64,13 +64,16 @@ class Explainer:
             for node, reason in _twins(nodes, wanted):
                 self._misses.add(MatchRefused(event.spec, [node], reason))
         ranked, self._misses = self._misses.ranked(), NearMisses()
-        for miss in ranked[:_LISTED]:
+        # A miss in which most does not fit is worth reading only if there is nothing else.
+        listed = [miss for miss in ranked[:_LISTED] if miss.closeness > 0]
+        listed = listed or ranked[: 0 if event.rewrites else _LISTED]
+        for miss in listed:
             print(f"  {printable(str(miss))}")
             if miss is ranked[0] and (code := miss.code()):
                 print("    The graph there, as a pattern:\n")
                 print(textwrap.indent(code, "    "), end="\n\n")
-        if len(ranked) > _LISTED:
-            print(f"  and {len(ranked) - _LISTED} more kinds of miss, which --report lists")
+        if rest := sum(miss.count for miss in ranked[len(listed) :]):
+            print(f"  {rest} more distant, which --report lists")
         if not event.matches and (absent := _absent(event.spec.cls, wanted, present)):
             print(f"  the graph has no {', '.join(absent)} at this stage")
         rewrites, misses = event.rewrites, sum(miss.count for miss in ranked)

@@ -35,6 +35,11 @@ class NearMiss:
     def count(self) -> int:
         return len(self.events)
 
+    @property
+    def closeness(self) -> float:
+        """Positive if more of the pattern fits than does not."""
+        return self.events[0].closeness
+
     def code(self) -> str | None:
         """The graph at the first place, as a pattern. None if all of the pattern already fits."""
         first = self.events[0]
@@ -67,7 +72,7 @@ class NearMisses:
                 groups.setdefault(_kind(event), {}).setdefault(frozenset(event.nodes), event)
                 explained.update(event.nodes)
         misses = [NearMiss(list(group.values())) for group in groups.values()]
-        return sorted(misses, key=lambda miss: (-miss.events[0].closeness, -miss.count))
+        return sorted(misses, key=lambda miss: (-miss.closeness, -miss.count))
 
     def take(self) -> list[str]:
         """A line for each of `ranked`. It then starts afresh, for the next pass."""
