@@ -6,6 +6,7 @@ operators of its own needs rules for just those two.
 
 from typing import TypeAlias
 
+import ml_dtypes
 import numpy as np
 
 from ge.graph import Value, dtype_named
@@ -71,7 +72,7 @@ def fused_attention(w: Writer, op: _Attention) -> Written:
         if shift is None:
             return None if hidden is None else ~hidden
         shift = shift.astype(op.query.dtype)
-        shift = shift * scale if is_for_training else shift
+        shift = _above_lowest(b, shift * scale if is_for_training else shift)
         return shift if hidden is None else b.op("SelectV2", hidden, -np.inf, shift)
 
     def build(
@@ -91,6 +92,12 @@ def fused_attention(w: Writer, op: _Attention) -> Written:
     return [None] * op.attention_out.index + w.rewritten(
         build, op.query, key, value, shift, op.atten_mask
     )
+
+
+def _above_lowest(b: Builder, shift: Term) -> Term:
+    """ONNX Runtime takes the lowest float for -inf, and gives 0 for a row that has only that."""
+    limits = ml_dtypes.finfo(shift.dtype)
+    return b.op("SelectV2", shift == float(limits.min), np.nextafter(limits.min, limits.max), shift)
 
 
 def _batch_first(x: Term, layout: str) -> Term:
