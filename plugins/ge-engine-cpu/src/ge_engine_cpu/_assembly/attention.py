@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ge.graph import dims
-from ge_engine_cpu._assembly.fusion import moved_view
 from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.values import F32
 from ge_engine_cpu._kernels.attention import Attention
@@ -14,7 +13,7 @@ from ge_engine_cpu._kernels.rows import Softmax
 from ge_engine_cpu._kernels.step import Map, Step
 from ge_engine_cpu._tensors.buffers import Temporary
 from ge_engine_cpu._tensors.formulas import Apply, Conversion, Formula, Load
-from ge_engine_cpu._tensors.views import View
+from ge_engine_cpu._tensors.views import View, moved_view
 
 
 def with_attention(steps: Sequence[Step]) -> list[Step]:

@@ -12,7 +12,7 @@ from dataclasses import replace
 from ge_engine_cpu._kernels.step import Map, Step
 from ge_engine_cpu._tensors.buffers import Boundary, Buffer, Temporary
 from ge_engine_cpu._tensors.formulas import Formula, Load, cast
-from ge_engine_cpu._tensors.views import View
+from ge_engine_cpu._tensors.views import View, moved_view
 
 _MOST_TERMS = 96  # in one formula; beyond that, compiling costs more than fusing saves
 
@@ -158,12 +158,3 @@ def _moved(formula: Formula, source: View, target: View) -> Formula | None:
     views = {view: moved_view(view, source, target) for view in formula.views}
     found = {old: new for old, new in views.items() if new is not None}
     return formula.with_views(found.__getitem__) if len(found) == len(views) else None
-
-
-def moved_view(view: View, source: View, target: View) -> View | None:
-    """Index `view` not like `source` but like `target`, another whole view of that buffer."""
-    if source == target:
-        return view
-    order = target.order
-    moved = view.permuted(source.order).reshaped([target.shape[axis] for axis in order])
-    return moved and moved.unpermuted(order)

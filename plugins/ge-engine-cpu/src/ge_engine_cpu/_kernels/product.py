@@ -26,7 +26,8 @@ class Product(Step):
     """out[batch..., rows..., n] = sum over depth of a[batch..., rows..., depth...] * b[depth, n].
 
     `b` is [batch..., depth, n], or if `packed`, [batch..., panel, depth, n within the panel].
-    Elements of `a` are read one by one, so any strides will do.
+    Elements of `a` are read one by one, so any strides will do. A packed `b` may be narrower than
+    `a`, and have `zeros` to subtract: [batch..., panel, 1, n within the panel].
     """
 
     a: View
@@ -34,10 +35,11 @@ class Product(Step):
     packed: bool
     tile: Tile
     batch_rank: int
+    zeros: View | None = None
 
     @property
     def sources(self) -> list[View]:
-        return [self.a, self.b]
+        return [self.a, self.b, *filter(None, [self.zeros])]
 
     @property
     def lane_axis(self) -> int:
@@ -126,6 +128,7 @@ class _ProductKernel:
         first_column, columns = block_of(k, number, self.columns, tile.width)
         first, length = block_of(k, piece, self.outer, self.piece)
         panel = self._panel(batch, number, columns, first, length)
+        zeros = self.step.zeros and k.element(self.step.zeros, {**batch, len(batch): number})
         ahead = self._lookahead(panel, length, rows)
         for row in k.range(0, rows, tile.rows):
             sums = self.sums + (row * tile.width if self.in_pieces else 0)
@@ -134,7 +137,7 @@ class _ProductKernel:
                 totals = Accumulators(k, tile, len(left), self.sum_type)
                 with k.when(piece > 0):
                     totals.load(sums, tile.width)
-                self._multiply(totals, left, panel, length, ahead)
+                self._multiply(totals, left, panel, zeros, length, ahead)
                 totals.store(sums, tile.width)
             with k.when(is_last):
                 for n in k.range(0, least(rows - row, tile.rows)):
@@ -173,6 +176,7 @@ class _ProductKernel:
         totals: Accumulators,
         left: list[Pointer],
         panel: Pointer,
+        zeros: Pointer | None,
         length: Index,
         ahead: tuple[Variable, Index] | None,
     ) -> None:
@@ -192,7 +196,7 @@ class _ProductKernel:
                         (k.pointer(cursor.value, U8) + 64 * line).prefetch(cache_level=2)
                     cursor.value += pace
                 right = panel + steps * (tile.width * self.group)
-                totals.add_products([pointer + offset for pointer in left], right)
+                totals.add_products([pointer + offset for pointer in left], right, zeros)
 
     def _finish_row(self, place: Indexes, sums: Pointer, first: Index, columns: Index) -> None:
         k, axis = self.k, self.step.lane_axis

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from ge.graph import Dim, DType, dims
 from ge_engine_cpu._codegen.dot_products import dot_product
 from ge_engine_cpu._codegen.function import Variable
+from ge_engine_cpu._codegen.narrow_floats import BF16, in_registers
 from ge_engine_cpu._codegen.pointers import Pointer
 from ge_engine_cpu._codegen.values import (
     F32,
@@ -81,14 +82,26 @@ class Accumulators:
         zero = k.constant(0, dtype, tile.lanes)
         self._rows = [[Variable(zero) for _ in range(tile.vectors)] for _ in range(height)]
 
-    def add_products(self, left: Sequence[Pointer], right: Pointer) -> None:
-        """One step along the depth: an element for each row, and a row of the panel."""
+    def add_products(
+        self, left: Sequence[Pointer], right: Pointer, zeros: Pointer | None = None
+    ) -> None:
+        """One step along the depth: an element for each row, and a row of the panel.
+
+        A narrower panel is widened here. `zeros` is a row to subtract from it.
+        """
         if not left:
             return
         lanes, instruction = self._tile.lanes, dot_product(self._k.target, left[0].dtype)
+        dtype, count = in_registers(left[0].dtype), lanes
         if instruction is not None:  # a lane takes a whole group of elements, as one word
-            left, right = [pointer.as_type(I32) for pointer in left], right.as_type(I32)
-        columns = [(right + n * lanes).load(lanes) for n in range(self._tile.vectors)]
+            dtype, count = instruction.right, lanes * group_of(instruction.right)
+            left = [pointer.as_type(I32) for pointer in left]
+            if dtype == BF16:  # these must not be widened
+                right, dtype, count = right.as_type(I32), I32, lanes
+        starts = range(0, self._tile.vectors * count, count)
+        columns = [(right + start).load(count).to(dtype) for start in starts]
+        if zeros is not None:
+            columns = [x - (zeros + n).load(count) for x, n in zip(columns, starts, strict=True)]
         for pointer, row in zip(left, self._rows, strict=True):
             element = pointer.load().splat(lanes)
             for column, total in zip(columns, row, strict=True):

@@ -10,7 +10,7 @@ from ge_engine_cpu._codegen.values import F32, Val
 from ge_engine_cpu._kernels.fold import Fold
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
 from ge_engine_cpu._lowering.operands import operands
-from ge_engine_cpu._lowering.products import product
+from ge_engine_cpu._lowering.products import centred, product
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._lowering.windows import channels_last, image, windows
 from ge_engine_cpu._lowering.winograd import convolve_by_winograd, winograd_tile
@@ -21,14 +21,24 @@ from ge_engine_cpu._tensors.views import View
 @lowers(Convolutions)
 def _convolution(lowering: Lowering, op: Convolutions) -> View:
     depth_axes = tuple(range(1, op.filter.rank))
-    given = operands(lowering, op.x, op.filter, lambda w: w.permuted(op.filter_axes), depth_axes)
+    depthwise = op.filter.shape[op.filter_axes[1]] == 1 and op.groups != 1
+    given = operands(
+        lowering, op.x, op.filter, lambda w: w.permuted(op.filter_axes), depth_axes, depthwise
+    )
     filter, y = given.weights, _result(op, given.sum_type)  # [out, in / groups, *kernel]
     x = image(lowering, given.left, op.data_axes, given.dtype)
-    if x.dtype == F32 and (tile := winograd_tile(op.window, filter, op.groups, y)):
+    # Winograd's weights are enlarged, and 8-bit ones must stay small.
+    if (
+        x.dtype == F32
+        and filter.dtype.itemsize > 1
+        and (tile := winograd_tile(op.window, filter, op.groups, y))
+    ):
         convolve_by_winograd(lowering, x, filter, op.groups, op.window, y, tile)
     else:
         taps = windows(lowering, x, op.window, y.shape[1:-1], given.padding)
-        _convolve(lowering, taps, filter.split(0, op.groups, filter.shape[0] // op.groups), y)
+        split = 0, op.groups, filter.shape[0] // op.groups
+        zero = given.weight_zero and given.weight_zero.split(*split)
+        _convolve(lowering, taps, filter.split(*split), y, zero)
     return _with_bias(lowering, op, given.result(y, [y.rank - 1]), y)
 
 
@@ -66,8 +76,13 @@ def _transposed_convolution(lowering: Lowering, op: TransposedConvolutions) -> V
     return _with_bias(lowering, op, Load(y), y)
 
 
-def _convolve(lowering: Lowering, taps: View, filter: View, y: View) -> None:
-    """[batch, *places, *kernel, in] by [group, out, in, *kernel] into [batch, *places, out]."""
+def _convolve(
+    lowering: Lowering, taps: View, filter: View, y: View, zero: View | None = None
+) -> None:
+    """[batch, *places, *kernel, in] by [group, out, in, *kernel] into [batch, *places, out].
+
+    `zero` [group, out] is subtracted from the filter.
+    """
     groups, outputs, inputs, *kernel = filter.shape
     taps, y = taps.split(taps.rank - 1, groups, inputs), y.split(y.rank - 1, groups, outputs)
     places, kernel_axes = y.rank - 2, range(3, filter.rank)
@@ -75,8 +90,9 @@ def _convolve(lowering: Lowering, taps: View, filter: View, y: View) -> None:
         shape: tuple[Dim, ...] = (*y.shape, *kernel)
         inner = range(y.rank, len(shape))
         term = taps.permuted(range(taps.rank - 1)).placed([*range(places), *inner, places], shape)
+        stored = filter.dtype if filter.dtype.itemsize == 1 else y.dtype
         weights = lowering.copy(
-            filter.permuted([0, 1, *kernel_axes]), [*range(2, 2 + len(kernel)), 1, 0], y.dtype
+            filter.permuted([0, 1, *kernel_axes]), [*range(2, 2 + len(kernel)), 1, 0], stored
         )
         weights = weights.placed([places, places + 1, *inner], shape)
         lowering.add(
@@ -85,8 +101,8 @@ def _convolve(lowering: Lowering, taps: View, filter: View, y: View) -> None:
                 kind="sum",
                 dtype=y.dtype,
                 inner=tuple(kernel),
-                term=Load(term),
-                weight=Load(weights),
+                term=cast(Load(term), y.dtype),
+                weight=centred(weights, zero and zero.placed([places, places + 1], shape), y.dtype),
             )
         )
         return
@@ -97,6 +113,7 @@ def _convolve(lowering: Lowering, taps: View, filter: View, y: View) -> None:
         filter.permuted([0, *kernel_axes, 2, 1]),
         y.permuted([-2, *range(places), -1]),
         1,
+        zero,
     )
 
 
@@ -112,5 +129,5 @@ def _with_bias(
 ) -> View:
     if op.bias is not None:
         bias = cast(lowering.formula(op.bias, y.shape), in_registers(op.x.dtype))
-        total = apply(Val.__add__, total, bias)
+        total = apply(Val.__add__, cast(total, in_registers(op.x.dtype)), bias)
     return lowering.compute(total, op.x.dtype, y.shape).unpermuted(channels_last(op.data_axes))

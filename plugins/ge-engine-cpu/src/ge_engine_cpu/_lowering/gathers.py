@@ -5,8 +5,9 @@ import functools
 from ge.graph import dims
 from ge.ops import Operator, axis_of, library
 from ge.ops.families import Gathers
-from ge_engine_cpu._codegen.values import I64, Val
+from ge_engine_cpu._codegen.values import F32, I64, Val
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
+from ge_engine_cpu._lowering.quantized import quantized
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._tensors.formulas import (
     Checked,
@@ -31,8 +32,14 @@ def _gather(lowering: Lowering, op: Gathers) -> View:
         if dims.is_at_most(0, place) and dims.is_at_most(place + 1, size):
             return x.sliced(axis, place, 1).with_axes(axis, *[(1, 0)] * added)
     index = lowering.formula(op.indices, shape, [*range(batch), *range(axis, axis + added)])
-    rest = x.with_axes(axis, *((length, 0) for length in shape[axis : axis + added]))
-    found = Lookup(rest.resized(shape), _offset(op, index, x, axis, op.allows_negative))
+
+    def read(table: View) -> Formula:
+        rest = table.with_axes(axis, *((length, 0) for length in shape[axis : axis + added]))
+        return Lookup(rest.resized(shape), _offset(op, index, table, axis, op.allows_negative))
+
+    # Of a quantised table, only the entries that are looked up are dequantised.
+    narrow = quantized(lowering, op.x) if x.dtype == F32 else None
+    found = narrow.real(read) if narrow else read(x)
     return lowering.write(View.temporary(x.dtype, shape, x.order if added == 1 else None), found)
 
 

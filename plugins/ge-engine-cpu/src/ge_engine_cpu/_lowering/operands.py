@@ -1,59 +1,74 @@
-"""How a product takes its operands: as they are, in bfloat16, or as short integers."""
+"""How a product takes its operands: as they are, in bfloat16, or as short integers.
+
+Weights that come as 8-bit integers stay so. The kernel widens them and subtracts their zero points
+in registers, and their scales wait for the sum.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from ge import ops
 from ge.graph import Array, Dim, DType, Value, dims
-from ge.ops.families import Casts
 from ge_engine_cpu._codegen.dot_products import dot_product
 from ge_engine_cpu._codegen.narrow_floats import BF16, in_registers
 from ge_engine_cpu._codegen.values import F32, I8, I16, I32, U8, Val
 from ge_engine_cpu._kernels.tiles import group_of
 from ge_engine_cpu._lowering.context import Lowering, elements, is_fixed
+from ge_engine_cpu._lowering.quantized import Quantized, fits, quantized
 from ge_engine_cpu._tensors.buffers import Fixed
 from ge_engine_cpu._tensors.formulas import Formula, Load, Number, apply, cast, stretched
 from ge_engine_cpu._tensors.sizes import typical
 from ge_engine_cpu._tensors.views import View
 
+_DEEPEST_EXACT_SUM = 2**31 // 255**2  # products of two centred bytes that an int32 can hold
+
 
 @dataclass(frozen=True)
 class Operands:
-    """The product is `scale * ((left - zero) @ weights)`, with `left` converted to `dtype`."""
+    """The product is `((left - zero) @ (weights - weight_zero)) * weight_scale * scale`."""
 
     left: View
-    dtype: DType
+    dtype: DType  # that `left` is converted to
     weights: View
     depth_axes: tuple[int, ...]  # of the weights
-    zero: Formula | None = None
-    scale: View | None = None  # over the weights' other axes
-
-    @property
-    def sum_type(self) -> DType:
-        return in_registers(self.weights.dtype) if self.scale is None else I32
+    sum_type: DType
+    zero: Formula | None = None  # a scalar, as is `scale`
+    scale: Formula | None = None
+    weight_zero: View | None = None  # over the weights' other axes, as is `weight_scale`
+    weight_scale: View | None = None
 
     @property
     def padding(self) -> Formula | None:
         return self.zero and cast(self.zero, self.dtype)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the sums are the result."""
+        return not (self.zero or self.scale or self.weight_scale)
+
     def result(self, sums: View, axes: list[int]) -> Formula:
-        """From the `sums` of `left @ weights`. The weights' other axes are `axes` of those."""
+        """From the kernel's `sums`, which lack `zero`. The weights' other axes are `axes` there."""
         total: Formula = Load(sums)
         if self.zero is not None:
-            kept = _without_depth(self.weights, self.depth_axes).shape
-
-            def read() -> Array:
-                return elements(self.weights).sum(self.depth_axes, np.int32)
-
-            columns = View.over(Fixed(I32, dims.product(kept), read), kept).placed(axes, sums.shape)
-            zero = stretched(self.zero, sums.shape)
-            total = apply(lambda y, zero, column: y - zero * column, total, zero, Load(columns))
-        if self.scale is not None:
-            total = apply(Val.__mul__, cast(total, F32), Load(self.scale.placed(axes, sums.shape)))
+            columns = Load(self._column_sums().placed(axes, sums.shape))
+            zero = cast(stretched(self.zero, sums.shape), I32)
+            total = apply(lambda y, zero, column: y - zero * column, total, zero, columns)
+        scales = [Load(self.weight_scale.placed(axes, sums.shape))] if self.weight_scale else []
+        for scale in [*scales, *filter(None, [self.scale and stretched(self.scale, sums.shape)])]:
+            total = apply(Val.__mul__, cast(total, F32), cast(scale, F32))
         return total
+
+    def _column_sums(self) -> View:
+        kept = _without_depth(self.weights, self.depth_axes).shape
+        depth = dims.product(self.weights.shape[axis] for axis in self.depth_axes)
+
+        def read() -> Array:
+            sums = elements(self.weights).sum(self.depth_axes, I32)
+            zeros = elements(self.weight_zero).astype(I32) if self.weight_zero else 0
+            return np.asarray(sums - zeros * typical(depth), I32)
+
+        return View.over(Fixed(I32, dims.product(kept), read), kept)
 
 
 def operands(
@@ -62,20 +77,92 @@ def operands(
     right: Value,
     arrange: Callable[[View], View],
     depth_axes: tuple[int, ...],
+    depthwise: bool = False,
 ) -> Operands:
     """`arrange` makes the weights of a view of `right`. Narrow types group the first depth axis."""
     weights = arrange(lowering.view(right))
-    plain = Operands(lowering.view(left), in_registers(weights.dtype), weights, depth_axes)
-    run = weights.shape[depth_axes[0]]
-    if not is_fixed(weights):
+    dtype = in_registers(weights.dtype)
+    plain = Operands(lowering.view(left), dtype, weights, depth_axes, dtype)
+    given = _with_narrow_weights(lowering, plain, right, arrange) or plain
+    if not is_fixed(given.weights):
         return _scaled_on_the_left(lowering, plain, right, arrange)
-    if not _groups(run, I16):
-        return plain
-    if plain.dtype == I32 and (found := _as_integers(lowering, left, weights, depth_axes)):
+    x = quantized(lowering, left) if given.weights.dtype.kind in "iu" else None
+    if x and x.is_per_tensor and (found := _as_integers(lowering, given, x, depthwise)):
         return found
-    if weights.dtype == F32 and (found := _dequantised(lowering, left, right, arrange, depth_axes)):
-        return found
-    return replace(plain, dtype=BF16) if plain.dtype == F32 and lowering.bfloat16 else plain
+    pairs = lowering.bfloat16 and _groups(weights.shape[depth_axes[0]], BF16)
+    return replace(plain, dtype=BF16) if pairs and given is plain and dtype == F32 else given
+
+
+def _with_narrow_weights(
+    lowering: Lowering, plain: Operands, right: Value, arrange: Callable[[View], View]
+) -> Operands | None:
+    found = quantized(lowering, right)
+    if found is None:
+        return None
+    found, axes = found.with_views(arrange), plain.depth_axes
+    known = is_fixed(found.steps) and (found.zero is None or is_fixed(found.zero))
+    if not known or not found.is_uniform_along(axes) or found.steps.size == 0:
+        return None
+    zero, scale = (view and _without_depth(view, axes) for view in (found.zero, found.scale))
+    return replace(plain, weights=found.steps, weight_zero=zero, weight_scale=scale)
+
+
+def _as_integers(
+    lowering: Lowering, given: Operands, x: Quantized, depthwise: bool
+) -> Operands | None:
+    """With the 8-bit activations `x`, in the best form that the target multiplies exactly."""
+    weights, target = given.weights, lowering.target
+    run = weights.shape[given.depth_axes[0]]
+    depth = dims.product(weights.shape[axis] for axis in given.depth_axes)
+    if weights.size == 0 or (given.sum_type != I32 and typical(depth) > _DEEPEST_EXACT_SUM):
+        return None
+    given = replace(given, sum_type=I32, scale=x.scale and stretched(Load(x.scale), ()))
+    if depthwise:  # lanes go across the channels, and widen each byte as they load it
+        return replace(given, left=x.steps, dtype=x.steps.dtype, zero=x.zero_point)
+    bytewise = dot_product(target, U8) or dot_product(target, I8)
+    if bytewise and _groups(run, I8) and _weights_fit(given, bytewise.right):
+        left, zero = _with_sign(lowering, x, bytewise.left)
+        return replace(given, left=left, dtype=bytewise.left, zero=zero)
+    # AVX2's product of bytes saturates, and that of pairs of int16 is exact.
+    if dot_product(target, I16) and _groups(run, I16) and _weights_fit(given, I16):
+        return replace(given, left=_centred(lowering, x), dtype=I16)
+    return None
+
+
+def _weights_fit(given: Operands, dtype: DType) -> bool:
+    """Whether the weights less their zero points are values of `dtype`."""
+    stored = given.weights.dtype
+    if stored.itemsize < dtype.itemsize or (stored == dtype and given.weight_zero is None):
+        return True
+    weights = elements(given.weights)
+    extremes = np.array([weights.min(given.depth_axes), weights.max(given.depth_axes)], np.int64)
+    zeros = elements(given.weight_zero).astype(np.int64) if given.weight_zero else 0
+    return fits(extremes - zeros, dtype)
+
+
+def _with_sign(lowering: Lowering, x: Quantized, dtype: DType) -> tuple[View, Formula | None]:
+    """The steps and the zero point as signed or unsigned bytes: both move by 128."""
+    if x.steps.dtype == dtype:
+        return x.steps, x.zero_point
+
+    def flipped(formula: Formula) -> Formula:
+        return apply(lambda byte: (byte ^ -128).bits_as(dtype), formula)
+
+    key = ("flipped", x.steps)
+    if key not in lowering.shared:
+        lowering.shared[key] = lowering.compute(flipped(Load(x.steps)), dtype, x.steps.shape)
+    return lowering.shared[key], flipped(x.zero_point or Number(0, x.steps.dtype))
+
+
+def _centred(lowering: Lowering, x: Quantized) -> View:
+    """`steps - zero` in int16. It usually fuses into the step that makes the steps."""
+    key = ("centred", x.steps, x.zero)
+    if key not in lowering.shared:
+        y = cast(Load(x.steps), I16)
+        y = apply(Val.__sub__, y, cast(Load(x.zero), I16)) if x.zero else y
+        lowering.shared[key] = lowering.compute(y, I16, x.steps.shape)
+    centred: View = lowering.shared[key]
+    return centred
 
 
 def _scaled_on_the_left(
@@ -95,29 +182,6 @@ def _scaled_on_the_left(
     return replace(plain, left=x, weights=arrange(lowering.view(unscaled)))
 
 
-def _dequantised(
-    lowering: Lowering,
-    left: Value,
-    right: Value,
-    arrange: Callable[[View], View],
-    depth_axes: tuple[int, ...],
-) -> Operands | None:
-    """A QDQ model multiplies floats that are integers times scales. Those can wait for the sum."""
-    (steps, step), (weight_steps, weight_step) = _factors(left), _factors(right)
-    if step is None or weight_step is None or step.size != 1 or weight_steps not in lowering.views:
-        return None
-    weights = arrange(lowering.view(weight_steps))
-    scales = weight_step * step.item()
-    scale = View.over(Fixed(F32, scales.size, lambda: scales), scales.shape)
-    scale = arrange(scale.broadcast(right.shape))
-    if not is_fixed(weights) or any(scale.strides[axis] for axis in depth_axes):
-        return None
-    found = _as_integers(lowering, steps, weights, depth_axes)
-    if found is None or np.abs(elements(weights)).sum(depth_axes).max(initial=0) * 256 >= 2**31:
-        return None
-    return replace(found, scale=_without_depth(scale, depth_axes))
-
-
 def _factors(value: Value) -> tuple[Value, Array | None]:
     """As a tensor of its shape times a finite constant, if it is one."""
     if value.node.type == "Mul":
@@ -125,58 +189,6 @@ def _factors(value: Value) -> tuple[Value, Array | None]:
         if steps and step and steps.type == value.type and step.constant is not None:
             return steps, step.constant.astype(F32) if np.isfinite(step.constant).all() else None
     return value, None
-
-
-def _as_integers(
-    lowering: Lowering, left: Value, weights: View, depth_axes: tuple[int, ...]
-) -> Operands | None:
-    found = _eight_bits(lowering, left) if lowering.target.is_x86 else None
-    if found is None:
-        return None
-    (x, zero), whole, run = found, elements(weights), weights.shape[depth_axes[0]]
-    if dot_product(lowering.target, U8) and _groups(run, U8) and _fits(whole, I8):
-        if x.dtype != U8:  # the instruction wants one side unsigned
-            x = lowering.compute(apply(lambda x: x ^ -128, Load(x)), U8, x.shape)
-            zero = apply(lambda zero: zero + 128, zero or Number(0, I32))
-        return Operands(x, U8, weights, depth_axes, zero)
-    # AVX2's product of bytes saturates, and that of pairs of int16 is exact.
-    return Operands(x, I16, weights, depth_axes, zero) if _fits(whole, I16) else None
-
-
-def _eight_bits(lowering: Lowering, value: Value) -> tuple[View, Formula | None] | None:
-    """See through `Cast(x) - Cast(zero)`, which is how the graph spells a quantised operand."""
-    zero: Any = None
-    if value.node.type == "Sub":
-        value, zero = value.node.inputs  # type: ignore[assignment]
-    narrow = _before_widening(value)
-    if narrow is None or narrow not in lowering.views:
-        return None
-    if zero is not None:
-        if dims.product(zero.shape) != 1 or zero.rank > value.rank:
-            return None
-        if not _has_type(zero, narrow.dtype) or (
-            zero.content is None and zero not in lowering.views
-        ):
-            return None
-    return lowering.view(narrow), zero and cast(lowering.scalar(zero), I32)
-
-
-def _before_widening(value: Value) -> Value | None:
-    op = ops.bind(value.node)
-    return op.x if isinstance(op, Casts) and op.x.dtype in (I8, U8) else None
-
-
-def _has_type(zero: Value, dtype: DType) -> bool:
-    """Whether `zero` is a value of `dtype`, as it must be to stand in the padding."""
-    if zero.constant is not None:
-        return _fits(zero.constant, dtype)
-    narrow = _before_widening(zero)
-    return narrow is not None and narrow.dtype == dtype
-
-
-def _fits(array: Array, dtype: DType) -> bool:
-    with np.errstate(invalid="ignore"):
-        return np.array_equal(array.astype(dtype), array)
 
 
 def _groups(run: Dim, narrow: DType) -> bool:

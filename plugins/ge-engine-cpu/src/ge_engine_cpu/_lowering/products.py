@@ -19,8 +19,13 @@ from ge_engine_cpu._tensors.formulas import Formula, Load, apply, cast
 from ge_engine_cpu._tensors.views import View
 
 
-def product(lowering: Lowering, a: View, b: View, out: View, batch_rank: int) -> View:
-    """out[batch, rows, n] from a[batch, rows, depth] and b[batch, depth, n]; n is one axis."""
+def product(
+    lowering: Lowering, a: View, b: View, out: View, batch_rank: int, zero: View | None = None
+) -> View:
+    """out[batch, rows, n] from a[batch, rows, depth] and b[batch, depth, n]; n is one axis.
+
+    `zero` [batch, n] is subtracted from a constant `b`.
+    """
     tile, rows_end = Tile.choose(lowering.target, b.shape[-1]), out.rank - 1
     # Walk the depth as `a` lies in memory.
     depth = [axis - rows_end for axis in a.order if axis >= rows_end]
@@ -28,12 +33,12 @@ def product(lowering: Lowering, a: View, b: View, out: View, batch_rank: int) ->
     b = b.permuted([*range(batch_rank), *(batch_rank + axis for axis in depth), -1])
     for axis in range(batch_rank):
         if b.strides[axis] == 0:
-            b = b.sliced(axis, 0, 1)
+            b, zero = b.sliced(axis, 0, 1), zero and zero.sliced(axis, 0, 1)
     if out.dtype == np.float64 and b.shape[-1] != 1:
         raise Unsupported("it has no float64 products, and the host has BLAS")
     one_column = b.shape[-1] == 1 and a.dtype == out.dtype and a.is_contiguous_along(-1)
     if one_column or out.dtype not in (F32, I32):
-        return _without_tiles(lowering, a, b, out, batch_rank)
+        return _without_tiles(lowering, a, b, out, batch_rank, zero)
     if packed := is_fixed(b):
         b = panels(b, batch_rank, tile, a.dtype)
     else:
@@ -41,7 +46,10 @@ def product(lowering: Lowering, a: View, b: View, out: View, batch_rank: int) ->
         a = lowering.reshaped(a, (*a.shape[:rows_end], flat))
         b = lowering.reshaped(b, (*b.shape[:batch_rank], flat, b.shape[-1]))
     b = b.resized(out.shape[:batch_rank] + b.shape[batch_rank:])
-    return lowering.add(Product(out=out, a=a, b=b, packed=packed, tile=tile, batch_rank=batch_rank))
+    zeros = zero and _zero_panels(zero, tile, a.dtype).resized((*b.shape[:-2], 1, tile.width))
+    return lowering.add(
+        Product(out=out, a=a, b=b, packed=packed, tile=tile, batch_rank=batch_rank, zeros=zeros)
+    )
 
 
 def panels(b: View, batch_rank: int, tile: Tile, dtype: DType) -> View:
@@ -58,13 +66,34 @@ def panels(b: View, batch_rank: int, tile: Tile, dtype: DType) -> View:
         .reshape(count, depth // group, group, across, tile.width)
         .transpose(0, 3, 1, 4, 2)
     )
-    stored = I8 if dtype == U8 else dtype
-    if dtype == F32 and in_registers(b.dtype) == F32:
-        stored = b.dtype  # float16 and bfloat16 are widened as they are loaded
+    # Narrow weights are widened as they are loaded.
+    is_narrow = b.dtype in (I8, U8) or (dtype == F32 and in_registers(b.dtype) == F32)
+    stored = b.dtype if is_narrow else _weight_type(dtype)
     return View.over(rearranged(b, layout, stored), (*batch, across, depth, tile.width))
 
 
-def _without_tiles(lowering: Lowering, a: View, b: View, out: View, batch_rank: int) -> View:
+def _weight_type(left: DType) -> DType:
+    """What a left operand of this type is multiplied with."""
+    return I8 if left == U8 else left
+
+
+def _zero_panels(zero: View, tile: Tile, left: DType) -> View:
+    """Zero points [batch, n], laid out like one step of the panels."""
+    batch_rank, group = zero.rank - 1, group_of(left)
+    repeated = zero.with_axes(batch_rank, (group, 0), (zero.shape[-1], zero.strides[-1]))
+    packed = panels(repeated, batch_rank, tile, left)
+    return View.over(rearranged(packed, WeightLayout(), _weight_type(left)), packed.shape)
+
+
+def centred(weights: View, zero: View | None, dtype: DType) -> Formula:
+    """Weights of any width as `dtype`, less their zero points."""
+    wide = cast(Load(weights), dtype)
+    return apply(Val.__sub__, wide, cast(Load(zero), dtype)) if zero else wide
+
+
+def _without_tiles(
+    lowering: Lowering, a: View, b: View, out: View, batch_rank: int, zero: View | None
+) -> View:
     column, inner = out.rank - 1, a.shape[out.rank - 1 :]
     shape = out.shape + inner
     depth = range(out.rank, len(shape))
@@ -72,8 +101,9 @@ def _without_tiles(lowering: Lowering, a: View, b: View, out: View, batch_rank: 
     right = (lowering.copy(b) if is_fixed(b) else b).placed(
         [*range(batch_rank), *depth, column], shape
     )
+    weight = centred(right, zero and zero.placed([*range(batch_rank), column], shape), out.dtype)
     return lowering.add(
-        Fold(out=out, kind="sum", dtype=out.dtype, inner=inner, term=Load(left), weight=Load(right))
+        Fold(out=out, kind="sum", dtype=out.dtype, inner=inner, term=Load(left), weight=weight)
     )
 
 
@@ -102,8 +132,10 @@ def _matmul(
     # Batch axes along which `b` is the same are just more rows.
     batch_rank = max((n + 1 for n in range(len(batch)) if stacked.strides[n] != 0), default=0)
     y = View.temporary(given.sum_type, (*batch, rows, columns))
-    product(lowering, a, stacked.permuted([*range(batch_rank), -2, -1]), y, batch_rank)
-    if given.zero is not None or given.scale is not None:
+    zero = given.weight_zero and given.weight_zero.broadcast((*batch, columns))
+    zero = zero and zero.permuted([*range(batch_rank), -1])
+    product(lowering, a, stacked.permuted([*range(batch_rank), -2, -1]), y, batch_rank, zero)
+    if not given.is_plain or y.dtype != in_registers(left.dtype):
         axes = [*range(y.rank - b.rank, len(batch)), y.rank - 1]
         y = lowering.compute(given.result(y, axes), in_registers(left.dtype), y.shape)
     kept = [axis for axis, value in ((-2, left), (-1, right)) if value.rank > 1]

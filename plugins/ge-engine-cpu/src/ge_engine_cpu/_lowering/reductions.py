@@ -7,10 +7,11 @@ from ge.graph import Dims, DType, dims, is_float
 from ge.ops import axis_of, library
 from ge.ops.families import AveragePools, MaxPools, Reductions, Window
 from ge_engine_cpu._codegen.narrow_floats import between_operators, in_registers
-from ge_engine_cpu._codegen.values import I64, Val, maximum, minimum, select
+from ge_engine_cpu._codegen.values import F32, I64, Val, maximum, minimum, select
 from ge_engine_cpu._kernels.fold import Fold, identity
 from ge_engine_cpu._kernels.sequences import RunningSum
-from ge_engine_cpu._lowering.context import Lowering, Unsupported
+from ge_engine_cpu._lowering.context import Lowering, Unsupported, elements, is_fixed
+from ge_engine_cpu._lowering.quantized import Quantized, quantized
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._lowering.windows import channels_last, image, windows
 from ge_engine_cpu._tensors.formulas import RESULT, Formula, Load, Number, Size, apply, position
@@ -122,15 +123,36 @@ def _adaptive_pool(lowering: Lowering, op: library.AdaptiveAvgPool2d) -> View:
 
 
 def _pool(lowering: Lowering, op: MaxPools | AveragePools, kind: str) -> View:
-    x = image(lowering, lowering.view(op.x), op.data_axes)
+    narrow = _pooled_steps(lowering, op, kind)
+    x = image(lowering, narrow.steps if narrow else lowering.view(op.x), op.data_axes)
     counts = tuple(op.y.shape[axis] for axis in op.data_axes[2:])
     window = op.window
     if typical(dims.product(window.kernel)) > _SMALL_WINDOW:
         window = window.within(x.shape[1:-1])  # with `ceil_mode`, a huge one means a global pool
-    taps = windows(lowering, x, window, counts, Number(identity(kind, x.dtype), x.dtype))
+    fill = narrow.zero_point if narrow and kind == "sum" else None
+    taps = windows(lowering, x, window, counts, fill or Number(identity(kind, x.dtype), x.dtype))
     kernel_axes = range(len(counts) + 1, taps.rank - 1)
-    y = reduce(lowering, kind, Load(taps), x.dtype, kernel_axes)
+    if narrow and kind == "sum":
+        y = reduce(lowering, kind, narrow.with_steps(taps).real(), F32, kernel_axes)
+    else:
+        y = reduce(lowering, kind, Load(taps), x.dtype, kernel_axes)
+        y = lowering.compute(narrow.with_steps(y).real(), F32, y.shape) if narrow else y
     return y.permuted([*range(len(counts) + 1), -1])
+
+
+def _pooled_steps(lowering: Lowering, op: MaxPools | AveragePools, kind: str) -> Quantized | None:
+    """The 8-bit integers that the input is dequantised from, if the pool can read those instead."""
+    found = quantized(lowering, op.x) if is_float(op.x.dtype) else None
+    if found is None or not found.is_per_tensor:
+        return None
+    if kind == "sum":
+        return found
+    # The largest step must be the largest value, and no window may hold only padding.
+    scale, window = found.scale and found.scale.permuted([]), op.window
+    rising = scale is None or (is_fixed(scale) and elements(scale) > 0)
+    pads = zip(window.pads, window.kernel, strict=True)
+    covered = all(dims.is_at_most(pad + 1, size) for pair, size in pads for pad in pair)
+    return found if rising and covered and set(window.dilations) == {1} else None
 
 
 def _counted_taps(window: Window, axis: int, size: Any, shape: Dims, with_padding: bool) -> Formula:

@@ -147,6 +147,15 @@ def fullest(views: Iterable[View]) -> View | None:
     )
 
 
+def moved_view(view: View, source: View, target: View) -> View | None:
+    """Index `view` not like `source` but like `target`, another whole view of that buffer."""
+    if source == target:
+        return view
+    order = target.order
+    moved = view.permuted(source.order).reshaped([target.shape[axis] for axis in order])
+    return moved and moved.unpermuted(order)
+
+
 def merge_axes(axes: Iterable[int], views: Sequence[View]) -> list[tuple[int, Dim]]:
     """The fewest loops that walk `axes` in all `views`: each one's innermost axis and length."""
     loops: list[tuple[int, Dim]] = []

@@ -1,0 +1,74 @@
+"""QuantizeLinear and DequantizeLinear: formulas that fuse into the steps on either side.
+
+Other forms than these, such as float8 and blocks, are left to the operators' expansions.
+"""
+
+import functools
+
+import numpy as np
+
+from ge import ops
+from ge.graph import Dim, DType
+from ge.ops import library
+from ge.ops.families import Concats
+from ge_engine_cpu._codegen.narrow_floats import in_registers
+from ge_engine_cpu._codegen.values import F32, I32, Val, select
+from ge_engine_cpu._lowering.context import Lowering, Unsupported
+from ge_engine_cpu._lowering.quantized import Quantized, is_by_axis, parameters
+from ge_engine_cpu._lowering.rules import lowers
+from ge_engine_cpu._tensors.formulas import Formula, Load, Number, apply, cast
+from ge_engine_cpu._tensors.views import View
+
+_ROUNDER = 1.5 * 2**23  # adding it to a small float32 leaves the nearest integer in the low bits
+
+
+@lowers(library.OnnxDequantizeLinear)
+def _dequantize(lowering: Lowering, op: library.OnnxDequantizeLinear) -> View:
+    if not is_by_axis(op) or op.x.dtype.kind not in "iu" or in_registers(op.y.dtype) != F32:
+        raise Unsupported("its kernel takes integers, with parameters for the tensor or an axis")
+    real = Quantized(lowering.view(op.x), *parameters(lowering, op)).real()
+    return lowering.compute(real, op.y.dtype, op.y.shape)
+
+
+@lowers(library.OnnxQuantizeLinear)
+def _quantize(lowering: Lowering, op: library.OnnxQuantizeLinear) -> View:
+    dtype = op.y.dtype
+    narrow = dtype.kind in "iu" and dtype.itemsize <= 2
+    alike = op.zero_point is None or op.zero_point.dtype == dtype
+    if not (is_by_axis(op) and narrow and alike) or op.precision not in ("", "float32"):
+        raise Unsupported("its kernel gives short integers, for the tensor or along an axis")
+    if op.scale.dtype != F32:
+        raise Unsupported("its kernel divides in float32")
+    x, (zero, scale) = lowering.view(op.x), parameters(lowering, op)
+
+    def steps(x: View, zero: View | None, scale: View) -> Formula:
+        offset = cast(Load(zero), I32) if zero else Number(0, I32)
+        return apply(functools.partial(_rounded, dtype), cast(Load(x), F32), offset, Load(scale))
+
+    out, joined = View.temporary(dtype, x.shape, x.order), ops.bind(op.x.node)
+    if not (isinstance(joined, Concats) and len(op.x.uses) == 1 and _has_parts(lowering, joined)):
+        return lowering.write(out, steps(x, zero, scale))
+    # Quantise each part where it is made, so that the joined tensor never exists in float32.
+    axis = joined.joined_axis
+    start: Dim = 0
+    for part in map(lowering.view, joined.x):
+        place, zeros, scales = (
+            view and view.sliced(axis, start, part.shape[axis]) for view in (out, zero, scale)
+        )
+        assert place is not None and scales is not None
+        lowering.write(place, steps(part.resized(place.shape), zeros, scales))
+        start += part.shape[axis]
+    return out
+
+
+def _has_parts(lowering: Lowering, joined: Concats) -> bool:
+    return all(part in lowering.views for part in joined.x)
+
+
+def _rounded(dtype: DType, x: Val, zero: Val, scale: Val) -> Val:
+    """`x / scale + zero`, rounded to even and saturated. NaN gives the lowest value."""
+    limits = np.iinfo(dtype.name)
+    steps, low, high = x / scale, (limits.min - zero).to(F32), (limits.max - zero).to(F32)
+    steps = select(steps > low, steps, low)
+    steps = select(steps < high, steps, high)
+    return ((steps + _ROUNDER).bits_as(I32) + zero).to(dtype)
