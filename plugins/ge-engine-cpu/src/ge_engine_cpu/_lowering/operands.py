@@ -15,7 +15,7 @@ from ge_engine_cpu._codegen.narrow_floats import BF16, in_registers
 from ge_engine_cpu._codegen.values import F32, I8, I16, I32, U8, Val
 from ge_engine_cpu._kernels.tiles import group_of
 from ge_engine_cpu._lowering.context import Lowering, elements, is_fixed
-from ge_engine_cpu._lowering.quantized import Quantized, fits, quantized
+from ge_engine_cpu._lowering.quantized import Quantized, fits, quantized, zero_as
 from ge_engine_cpu._tensors.buffers import Fixed
 from ge_engine_cpu._tensors.formulas import Formula, Load, Number, apply, cast, stretched
 from ge_engine_cpu._tensors.sizes import typical
@@ -116,7 +116,7 @@ def _as_integers(
     depth = dims.product(weights.shape[axis] for axis in given.depth_axes)
     if weights.size == 0 or (given.sum_type != I32 and typical(depth) > _DEEPEST_EXACT_SUM):
         return None
-    given = replace(given, sum_type=I32, scale=x.scale and stretched(Load(x.scale), ()))
+    given = _with_scale(replace(given, sum_type=I32), x.scale and x.scale.permuted([]))
     if depthwise:  # lanes go across the channels, and widen each byte as they load it
         return replace(given, left=x.steps, dtype=x.steps.dtype, zero=x.zero_point)
     bytewise = dot_product(target, U8) or dot_product(target, I8)
@@ -127,6 +127,17 @@ def _as_integers(
     if dot_product(target, I16) and _groups(run, I16) and _weights_fit(given, I16):
         return replace(given, left=_centred(lowering, x), dtype=I16)
     return None
+
+
+def _with_scale(given: Operands, scale: View | None) -> Operands:
+    """With the activations' scale, which joins those of the weights if all are known."""
+    others = given.weight_scale
+    if not (scale and others and is_fixed(scale) and is_fixed(others)):
+        return replace(given, scale=scale and Load(scale))
+    both = Fixed(
+        F32, others.size, lambda: elements(others).astype(F32) * elements(scale).astype(F32)
+    )
+    return replace(given, weight_scale=View.over(both, others.shape))
 
 
 def _weights_fit(given: Operands, dtype: DType) -> bool:
@@ -159,7 +170,7 @@ def _centred(lowering: Lowering, x: Quantized) -> View:
     key = ("centred", x.steps, x.zero)
     if key not in lowering.shared:
         y = cast(Load(x.steps), I16)
-        y = apply(Val.__sub__, y, cast(Load(x.zero), I16)) if x.zero else y
+        y = apply(Val.__sub__, y, zero_as(x.zero, I16)) if x.zero else y
         lowering.shared[key] = lowering.compute(y, I16, x.steps.shape)
     centred: View = lowering.shared[key]
     return centred

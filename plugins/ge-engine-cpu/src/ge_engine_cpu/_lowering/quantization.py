@@ -14,7 +14,7 @@ from ge.ops.families import Concats
 from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.values import F32, I32, Val, select
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
-from ge_engine_cpu._lowering.quantized import Quantized, is_by_axis, parameters
+from ge_engine_cpu._lowering.quantized import Quantized, is_by_axis, parameters, zero_as
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._tensors.formulas import Formula, Load, Number, apply, cast
 from ge_engine_cpu._tensors.views import View
@@ -42,7 +42,7 @@ def _quantize(lowering: Lowering, op: library.OnnxQuantizeLinear) -> View:
     x, (zero, scale) = lowering.view(op.x), parameters(lowering, op)
 
     def steps(x: View, zero: View | None, scale: View) -> Formula:
-        offset = cast(Load(zero), I32) if zero else Number(0, I32)
+        offset = zero_as(zero, I32) if zero else Number(0, I32)
         return apply(functools.partial(_rounded, dtype), cast(Load(x), F32), offset, Load(scale))
 
     out, joined = View.temporary(dtype, x.shape, x.order), ops.bind(op.x.node)

@@ -14,7 +14,7 @@ from ge.ops.families import Casts
 from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.values import F32, I8, I32, U8, Val
 from ge_engine_cpu._lowering.context import Lowering, elements, is_fixed
-from ge_engine_cpu._tensors.formulas import Formula, Load, apply, cast, stretched
+from ge_engine_cpu._tensors.formulas import Formula, Load, Number, apply, cast, stretched
 from ge_engine_cpu._tensors.views import View, moved_view
 
 Linear = library.OnnxQuantizeLinear | library.OnnxDequantizeLinear
@@ -48,13 +48,13 @@ class Quantized:
     @property
     def zero_point(self) -> Formula | None:
         """That of a tensor that `is_per_tensor`, as a scalar in the type of `steps`."""
-        return self.zero and cast(stretched(Load(self.zero), ()), self.steps.dtype)
+        return self.zero and stretched(zero_as(self.zero, self.steps.dtype), ())
 
     def real(self, read: Callable[[View], Formula] = Load) -> Formula:
         """The elements in float32. `read` says how each view is indexed."""
         y = cast(read(self.steps), F32)
         if self.zero:
-            y = apply(Val.__sub__, y, cast(read(self.zero), F32))
+            y = apply(Val.__sub__, y, zero_as(self.zero, F32, read))
         return apply(Val.__mul__, y, cast(read(self.scale), F32)) if self.scale else y
 
 
@@ -95,6 +95,13 @@ def is_by_axis(op: Linear) -> bool:
     return not op.block_size and all(
         value.rank <= 1 and all(isinstance(size, int) for size in value.shape) for value in given
     )
+
+
+def zero_as(zero: View, dtype: DType, read: Callable[[View], Formula] = Load) -> Formula:
+    """Zero points as `dtype`. A single known one is a literal, which no loop has to load."""
+    if any(stride != 0 for stride in zero.strides) or not is_fixed(one := zero.permuted([])):
+        return cast(read(zero), dtype)
+    return Number(elements(one).astype(dtype).item(), dtype)
 
 
 def fits(array: Array, dtype: DType) -> bool:
