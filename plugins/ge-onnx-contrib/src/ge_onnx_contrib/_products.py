@@ -8,7 +8,7 @@ from ge.es import TensorHolder
 from ge.es import all as op
 from ge.graph import Format
 from ge_onnx_contrib._declaring import decomposes
-from ge_onnx_contrib._tensors import float32, int64, places, plus, size, sliced
+from ge_onnx_contrib._tensors import float32, int64, joined, places, plus, size, sliced
 
 # What each of MatMulBnb4's 16 codes stands for, by `quant_type`: FP4, and QLoRA's NF4.
 _FP4 = np.array([0, 1 / 16, 8, 12, 4, 6, 2, 3]) / 12
@@ -169,14 +169,14 @@ def gather_block_quantized(
     def gathered(data: TensorHolder, at: TensorHolder = indices) -> TensorHolder:
         return op.GatherV2(data, at, gather_axis, negative_index_support=True)
 
-    def unpacked(data: TensorHolder, length: int) -> TensorHolder:
+    def unpacked(data: TensorHolder) -> TensorHolder:
         if not is_packed:
             return float32(data)
         shifts = np.arange(0, 8, bits, dtype=np.uint8)
         fields = op.BitwiseAnd(op.RightShift(op.Unsqueeze(data, axes=[-1]), shifts), 2**bits - 1)
-        return op.Reshape(float32(fields), [0] * axis + [length * len(shifts)])
+        return op.Reshape(float32(fields), joined([[0] * axis, size(data, -1) * len(shifts)]))
 
-    entries = unpacked(gathered(table), table.shape[-1])
+    entries = unpacked(gathered(table))
 
     def of_each_entry(parameter: TensorHolder, widen: Callable[..., TensorHolder]) -> TensorHolder:
         if gather_axis == quantize_axis:
@@ -186,7 +186,7 @@ def gather_block_quantized(
         return op.GatherV2(widen(gathered(parameter)), blocks, axis)
 
     if zero_points is not None:
-        entries -= of_each_entry(zero_points, lambda z: unpacked(z, zero_points.shape[-1]))
+        entries -= of_each_entry(zero_points, unpacked)
     elif is_packed:
         entries -= 2 ** (bits - 1)
     return op.CastLike(entries * of_each_entry(scales, float32), scales)

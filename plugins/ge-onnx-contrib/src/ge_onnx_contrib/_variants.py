@@ -115,5 +115,5 @@ def _standard(
     results = [f"{c.name}/output_{port}" for port in range(outputs)]
     given = {name: value for name, value in attrs.items() if value != []}
     node = onnx.helper.make_node(type, names, results, f"{c.name}/{type}", **given)
-    ports = ([onnx.ValueInfoProto(name=n) for n in group if n] for group in (names, results))
-    return c.inline(onnx.helper.make_graph([node], type, *ports), [*filter(None, inputs)])
+    ins, outs = ([onnx.ValueInfoProto(name=n) for n in group if n] for group in (names, results))
+    return c.inline(onnx.helper.make_graph([node], type, ins, outs), [*filter(None, inputs)])

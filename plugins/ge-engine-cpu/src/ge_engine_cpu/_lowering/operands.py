@@ -133,7 +133,7 @@ def _with_scale(given: Operands, scale: View | None) -> Operands:
     """With the activations' scale, which joins those of the weights if all are known."""
     others = given.weight_scale
     if not (scale and others and is_fixed(scale) and is_fixed(others)):
-        return replace(given, scale=scale and Load(scale))
+        return replace(given, scale=Load(scale) if scale else None)
     both = Fixed(
         F32, others.size, lambda: elements(others).astype(F32) * elements(scale).astype(F32)
     )

@@ -48,7 +48,7 @@ class Quantized:
     @property
     def zero_point(self) -> Formula | None:
         """That of a tensor that `is_per_tensor`, as a scalar in the type of `steps`."""
-        return self.zero and stretched(zero_as(self.zero, self.steps.dtype), ())
+        return stretched(zero_as(self.zero, self.steps.dtype), ()) if self.zero else None
 
     def real(self, read: Callable[[View], Formula] = Load) -> Formula:
         """The elements in float32. `read` says how each view is indexed."""
@@ -86,7 +86,7 @@ def parameters(lowering: Lowering, op: Linear) -> tuple[View | None, View]:
             return view.permuted([]).broadcast(shape)
         return view.placed([axis_of(op.axis, len(shape))], shape)
 
-    return op.zero_point and _unless_zero(spread(op.zero_point)), spread(op.scale)
+    return _unless_zero(spread(op.zero_point)) if op.zero_point else None, spread(op.scale)
 
 
 def is_by_axis(op: Linear) -> bool:
