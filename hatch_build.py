@@ -15,6 +15,8 @@ DEFAULT = [
     "plugins/ge-engine-cpu",
     "plugins/ge-cpu-kernels",
     "plugins/ge-onnx-contrib",
+    "plugins/ge-onnx-ascend",
+    "plugins/ge-ais-bench",
     "plugins/ge-ort",
     "plugins/ge-tensorflow",
 ]

@@ -27,6 +27,6 @@ nav:
   - Start: [install.md, running.md, cache.md, language-models.md, slow-models.md, onnx.md, pytorch.md, from-cann.md]
   - Passes: [tutorial.md, passes.md, testing.md, verification.md]
   - Extending: [custom-operators.md, kernels.md, engines.md, hooks.md]
-  - Interfaces: [atc.md, commands.md, graph.md, es.md, sessions.md, acl.md, acl-media.md]
+  - Interfaces: [atc.md, commands.md, graph.md, es.md, sessions.md, acl.md, acl-media.md, ais-bench.md]
   - Reference: [operators.md, onnx-operators.md, file-formats.md, compatibility.md, glossary.md]
   - Project: [performance.md, architecture.md, cpu-engine.md, contributing.md]

@@ -17,6 +17,8 @@ MEMBERS = [
     ROOT / "plugins/ge-engine-cpu",
     ROOT / "plugins/ge-cpu-kernels",
     ROOT / "plugins/ge-onnx-contrib",
+    ROOT / "plugins/ge-onnx-ascend",
+    ROOT / "plugins/ge-ais-bench",
     ROOT / "plugins/ge-ort",
     ROOT / "plugins/ge-tensorflow",
 ]
@@ -78,6 +80,7 @@ def install(session: nox.Session, source: str) -> None:
         session.run("python", shutil.copy(ROOT / "examples/quickstart.py", folder))
         session.run("atc", "--help", silent=True)
         session.run("ge", "plugins", silent=True)
+        session.run("python", "-m", "ais_bench", "--help", silent=True)
 
 
 def _try_each_package_alone(session: nox.Session) -> None:

@@ -47,7 +47,7 @@ PAGES = [
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_code_on_a_page_runs(page):
-    if page == "acl":
+    if page in ("acl", "ais-bench"):
         save_onnx("{ y = Neg(x) }")
         compile("model.onnx").save("model.om")
     if page == "engines":  # what installing the page's package would do

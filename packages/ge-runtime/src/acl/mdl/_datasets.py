@@ -6,7 +6,7 @@ from acl._buffers import DataBuffer, buffers
 from acl._handles import Handles
 from acl._status import gives_bare, gives_code, item_at
 from acl._tensor_descs import TensorDesc, tensor_descs
-from acl.mdl._interface import Gear
+from ge.runtime.interface import Gear
 
 
 @dataclass

@@ -7,8 +7,8 @@ from typing import TypedDict
 from acl._handles import Handles
 from acl._status import gives_bare, gives_code, gives_pair, item_at
 from acl._tensor_descs import UNDEFINED, type_code
-from acl.mdl._interface import Interface, Port
 from acl.mdl._loading import models
+from ge.runtime.interface import Interface, Port
 
 
 class Dims(TypedDict):

@@ -7,12 +7,12 @@ from acl._status import AclError, Code, gives_code
 from acl._tensor_descs import TensorDesc, type_code
 from acl.mdl._datasets import Dataset, Slot, datasets
 from acl.mdl._gears import gear_to_run
-from acl.mdl._interface import Port, Shape, is_known
 from acl.mdl._loading import models
 from acl.rt._streams import stream_of
 from ge.graph import Array
 from ge.runtime import _addresses
 from ge.runtime._memory import bytes_of
+from ge.runtime.interface import Port, Shape, is_known
 
 
 @gives_code

@@ -6,10 +6,10 @@ from typing import Any
 from acl._status import AclError, Code, gives_code, gives_pair
 from acl.mdl._datasets import Dataset, datasets
 from acl.mdl._descriptions import Dims, described, dims_entry
-from acl.mdl._interface import GEAR_DTYPE, GEAR_INPUT, Gear, Interface
 from acl.mdl._loading import models
 from ge.graph import Array
 from ge.runtime import _addresses
+from ge.runtime.interface import GEAR_DTYPE, GEAR_INPUT, Gear, Interface
 
 _FLAGS = {
     "batch": "--dynamic_batch_size",

@@ -8,11 +8,11 @@ from typing import NamedTuple, TypeVar
 
 from acl._handles import Handles
 from acl._status import AclError, Code, gives_code, gives_numbers, gives_pair, item_at
-from acl.mdl._interface import Interface
 from ge.error import GeError
 from ge.hooks import Model
 from ge.offline_compile import load_bundle
 from ge.runtime import _addresses, load
+from ge.runtime.interface import Interface
 
 T = TypeVar("T")
 _Path = str | os.PathLike[str]

@@ -1,4 +1,4 @@
-"""A model's inputs and outputs as scripts see them: with sizes in bytes, and the gear input."""
+"""A model's inputs and outputs as `acl` and `ais_bench` show them: as buffers of bytes."""
 
 import functools
 import math
@@ -9,6 +9,8 @@ import numpy as np
 
 from ge.graph import UNKNOWN_DIM, DType, Format, TensorType, Value, ValueType, dims, public_shape
 from ge.hooks import Model
+
+__all__ = ["Interface", "Port"]
 
 GEAR_INPUT = "ascend_mbatch_shape_data"
 GEAR_DTYPE = np.dtype(np.int64)
@@ -23,6 +25,8 @@ Gear = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Port:
+    """One input or output. `sizes`, in its methods, gives values to the model's named sizes."""
+
     name: str
     type: ValueType
     format: Format = Format.FORMAT_ND
@@ -31,10 +35,12 @@ class Port:
 
     @property
     def dtype(self) -> DType:
+        """The element type."""
         return self.type.dtype
 
     @property
     def is_addressable(self) -> bool:
+        """Whether a buffer can hold it: not so for strings, sequences and sub-byte types."""
         type_name = self.dtype.type.__name__.partition("_")[0]
         return isinstance(self.type, TensorType) and type_name not in _UNADDRESSABLE
 
@@ -55,7 +61,7 @@ class Port:
         return batch, rows * 2 // 3, width, 3
 
     def bytes_of(self, shape: Shape) -> int:
-        """0 if that is not known."""
+        """The bytes that it takes in `shape`; 0 if a size there is not known."""
         return math.prod(shape) * self.dtype.itemsize if is_known(shape) else 0
 
     @functools.cached_property
@@ -64,7 +70,11 @@ class Port:
 
 
 class Interface:
-    """It holds no weights, so a description may outlive its model."""
+    """The ports and gears of `model`. It holds no weights, so it may outlive the model.
+
+    `model_inputs` and `outputs` are lists of ports, and `inputs` adds the gear input. `gears` maps
+    each gear to its named sizes, and `gear_kind` is "batch", "image", "dims" or None.
+    """
 
     def __init__(self, model: Model) -> None:
         graph = model.graph
@@ -84,10 +94,11 @@ class Interface:
         self.choose(self.largest_gear)
 
     def choose(self, gear: Gear) -> None:
+        """Make `current_shapes` those of the outputs in `gear`."""
         self.current_shapes = [port.shape(self.gears.get(gear)) for port in self.outputs]
 
     def largest_shape(self, port: Port) -> Shape:
-        """Over the gears, or within the ranges."""
+        """The shape in which `port` takes most bytes, over the gears or within the ranges."""
         return max((port.shape(sizes) for sizes in self._extremes), key=port.bytes_of)
 
     def _input_bytes(self, gear: Gear) -> int:

@@ -1,0 +1,3 @@
+"""The Python interface: `interface` runs models, and `summary` reports their times."""
+
+__all__: list[str] = []
