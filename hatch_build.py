@@ -20,7 +20,7 @@ DEFAULT = [
     "plugins/ge-ort",
     "plugins/ge-tensorflow",
 ]
-EXTRAS = {"torch": ["plugins/ge-torch"]}
+EXTRAS = {"torch": ["plugins/ge-torch"], "ray": ["plugins/ge-ray"]}
 
 
 class Members(MetadataHookInterface):

@@ -1,5 +1,6 @@
 """`nox` runs what a change must pass; `nox -l` lists the rest."""
 
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -40,8 +41,9 @@ def lint(session: nox.Session) -> None:
     develop(session, "lint")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
-    session.run("mypy", "--exclude=plugins/ge-torch")  # `models` has PyTorch, and checks that
-    session.run("lint-imports", env={"PYTHONPATH": "plugins/ge-torch/src"})  # read, never imported
+    session.run("mypy", "--exclude=plugins/ge-(torch|ray)")  # `models` and `ray` check those
+    extras = os.pathsep.join(["plugins/ge-torch/src", "plugins/ge-ray/src"])  # read, never imported
+    session.run("lint-imports", env={"PYTHONPATH": extras})
 
 
 @nox.session
@@ -98,6 +100,24 @@ def models(session: nox.Session) -> None:
     develop(session, "test", "lint", "models", extra=(str(ROOT / "plugins/ge-torch"),))
     session.run("mypy", "plugins/ge-torch")
     session.run("pytest", "-m", "models", *(session.posargs or ["--ignore=tests/zoo"]))
+
+
+@nox.session(default=False)
+def ray(session: nox.Session) -> None:
+    """ge-ray on a cluster of two nodes; or `-- bench` for its benchmark. Needs Linux and `ip`."""
+    benchmark = session.posargs[:1] == ["bench"]
+    groups = ["test", "models"] if benchmark else ["test", "lint"]
+    develop(session, *groups, extra=(str(ROOT / "plugins/ge-ray"),))
+    if benchmark:  # the download needs the network
+        session.install("psutil")
+        session.run("python", "-c", "from tests.models import sources; sources.minilm()")
+        command = ["python", "-m", "tests.benchmarks.batch", *session.posargs[1:]]
+    else:
+        session.run("mypy", "plugins/ge-ray")
+        command = ["pytest", "plugins/ge-ray", *session.posargs]
+    # Ray listens on every interface, so it gets a network that has only loopback.
+    isolated = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && "$@"', "-"]
+    session.run(*isolated, *command, env={"RAY_USAGE_STATS_ENABLED": "0"}, external=True)
 
 
 @nox.session(default=False)

@@ -56,3 +56,9 @@ def test_an_absent_program_is_named(arguments):
 def test_installing_too_late_warns():
     done = python("-c", "import onnxruntime, ge_ort; ge_ort.install(); ge_ort.install()")
     assert done.stderr.count("imported before ge_ort.install()") == 1
+
+
+def test_importing_it_leaves_the_slow_libraries_alone():
+    modules = python("-c", "import sys, ge_ort; print(*sys.modules)").stdout.split()
+    assert "ge_ort" in modules
+    assert not {"ml_dtypes", "onnx", "ge.passes"} & set(modules)

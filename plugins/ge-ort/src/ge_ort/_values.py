@@ -4,35 +4,34 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
-import ml_dtypes
 import numpy as np
 
 from ge.error import GeWarning
-from ge.graph import Array, DType
+from ge.graph import Array, DType, dtype_named
 from ge_ort.capi.onnxruntime_pybind11_state import InvalidArgument
 
 # `TensorProto.DataType`, which is listed here because importing onnx is slow.
-_NUMPY_TYPES: dict[int, Any] = {
-    1: np.float32,
-    2: np.uint8,
-    3: np.int8,
-    4: np.uint16,
-    5: np.int16,
-    6: np.int32,
-    7: np.int64,
-    8: object,
-    9: np.bool_,
-    10: np.float16,
-    11: np.float64,
-    12: np.uint32,
-    13: np.uint64,
-    14: np.complex64,
-    15: np.complex128,
-    16: ml_dtypes.bfloat16,
-    17: ml_dtypes.float8_e4m3fn,
-    18: ml_dtypes.float8_e4m3fnuz,
-    19: ml_dtypes.float8_e5m2,
-    20: ml_dtypes.float8_e5m2fnuz,
+_TYPE_NAMES = {
+    1: "float32",
+    2: "uint8",
+    3: "int8",
+    4: "uint16",
+    5: "int16",
+    6: "int32",
+    7: "int64",
+    8: "object",
+    9: "bool",
+    10: "float16",
+    11: "float64",
+    12: "uint32",
+    13: "uint64",
+    14: "complex64",
+    15: "complex128",
+    16: "bfloat16",
+    17: "float8_e4m3fn",
+    18: "float8_e4m3fnuz",
+    19: "float8_e5m2",
+    20: "float8_e5m2fnuz",
 }
 _ONNX_NAMES = {"float32": "float", "float64": "double", "object": "string"}
 
@@ -45,9 +44,9 @@ def as_dtype(element_type: Any) -> DType:
     """From a NumPy type, or from ONNX's number for one."""
     if not isinstance(element_type, int):
         return np.dtype(element_type)
-    if element_type not in _NUMPY_TYPES:
+    if element_type not in _TYPE_NAMES:
         raise InvalidArgument(f"ONNX's element type {element_type} is not supported in an OrtValue")
-    return np.dtype(_NUMPY_TYPES[element_type])
+    return dtype_named(_TYPE_NAMES[element_type])
 
 
 def warn_of_device(device_type: str) -> None:
@@ -120,7 +119,7 @@ class OrtValue:
 
     def element_type(self) -> int:
         """ONNX's number for the tensor's element type."""
-        return next(n for n, type in _NUMPY_TYPES.items() if self.numpy().dtype == type)
+        return next(n for n, name in _TYPE_NAMES.items() if self.numpy().dtype.name == name)
 
     def data_ptr(self) -> int:
         """The address of the tensor's first element."""

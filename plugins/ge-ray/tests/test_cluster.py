@@ -1,0 +1,110 @@
+"""On a real cluster of two nodes."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx.parser
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import ray
+
+import ge_ray
+from ge.compiler import compile
+from ge.error import InputError
+from ge_ray import _mapping
+
+X = np.random.default_rng(0).standard_normal((4000, 3), np.float32)
+
+
+@pytest.fixture
+def model():
+    text = "g (float[n, 3] x) => (float[n, 3] y) { r = Relu(x) y = Add(r, x) }"  # exact on any CPU
+    onnx.save(onnx.parser.parse_model('<ir_version: 8, opset_import: ["" : 17]>' + text), "m.onnx")
+    return compile("m.onnx")
+
+
+def ge_batch(*arguments):
+    command = [sys.executable, "-m", "ge.cli", "batch", "m.onnx", "--output=out", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300)
+
+
+def test_each_row_comes_out_once_when_a_worker_is_killed(cluster, model, tmp_path):
+    expected = model.run([X])[0]
+
+    def watch(table):
+        """Ray unpickles this in the worker. Each notes its target, and the first to reach its
+        third call dies there, with results that it has not yet handed over."""
+        from ge_engine_cpu._target import host_target
+
+        with (tmp_path / f"{os.getpid()}.worker").open("a") as log:
+            print(ray.get_runtime_context().get_node_id(), host_target().name, file=log)
+        calls = (tmp_path / f"{os.getpid()}.worker").read_text().count("\n")
+        if calls == 3 and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os.kill(os.getpid(), 9)
+
+    class Watched(_mapping.Predict):
+        def __call__(self, table):
+            result = super().__call__(table)
+            watch(table)
+            return result
+
+    blocks = [pa.table({"id": n, "x": X[n].tolist()}) for n in np.split(np.arange(len(X)), 16)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_mapping, "Predict", Watched)
+        results = ge_ray.predict(ray.data.from_arrow(blocks), "m.onnx", workers=2, batch_size=8)
+    found = results.take_all()
+    assert sorted(row["id"] for row in found) == list(range(len(X)))
+    np.testing.assert_array_equal([r["y"] for r in found], expected[[r["id"] for r in found]])
+    places = {line for log in tmp_path.glob("*.worker") for line in log.read_text().splitlines()}
+    assert (tmp_path / "killed").exists()
+    assert len(places) == 2
+    assert any(place.endswith(("sse2", "neon")) for place in places)
+
+
+def test_a_bad_row_of_a_file_raises_input_error(cluster, model, tmp_path):
+    pq.write_table(pa.table({"x": [[1.0, 2, 3], [1.0, 2]]}), path := tmp_path / "bad.parquet")
+    with pytest.raises(InputError, match=r"bad\.parquet, column 'x': it has shape \[2\]"):
+        ge_ray.predict(ray.data.read_parquet(path, include_paths=True), model).take_all()
+
+
+def test_the_command_takes_parquet_and_keeps_the_other_columns(cluster, model):
+    Path("in").mkdir()
+    for name, n in zip("ab", np.split(np.arange(len(X)), 2), strict=True):
+        table = pa.table({"path": n, "x": X[n].tolist()})
+        pq.write_table(table, f"in/{name}.PARQUET", row_group_size=1500)
+    done = ge_batch("--input", "in", "--address", cluster.address, "--json")
+    assert json.loads(done.stdout)["rows"] == len(X), done.stderr
+    table = pq.read_table("out").sort_by("path")
+    assert table.column_names == ["path", "x", "y"]
+    assert table["y"].to_pylist() == model.run([X])[0].tolist()
+
+
+def test_the_command_names_a_bad_row_and_leaves_nothing(cluster, model):
+    pq.write_table(pa.table({"x": [[1.0, 2, 3]] * 700 + [None]}), "a.parquet", row_group_size=300)
+    done = ge_batch("--input", "a.parquet", "--address", cluster.address)
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    assert "a.parquet, row 700, column 'x': a value is missing" in done.stderr
+    assert sorted(path.name for path in Path().iterdir()) == ["a.parquet", "m.onnx"]
+
+
+def test_the_command_takes_npy_on_a_ray_of_its_own(cluster, model):
+    np.save("x.npy", X[:600].astype(">f8"))
+    done = ge_batch("--input", "x.npy", "--workers=1")
+    assert done.returncode == 0, done.stderr
+    table = pq.read_table("out").sort_by("_ge_row")
+    assert table.column_names == ["_ge_file", "_ge_row", "y"]
+    assert table["y"].to_pylist() == model.run([X[:600]])[0].tolist()
+
+
+def test_the_command_refuses_bad_paths_before_it_starts_ray(model):
+    Path("text.parquet").write_text("x\n1\n")
+    assert "no .parquet or .npy file at 'absent'" in ge_batch("--input", "absent").stderr
+    assert "cannot read " in ge_batch("--input", "text.parquet").stderr
+    Path("out/kept").mkdir(parents=True)
+    assert "exists already" in ge_batch("--input", "text.parquet").stderr
