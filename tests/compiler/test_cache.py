@@ -260,7 +260,7 @@ print(*registered_by_program)
 
 def test_a_hit_imports_neither_onnx_nor_a_pass_nor_the_code_generator():
     listing = ["compile('model.onnx', cache=True).run([[1.0, 2.0]])", "print(*sys.modules)"]
-    heavy = {"onnx", "google.protobuf", "ge.passes", "ge_engine_cpu._lowering"}
+    heavy = {"onnx", "ml_dtypes", "google.protobuf", "ge.passes", "ge_engine_cpu._lowering"}
     saved()
     assert heavy <= set(in_new_process(*listing))
     assert not heavy & set(in_new_process(*listing))

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ge.graph import Dims, DType, dtype_named, is_float
@@ -67,6 +66,8 @@ class OnnxQuantizeLinear(_Linear):
             steps += offset
         if is_float(dtype):
             return op.OnnxCast(steps, to=self.to, saturate=self.saturate)
+        import ml_dtypes  # here, as it takes half a second and loading a model imports this file
+
         limits = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call]
         return op.ClipByValue(steps, limits.min, limits.max)
 
