@@ -219,6 +219,12 @@ def test_an_unknown_target_is_refused(target, message):
         export(optimize(SOURCES["qdq"][0]), "m.onnx", **target)
 
 
+def test_one_hot_with_a_depth_that_only_the_run_gives():
+    source, feeds = node_model("OneHot", [np.int64([1, -1]), np.int64(3), np.float32([2, 5])])
+    results = session(exported(optimize(source))).run(None, feeds)
+    assert_close(results, [np.float32([[2, 5, 2], [2, 2, 5]])])
+
+
 def test_an_input_with_a_default_keeps_it():
     signature = "g (float[2] x, float[2] k) => (float[2] y) <float[2] k = {2, 3}>"
     source = text_model(signature + "{ y = Mul(x, k) }")

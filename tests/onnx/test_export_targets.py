@@ -233,3 +233,18 @@ def test_matmul_n_bits_leaves_as_it_came_or_as_standard_operators(domains):
     expected = session(source).run(None, feeds)
     types = types_in_export(optimize(source), [inputs[0]], expected, domains=domains)
     assert (types == ["MatMulNBits"]) is bool(domains)
+
+
+@pytest.mark.parametrize(
+    ("type", "vectors"),
+    [
+        ("SkipLayerNormalization", 2),
+        ("SkipLayerNormalization", 3),
+        ("SkipSimplifiedLayerNormalization", 1),
+    ],
+)
+def test_a_skip_norm_leaves_as_it_came(type, vectors):
+    inputs = [f(2, 3, 8), f(2, 3, 8), *f(vectors, 8)]
+    source, feeds = node_model(type, inputs, domain="com.microsoft", epsilon=0.01)
+    expected = session(source).run(None, feeds)
+    assert types_in_export(optimize(source), inputs, expected, **MICROSOFT) == [type]

@@ -44,6 +44,25 @@ def skip_norm(w: Writer, op: library.AddLayerNorm | library.AddRmsNorm) -> Writt
     return [results[0], *statistics, *results[3:]]
 
 
+@_rule(library.LayerNormV3, library.RmsNorm)
+def norm_of_a_sum(w: Writer, op: library.LayerNormV3 | library.RmsNorm) -> Written:
+    """The parser splits a skip norm in two. Other readers of the sum keep their own `Add`."""
+    is_rms = isinstance(op, library.RmsNorm)
+    _require(op.x.node.type == "Add" and op.first_axis == op.x.rank - 1 and op.x.rank in (2, 3))
+    (x1, x2), (_, *vectors) = filter(None, op.x.node.inputs), filter(None, op.node.inputs)
+    for total, other in ((x1, x2), (x2, x1)):  # one of three terms may be a bias
+        terms = [other, *filter(None, total.node.inputs)] if total.node.type == "Add" else []
+        if sorted(term.rank for term in terms) == [1, op.x.rank, op.x.rank] and not is_rms:
+            bias, x1, x2 = sorted(terms, key=lambda term: term.rank)
+            vectors.append(bias)
+            break
+    _require(x1.shape == x2.shape == op.x.shape, op.x)
+    _require(all(vector.shape == op.x.shape[-1:] for vector in vectors))
+    operands = [w.cast(value, op.x.dtype) for value in (x1, x2, *vectors)]
+    type = "SkipSimplifiedLayerNormalization" if is_rms else "SkipLayerNormalization"
+    return w.custom(_DOMAIN, type, operands, epsilon=op.epsilon)
+
+
 @_rule(library.OnnxRotaryEmbedding)
 def rotary_embedding(w: Writer, op: library.OnnxRotaryEmbedding) -> Written:
     _require(w.opset < 23, op.x)
@@ -180,6 +199,7 @@ RULES = [
     gelu,
     quick_gelu,
     skip_norm,
+    norm_of_a_sum,
     rotary_embedding,
     multi_head_attention,
     matmul_n_bits,

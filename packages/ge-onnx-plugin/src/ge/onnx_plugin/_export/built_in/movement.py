@@ -264,6 +264,19 @@ def scatter_nd(
     return w.ScatterND(*operands, reduction=getattr(op, "reduction", None))
 
 
+@export_rule(library.OneHot)
+def one_hot(w: Writer, op: library.OneHot) -> str:
+    """By comparison: ONNX's would count a negative index from the end.
+
+    The expansion does the same, but needs to know the depth.
+    """
+    axis = axis_of(op.axis, op.y.rank) - op.y.rank
+    numbers = w.Range(np.int64(0), w.shaped(op.depth, [], np.int64), np.int64(1))
+    numbers = w.Reshape(numbers, [-1] + [1] * (-axis - 1))
+    hits = w.Equal(w.Unsqueeze(w.cast(op.x, np.int64), [axis]), numbers)
+    return w.Where(hits, w.shaped(op.on_value, []), w.shaped(op.off_value, []))
+
+
 @export_rule(library.NonZero)
 def non_zero(w: Writer, op: library.NonZero) -> str:
     y = w.NonZero(op.x)
