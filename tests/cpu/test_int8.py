@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import ge.compiler
+from ge.error import GeError
 from ge.es import all as es
 from ge_engine_cpu._assembly.assembler import recording
 from ge_engine_cpu._codegen.objects import listings
@@ -96,6 +97,15 @@ def test_quantising_rounds_to_even_and_saturates(dtype):
         return [requantised(x, dtype, 0.5), by_row]
 
     check(layers, x)
+
+
+def test_too_few_scales_are_refused():
+    graph = build(
+        lambda x: es.OnnxDequantizeLinear(x, const(x, sample((3,))), to="float32"),
+        [steps("int8", 2, 40)],
+    )
+    with pytest.raises(GeError, match="OnnxDequantizeLinear"):
+        ge.compiler.compile(graph)
 
 
 @pytest.mark.parametrize("activations", ["uint8", "float32"])

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ge import ops
-from ge.graph import Array, DType, Value
+from ge.graph import Array, Dims, DType, Value
 from ge.ops import axis_of, library
 from ge.ops.families import Casts
 from ge_engine_cpu._codegen.narrow_floats import in_registers
@@ -91,10 +91,11 @@ def parameters(lowering: Lowering, op: Linear) -> tuple[View | None, View]:
 
 def is_by_axis(op: Linear) -> bool:
     """Whether each parameter is one number or a vector along `axis`, and not given by blocks."""
+    shapes: list[Dims] = [(), (1,)]
+    if -op.x.rank <= op.axis < op.x.rank and isinstance(length := op.x.shape[op.axis], int):
+        shapes.append((length,))
     given = filter(None, (op.scale, op.zero_point))
-    return not op.block_size and all(
-        value.rank <= 1 and all(isinstance(size, int) for size in value.shape) for value in given
-    )
+    return not op.block_size and all(value.shape in shapes for value in given)
 
 
 def zero_as(zero: View, dtype: DType, read: Callable[[View], Formula] = Load) -> Formula:
