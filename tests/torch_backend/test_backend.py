@@ -175,6 +175,11 @@ def test_a_setting_that_ge_lacks_is_refused(settings, complaint):
         compiled(lambda x: x + 1, **settings)(torch.ones(2))
 
 
+def test_a_misspelt_option_gets_a_warning():
+    with pytest.warns(Warning, match=r"no option ge\.torch\.hashweights"):
+        compiled(lambda x: x + 1, options={"ge.torch.hashweights": "false"})(torch.ones(2))
+
+
 def test_an_index_out_of_range_is_an_error():
     with pytest.raises(GeError, match="embedding"):
         compiled(nn.Embedding(4, 2))(torch.tensor([1, 4]))

@@ -23,6 +23,7 @@ from ge_torch._upsampling import keep_upsampling_whole
 
 _LARGE_TABLE = 2**20  # elements; a smaller one may hold positions, whose look-up folds
 _graph_numbers = itertools.count()
+_OWN_OPTIONS = ("ge.torch.hashWeights", "ge.torch.packWeights")
 _reported: set[tuple[str, str | None]] = set()  # so that a recompilation does not warn again
 
 
@@ -62,6 +63,9 @@ def _compile(
     options: Options, names: Sequence[str], module: fx.GraphModule, inputs: Sequence[Any]
 ) -> Any:
     """`module` is pure: AOTAutograd writes back the inputs that the program changes."""
+    for key in options:
+        if key.lower().startswith("ge.torch.") and key not in _OWN_OPTIONS:
+            _warn(f"there is no option {key}; the backend has {' and '.join(_OWN_OPTIONS)}")
     placeholders = module.graph.find_nodes(op="placeholder")
     origins = {node: getattr(node.meta.get("desc"), "idx", None) for node in placeholders}
     partition = Partition(module, {n: names[i] for n, i in origins.items() if i is not None})
