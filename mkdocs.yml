@@ -24,7 +24,7 @@ plugins:
             filters: ["!^_"]
 nav:
   - index.md
-  - Start: [install.md, running.md, cache.md, language-models.md, slow-models.md, onnx.md, pytorch.md, onnx-runtime.md, ray.md, from-cann.md]
+  - Start: [install.md, running.md, cache.md, language-models.md, slow-models.md, onnx.md, tensorflow.md, pytorch.md, onnx-runtime.md, ray.md, from-cann.md]
   - Passes: [tutorial.md, passes.md, testing.md, verification.md]
   - Extending: [custom-operators.md, kernels.md, engines.md, hooks.md]
   - Interfaces: [atc.md, commands.md, graph.md, es.md, sessions.md, acl.md, acl-media.md, ais-bench.md]

@@ -128,6 +128,24 @@ def zoo(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def tensorflow_corpus(session: nox.Session) -> None:
+    """Frozen graphs against their recorded outputs: `-- FOLDER`. See docs/tensorflow.md."""
+    develop(session)
+    session.run("python", "-m", "tests.tensorflow_plugin.corpus", *session.posargs)
+
+
+@nox.session(default=False)
+def tensorflow(session: nox.Session) -> None:
+    """Operators and Keras models against TensorFlow; or `-- bench` for their speed."""
+    develop(session, "test", "tensorflow")
+    if session.posargs[:1] == ["bench"]:
+        session.install(*nox.project.dependency_groups(PROJECT, "bench"))
+        session.run("python", "-m", "tests.benchmarks.tensorflow_models", *session.posargs[1:])
+    else:
+        session.run("pytest", "tests/tensorflow_plugin/oracle.py", *session.posargs)
+
+
+@nox.session(default=False)
 def differential(session: nox.Session) -> None:
     """Random graphs against ONNX Runtime: `-- --count=N --seed=FIRST --targets=avx2,sse2`."""
     develop(session, "test")

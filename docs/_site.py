@@ -11,6 +11,7 @@ MODULES = [
     *("ge.ops.families", "ge.passes", "ge.testing", "ge.onnx_plugin", "ge.custom_op", "ge.hooks"),
     *("ge.session", "ge.allocator", "ge.ge_global", "ge.offline_compile", "ge.utils", "ge.error"),
     *("ge.options", "ge.formats", "ge.engines", "ge.samples", "ge.files", "ge_engine_cpu.language"),
+    "ge_tensorflow.conversion",
 ]
 
 

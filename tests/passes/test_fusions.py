@@ -114,6 +114,30 @@ def test_batch_norm_stays(function):
     assert {"BatchNorm", "BNInfer"} & set(fused(trace(function, [4, 4, 4, 4])))
 
 
+def depthwise(x):
+    return op.DepthwiseConv2D(x, weights(3, 3, 4, 2), strides=[1] * 4, pads=[1] * 4)
+
+
+@pytest.mark.parametrize(
+    ("function", "types"),
+    [
+        (
+            lambda x: (conv(x) + weights(4, 1, 1)) * weights(1, 4, 1, 1) + weights(4, 1, 1),
+            ["Conv2D"],
+        ),
+        (
+            lambda x: op.BiasAdd(depthwise(x), weights(8)) * weights(8) + weights(8),
+            ["DepthwiseConv2D"],
+        ),
+        (lambda x: norm(depthwise(x), 8, data_format="NHWC"), ["DepthwiseConv2D"]),
+        (lambda x: conv(x) * weights(4) + weights(4), ["Conv2D", "Mul", "Add"]),  # along the width
+        (lambda x: conv(x) * weights(4, 4, 1) + weights(4, 1, 1), ["Conv2D", "Mul", "Add"]),
+    ],
+)
+def test_a_written_out_batch_norm_folds_if_it_is_by_channel(function, types):
+    assert fused(trace(function, [4, 4, 4, 4])) == types
+
+
 def test_shared_weights_stay_right_and_the_result_keeps_its_names():
     def function(x, y):
         shared = x.get_owner_builder().create_const(weights(4, 4, 3, 3))

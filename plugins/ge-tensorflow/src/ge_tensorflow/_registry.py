@@ -22,6 +22,10 @@ class Converter:
     def module(self) -> str:
         return getattr(self.convert, "__module__", None) or "?"
 
+    @property
+    def is_built_in(self) -> bool:
+        return self.module.startswith(_BUILT_IN)
+
 
 CONVERTERS = Rules[Converter]()
 
@@ -36,14 +40,14 @@ def load_converters() -> None:
 def converters_of(type: str) -> list[Converter]:
     """Those to try, in order: a plugin's comes before the built-in one."""
     found = list(CONVERTERS.candidates(type))
-    plugged = [converter for converter in found if not converter.module.startswith(_BUILT_IN)]
+    plugged = [converter for converter in found if not converter.is_built_in]
     if len(modules := sorted({converter.module for converter in plugged})) > 1:
         raise PluginError(
             f"{' and '.join(modules)} each convert the TensorFlow operator {type}. Leave a "
             "distribution out with GE_DISABLE_PLUGINS=NAME.",
             code="E13029",
         )
-    return plugged + [converter for converter in found if converter not in plugged]
+    return plugged + [converter for converter in found if converter.is_built_in]
 
 
 def output_names(type: str) -> Sequence[str]:

@@ -16,6 +16,7 @@ import numpy as np
 
 from ge.graph import Value
 from ge.graph.dims import Unknown
+from ge.hooks import note_registration
 from ge.ops import Term
 from ge_tensorflow._building import Builder, Region
 from ge_tensorflow._control_flow import Operand
@@ -96,8 +97,11 @@ def converter(*types: str, outputs: Sequence[str] = ()) -> Callable[[F], F]:
         raise TypeError('converter takes the names of operators: @converter("Softsign")')
 
     def register(convert: F) -> F:
+        record = Converter(convert, tuple(outputs))
         for type in types:
-            CONVERTERS.add(type, Converter(convert, tuple(outputs)))
+            CONVERTERS.add(type, record)
+        if not record.is_built_in:
+            note_registration(f"the TensorFlow converter of {types[0]}")
         return convert
 
     return register

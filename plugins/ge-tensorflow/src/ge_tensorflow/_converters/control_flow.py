@@ -18,7 +18,7 @@ def constant(c: Conversion) -> Results:
 
 
 @converter("Identity", "StopGradient", "PreventGradient", "Snapshot", "DeepCopy", "GuaranteeConst")
-@converter("PlaceholderWithDefault", "CheckNumerics", "CheckNumericsV2", "EnsureShape", "Print")
+@converter("PlaceholderWithDefault", "CheckNumerics", "CheckNumericsV2", "Print", "DebugIdentity")
 def identity(c: Conversion) -> Results:
     """No node is added, so that a pattern sees the weights behind an `Identity` as constants."""
     return c.operands[0]

@@ -58,7 +58,7 @@ def _onnx_window(c: Conversion, layout: str) -> dict[str, Any]:
         "strides": list(spatial(c.attrs["strides"], layout)),
         "dilations": [1] * len(kernel),
         "pads": [0, 0] * len(kernel),
-        "auto_pad": c.attrs["padding"].replace("SAME", "SAME_UPPER"),
+        "auto_pad": {"SAME": "SAME_UPPER", "VALID": "NOTSET"}[c.attrs["padding"]],
     }
 
 

@@ -83,12 +83,13 @@ def _cubic_along(c: Conversion, x: Term, axis: int, new: Any) -> Term:
     a, half = (-0.5, 0.5) if centred else (-0.75, 0.0)
     places = (positions(c, new, np.float32) + half) * _scale(c, old, new) - half
     left = c.Floor(places)
-    offset = c.Rint((places - left) * _CUBIC_TABLE) / _CUBIC_TABLE
+    offset = c.Rint((places - left) * _CUBIC_TABLE).astype(np.float64) / _CUBIC_TABLE
     weights, pixels = [], []
     for tap in (-1, 0, 1, 2):
         d, source = abs(offset - tap), left.astype(np.int64) + tap
         near, far = ((a + 2) * d - (a + 3)) * d * d + 1, ((a * d - 5 * a) * d + 8 * a) * d - 4 * a
-        weight, inside = near if tap in (0, 1) else far, c.ClipByValue(source, 0, old - 1)
+        weight = (near if tap in (0, 1) else far).astype(np.float32)
+        inside = c.ClipByValue(source, 0, old - 1)
         weights.append(c.SelectV2(inside == source, weight, 0) if centred else weight)
         pixels.append(c.GatherV2(x, inside, axis))
     if centred:

@@ -61,8 +61,9 @@ def gathered_segments(c: Conversion) -> Term:
 
 @converter("Bincount")
 def bincount(c: Conversion) -> Term:
+    """Without weights, each number counts once."""
     numbers, count, weights = c.inputs
-    if not isinstance(weights.size, int) and weights.shape != numbers.shape:
-        raise NotImplementedError("its weights may or may not be empty")
-    weights = c.OnesLike(numbers).astype(weights.dtype) if weights.size == 0 else weights
+    numbers = numbers.reshape(numbers.size)
+    ones = c.OnesLike(numbers).astype(weights.dtype)
+    weights = c.concat([weights.reshape(weights.size), ones])[: numbers.size]
     return _reduced(c, "Sum", weights, c.SelectV2(numbers < count, numbers, -1), count)

@@ -44,6 +44,21 @@ def reshape(c: Conversion) -> Term:
     return c.main("Reshape", c.x, shape, **literal_zeros)
 
 
+@converter("EnsureShape")
+def ensure_shape(c: Conversion) -> Term:
+    """Later nodes may need the sizes that this one states."""
+    x, stated = c.x, c.attrs["shape"]
+    if stated is None:
+        return x
+    own = x.shape if c.has_rank(x) else [None] * len(stated)
+    pairs = [(a, b) for a, b in zip(own, stated, strict=False) if b >= 0 and a != b]
+    if len(own) != len(stated) or any(isinstance(size, int) for size, _ in pairs):
+        raise ValueError(f"its input is {x.type}, not of the shape {list(stated)}")
+    if c.has_rank(x) and not pairs:
+        return x
+    return reshaped(c, x, [c.size(x, axis) if n < 0 else n for axis, n in enumerate(stated)])
+
+
 @converter("BroadcastArgs")
 def broadcast_shapes(c: Conversion) -> Term:
     a, b = c.inputs

@@ -60,11 +60,13 @@ class Function:
     def steps(self) -> list[Node]:
         """The nodes whose data the results need, each after its inputs."""
         given = set(self.parameters)
-        return in_order(
-            self.nodes,
-            (tensor.node for tensor in self.results if tensor not in given),
-            lambda node: (tensor.node for tensor in node.inputs if tensor not in given),
-        )
+        nodes = (self.nodes.get(tensor.node) for tensor in given)
+        fed = {node.name for node in nodes if node and node.op.startswith("Placeholder")}
+
+        def producers(tensors: Iterable[Tensor]) -> Iterable[str]:
+            return (t.node for t in tensors if t not in given and t.node not in fed)
+
+        return in_order(self.nodes, producers(self.results), lambda node: producers(node.inputs))
 
     def passes_on(self, position: int) -> bool:
         """Whether the result at this position is the parameter at the same position."""

@@ -121,25 +121,24 @@ def _unconsumed(nodes: Mapping[str, Node]) -> list[Tensor]:
 
 
 def _inputs(nodes: Mapping[str, Node], outputs: list[Tensor], shaped: list[str]) -> list[Node]:
-    """The Placeholders that the user lists, and those without a default that the outputs need."""
-    placeholders = [node for node in nodes.values() if node.op.startswith("Placeholder")]
-    listed = {name.removesuffix(":0") for name in shaped}
-    needed = needed_by(nodes, (tensor.node for tensor in outputs), listed)
-    inputs = [
-        node
-        for node in placeholders
-        if node.name in listed or (node.name in needed and node.op in _PLACEHOLDERS)
-    ]
-    for name in sorted(listed - {node.name for node in placeholders}):
-        needed = needed_by(nodes, (tensor.node for tensor in outputs))
-        names = [node.name for node in placeholders if node.name in needed]
+    """The Placeholders that the user lists, in that order, then the others that are needed.
+
+    One with a default is a constant unless it is listed.
+    """
+    listed = dict.fromkeys(name.removesuffix(":0") for name in shaped)
+    inputs = {name: nodes[name] for name in listed if name in nodes}
+    inputs = {name: node for name, node in inputs.items() if node.op.startswith("Placeholder")}
+    needed = needed_by(nodes, (tensor.node for tensor in outputs), inputs)
+    inputs |= {n.name: n for n in nodes.values() if n.name in needed and n.op in _PLACEHOLDERS}
+    for name in (name for name in listed if name not in inputs):
+        names = list(inputs)
         problem = "is not a Placeholder" if name in nodes else "is not in the model"
         hint = "Separate inputs with ';'. " if "," in name else _suggestion(name, names)
         raise GeError(
             f"--input_shape: {name!r} {problem}. {hint}The inputs are {_listing(names)}",
             code="E10017" if name in nodes else "E10016",
         )
-    return inputs
+    return list(inputs.values())
 
 
 def _add_input(graph: Graph, node: Node, version: int) -> Value:
