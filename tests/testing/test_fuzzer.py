@@ -1,7 +1,10 @@
+import itertools
+
 import numpy as np
 import pytest
 
 from ge.es import all as op
+from ge.passes import PatternFusionPass, attribute, pattern, require, sizes
 from ge.passes._fusions import FUSIONS
 from ge.testing import FuzzFailure, fuzz_pass, trace
 from tests.testing.building import bypass, decomposition, edit, rule, weights
@@ -89,6 +92,42 @@ def test_a_pass_that_never_rewrites_does_not_pass():
         fuzz_pass(never, cases=10)
     with pytest.raises(TypeError, match="give a graph"):
         fuzz_pass(edit("Relu", bypass))
+
+
+def test_a_few_rewrites_are_inconclusive():
+    matches = itertools.count()
+    twice = rule(lambda x: x * x, lambda x: op.Square(x), lambda match: next(matches) < 2)
+
+    with pytest.raises(AssertionError, match=r"inconclusive.*only 2 of 60 cases"):
+        fuzz_pass(twice, cases=30)
+
+
+def test_it_varies_the_attributes_of_a_case_that_met_opaque_requirements():
+    def has_weights(match):
+        _, a, b = match.inputs
+        return a.is_constant and b.is_constant and a.rank == 2 and a.shape == b.shape
+
+    def two_products(x, a, b):
+        return op.MatMul(x, a) + op.MatMul(x, b)
+
+    found = failure(rule(two_products, lambda x, a, b: op.MatMul(x, a + b), has_weights))
+
+    assert "transpose_x" in str(found)
+
+
+def test_it_meets_a_patterns_conditions_and_varies_its_free_attributes():
+    class IgnoresEpsilon(PatternFusionPass, by_meaning=True):
+        @pattern
+        def norm(self, inputs):
+            (width,) = sizes("width")
+            x = require(inputs[0], shape=(7, 11, width))
+            gamma = require(inputs[1], shape=(width,))
+            return op.RmsNorm(x, gamma, epsilon=attribute("epsilon")).y
+
+        def replacement(self, inputs):
+            return op.RmsNorm(inputs[0], inputs[1]).y
+
+    assert "epsilon = " in str(failure(IgnoresEpsilon))
 
 
 def conv_norm(convolve, format):

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-import itertools
-import random
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from ge import ops
 from ge.compiler import optimize
 from ge.error import GeError
-from ge.graph import Graph, TensorType
+from ge.graph import Graph
 from ge.hooks import Event, MatchRefused, Options
-from ge.passes import DecomposePass, Pattern, PatternFusionPass
-from ge.testing._fuzzing._cases import FLOAT, Case
-from ge.testing._fuzzing._drawing import Drawing
+from ge.testing._fuzzing._cases import Case
+from ge.testing._fuzzing._sources import CaseSource
 from ge.testing._verifier import Verifier
 
 DEFAULT_CASES = 300
 _MOST_SHRUNK = 8
 _MOST_SHOWN = 4
-_DRAWS_PER_CASE = 20
+_LEAST_SHARE = 0.1  # of the cases must be rewritten, for a pass to have been tested
 
 
 @dataclass(frozen=True)
@@ -52,24 +47,26 @@ def fuzz_pass(
     """Vary ranks, broadcasts, attributes, constants and consumers; raise `FuzzFailure` at a fault.
 
     It starts from the patterns or `op_types` of `cls`, and from `examples`: small graphs that the
-    pass rewrites. A pass with its own `run` needs those. It also fails if nothing was rewritten.
+    pass rewrites. A pass with its own `run` needs those.
+
+    If under a tenth of the cases were rewritten, it raises `AssertionError` as inconclusive.
     """
     __tracebackhide__ = True
-    templates = [(graph, False) for graph in _templates(cls)] + [(g, True) for g in examples]
-    if not templates:
-        raise TypeError(
-            f"{cls.__name__} has no patterns; give a graph that it rewrites: "
-            f"fuzz_pass({cls.__name__}, trace(...))"
-        )
+    source = CaseSource(cls, examples, seed)
     trials = _Trials(cls, Options(options))
     findings: dict[frozenset[str], tuple[Case, str]] = {}
     tried = rewritten = shrunk = 0
-    for case in itertools.islice(_cases(templates, cases, random.Random(seed)), cases):
+    for number, case in enumerate(source.cases(2 * cases)):
+        # A pass that began to rewrite late gets more cases, to reach its share.
+        if number >= cases and (findings or not 0 < rewritten < _LEAST_SHARE * tried):
+            break
         if any(kind and kind <= case.peculiarities() for kind in findings):
             continue
         tried += 1
         is_verified, problem = trials.attempt(case)
-        rewritten += is_verified
+        if is_verified:
+            rewritten += 1
+            source.note_rewritten()
         if problem:
             case, problem = trials.shrink(case, problem)
             findings.setdefault(case.peculiarities(), (case, problem))
@@ -77,11 +74,13 @@ def fuzz_pass(
                 break
     if findings:
         raise _failure(cls, seed, list(findings.values()))
-    if not rewritten:
+    if not rewritten or rewritten < _LEAST_SHARE * tried:
         reasons = "".join(f"\n  {count} x {why}" for why, count in trials.reasons.most_common(3))
+        made = f"a rewrite in only {rewritten} of" if rewritten else "no rewrite to check in"
         raise AssertionError(
-            f"{cls.__name__} made no rewrite that could be checked in {tried} cases. Give a graph "
-            f"that it rewrites: fuzz_pass({cls.__name__}, trace(...)){reasons}"
+            f"inconclusive: {cls.__name__} made {made} {tried} cases. State its conditions in the "
+            f"pattern, or give a graph that it rewrites: fuzz_pass({cls.__name__}, trace(...))"
+            f"{reasons}"
         )
     return Fuzzed(tried, rewritten)
 
@@ -119,43 +118,6 @@ class _Trials:
     def _note(self, event: Event) -> None:
         if isinstance(event, MatchRefused):
             self.reasons[event.reason] += 1
-
-
-def _cases(
-    templates: Sequence[tuple[Graph, bool]], count: int, rng: random.Random
-) -> Iterator[Case]:
-    for _ in range(count * _DRAWS_PER_CASE):
-        if case := Drawing(*rng.choice(templates), rng).case():
-            yield case
-
-
-def _templates(cls: type) -> list[Graph]:
-    if issubclass(cls, PatternFusionPass):
-        return [found.graph if isinstance(found, Pattern) else found for found in cls().patterns()]
-    if issubclass(cls, DecomposePass):
-        return [graph for op_type in cls.op_types for graph in _single_nodes(op_type)]
-    return []
-
-
-def _single_nodes(op_type: str) -> Iterator[Graph]:
-    """A node with no optional input, one with the first, and so on."""
-    declared = ops.lookup(op_type)
-    fields = declared.prototype.inputs
-    optional = [f for f in fields if f.kind == "optional" and f.name not in declared.device_only]
-    for count in range(len(optional) + 1):
-        graph, inputs = Graph(op_type), list[Any]()
-        for port in fields:
-            if port.kind == "optional" and port not in optional[:count]:
-                inputs.append(None)
-                continue
-            width = 2 if port.kind == "dynamic" else 1
-            values = [graph.add_input(TensorType(FLOAT, None), port.name) for _ in range(width)]
-            inputs.append(values if port.kind == "dynamic" else values[0])
-        counted = any(attr.name == "N" for attr in declared.prototype.attrs)
-        node = ops.add_op(graph, op_type, inputs, {"N": 2} if counted else {}, dynamic_outputs=2)
-        splits = declared.prototype.outputs[0].kind == "dynamic"
-        graph.set_outputs(node.outputs if splits else node.outputs[:1])
-        yield graph
 
 
 def _failure(cls: type, seed: int, findings: Sequence[tuple[Case, str]]) -> FuzzFailure:

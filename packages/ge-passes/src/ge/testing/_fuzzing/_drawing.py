@@ -14,13 +14,15 @@ from ge.error import GeError
 from ge.graph import UNINFERRED, DataType, DType, Graph, Node, TensorType, Value, is_float
 from ge.testing._fuzzing._cases import FLOAT, Case, Operand, Shape, add_twin, operators_of
 
-_ATTEMPTS = 40
 _DTYPES = [FLOAT] * 12 + [np.dtype(kind) for kind in (np.float16, np.float64, np.int32)]
 _CAST_TARGETS = [DataType.DT_FLOAT, DataType.DT_FLOAT16, DataType.DT_INT32, DataType.DT_BOOL]
 
 
 class Drawing:
     """Each case has a rank, an element type and a few sizes of its own, so that its parts fit."""
+
+    attempts = 40
+    """How often to try to place one operator."""
 
     def __init__(self, template: Graph, is_example: bool, rng: random.Random) -> None:
         self._template, self._is_example, self._rng = template, is_example, rng
@@ -41,7 +43,7 @@ class Drawing:
             names = [attr.name for attr in ops.lookup(node.type).prototype.attrs]
             share = 0 if self._is_example else 0.4 / len(nodes)
             insisted = {name for name in names if self._chance(share)}
-            attempts = [insisted] * (_ATTEMPTS * bool(insisted)) + [set()] * _ATTEMPTS
+            attempts = [insisted] * (self.attempts * bool(insisted)) + [set()] * self.attempts
             if not any(self._place(node, changed) for changed in attempts):
                 return None
         inner = [v for v in self._twins if v.uses and v not in self._template.outputs]
@@ -66,7 +68,7 @@ class Drawing:
         for attr in declared.prototype.attrs:
             own = node.attrs.get(attr.name, attr.default)
             if attr.name not in declared.device_only:
-                setting = self._attribute(attr, own, beside or (), attr.name in changed)
+                setting = self.attribute(node, attr, beside or (), attr.name in changed)
                 attrs |= {(node, attr.name): setting} if setting not in (None, own) else {}
         try:
             twin = add_twin(self._graph, node, twins, attrs)
@@ -136,8 +138,9 @@ class Drawing:
         last = beside[-1:]
         return rng.choice([beside, last, last, tail, (), fresh, vector, matrix, window])
 
-    def _attribute(self, attr: ops.Attr[Any], own: Any, beside: Shape, insist: bool) -> Any:
-        name, rng = attr.name, self._rng
+    def attribute(self, node: Node, attr: ops.Attr[Any], beside: Shape, insist: bool) -> Any:
+        """A setting for an attribute of `node`, whose operand has the shape `beside`."""
+        name, own, rng = attr.name, node.attrs.get(attr.name, attr.default), self._rng
         if attr.type is bool:
             chance = self._wildness if self._is_example else 0.4
             return self._alike(name, lambda: not own if self._chance(chance) else bool(own))
