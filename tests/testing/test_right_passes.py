@@ -59,7 +59,11 @@ def test_reordered_arithmetic_passes(kind, size, dtype):
     result = apply_passes(graph, named("Reorder", rule(find, put)))
 
     assert result.rewrites["Reorder"] == 1
-    result.assert_equivalent()
+    if (kind, size, dtype) == ("sums", 200, np.float16):  # each sum alone may pass 65504
+        with pytest.raises(AssertionError, match="values of magnitude"):
+            result.assert_equivalent()
+    else:
+        result.assert_equivalent()
 
 
 def test_a_pass_may_rely_on_a_producer():
@@ -176,8 +180,8 @@ def test_an_operator_without_a_kernel_is_unchecked():
 
 
 def test_nothing_but_nan_is_no_evidence():
-    graph = trace(lambda x: op.Sqrt(op.Neg(op.Exp(x))), (4, 4))
-    halved = rule(lambda a: op.Sqrt(op.Neg(op.Exp(a))), lambda a: op.Log(op.Neg(op.Exp(a)) - 1))
+    graph = trace(lambda x: op.Sqrt(-1 - op.Exp(x)), (4, 4))
+    halved = rule(lambda a: op.Sqrt(-1 - op.Exp(a)), lambda a: op.Log(-2 - op.Exp(a)))
 
     assert notes(graph, halved).count("only NaN") == 2
 

@@ -14,6 +14,9 @@ from ge import ops
 from ge.error import GeError, InputError
 from ge.graph import UNINFERRED, Graph, TensorType, Value, dims, dtype_name, is_float, is_integer
 from ge.samples import sample_inputs
+from ge.testing._boundaries import Boundaries
+from ge.testing._boundaries._masks import model_mask_trials
+from ge.testing._boundaries._sizes import ModelSizes
 from ge.testing._excerpts import level_as_it_was
 from ge.testing._rewrites import Rewrite
 from ge.testing._running import Run, run_all, sizes_of
@@ -26,6 +29,7 @@ _MANY_ELEMENTS = 10_000_000  # in all of a sample's tensors; with more, two samp
 @dataclass
 class Sample:
     trial: Trial
+    sizes: dict[str, int]
     expected: dict[int, Any]
     """The source graph's outputs by position, but for those in `doubts`."""
     doubts: dict[int, str]
@@ -42,6 +46,7 @@ class Activations:
         self.samples: list[Sample] = []
         self.problem = ""
         """Why there are no samples, if there are none."""
+        self.boundaries = Boundaries(source)
         spare = None
         for trial in self._trials(fitted(given, source)):
             run = run_all(source, trial.inputs)
@@ -58,6 +63,20 @@ class Activations:
                 break
         if spare is not None and not self.samples:
             self.samples.append(spare)
+        elif self.samples:
+            self._add_paddings(graph)
+
+    def _add_paddings(self, graph: Graph) -> None:
+        """The sample with the most rows needs the fewest runs to hold every kind of padding."""
+
+        def variants(sample: Sample) -> list[Trial]:
+            return list(model_mask_trials(self.source, sample.trial))
+
+        base = min(self.samples, key=lambda s: (1 in s.sizes.values(), len(variants(s))))
+        for trial in variants(base):
+            if not (run := run_all(self.source, trial.inputs)).faults:
+                self.samples.append(_sample(trial, run, graph))
+                self.boundaries.coverage.hit("padded masks", {})
 
     def reaching(
         self, rewrite: Rewrite, level: Graph, values: Sequence[Value]
@@ -87,8 +106,15 @@ class Activations:
             self.problem = str(error)
             return
         sizes = sizes_of(zip(graph.inputs, first.values(), strict=True))
-        yield Trial(_label("the given" if given else "seeded", sizes), list(first.values()))
-        for seed, other in enumerate(_other_sizes(graph, sizes), 1):
+        model, others = ModelSizes(graph), list(_other_sizes(graph, sizes))
+        # Where a window exceeds its axis the model is not meant to run, and engines may differ.
+        roomy = [other for other in others if not model.leaves_empty(other)]
+        if model.leaves_empty(sizes) and not roomy:
+            longer = {name: model.limits.clamp(name, max(n, 16)) for name, n in sizes.items()}
+            roomy = [longer] * (not model.limits.gears and not model.leaves_empty(longer))
+        if given or not roomy or not model.leaves_empty(sizes):
+            yield Trial(_label("the given" if given else "seeded", sizes), list(first.values()))
+        for seed, other in enumerate(roomy or others, 1):
             with contextlib.suppress(InputError):
                 inputs = sample_inputs(graph, sizes=other, seed=seed)
                 yield Trial(_label("other seeded", other), list(inputs.values()))
@@ -100,7 +126,9 @@ def _sample(trial: Trial, run: Run, graph: Graph) -> Sample:
     doubts = {i: run.doubts[value] for i, value in results.items() if value in run.doubts}
     expected = {i: run.read(value) for i, value in results.items() if i not in doubts}
     data = {named[v.node.name].outputs[v.index]: array for v, array in run.data.items()}
-    return Sample(trial, expected, doubts, data)
+    return Sample(
+        trial, sizes_of(zip(graph.inputs, trial.inputs, strict=True)), expected, doubts, data
+    )
 
 
 def _arrays(sample: Sample, rewrite: Rewrite, level: Graph, values: Sequence[Value]) -> list[Any]:

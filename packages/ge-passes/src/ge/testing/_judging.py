@@ -1,7 +1,9 @@
 """Telling a changed result from changed rounding.
 
-A difference above the tolerance is only a suspicion. It is dropped if it vanishes when both graphs
-compute in float64, or if the old graph's own result moves as much when its inputs are rounded anew.
+A rewrite is wrong where the old side is finite and the new one differs. A difference above the
+tolerance is only a suspicion. It is dropped if it vanishes when both graphs compute in float64, or
+if the old graph's own result moves as much when its inputs are rounded anew. Neither excuses an
+overflow that only the new side has.
 """
 
 from __future__ import annotations
@@ -9,7 +11,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,13 +19,24 @@ import numpy as np
 
 from ge import ops
 from ge.error import GeError
-from ge.graph import CONSTANT_TYPES, DataType, DType, Graph, Tensor, TensorType, is_float, to_dtype
-from ge.testing._numbers import Gap, describe_gap, epsilon, gap_between, has_numbers, widest
+from ge.graph import DType, Graph, is_float
+from ge.testing._numbers import (
+    describe_gap,
+    epsilon,
+    gap_between,
+    has_infinity,
+    has_numbers,
+    usual_magnitude,
+    where_defined,
+    widest,
+)
+from ge.testing._running import run_all
 from ge.testing._seeding import Trial, seeded
+from ge.testing._widening import is_array_of, run_widened
 
 _NOISE_MARGIN = 4
 _NUDGE = 2.0**-21  # four steps of float32
-_TYPE_ATTRIBUTES = ("dst_type", "dtype")
+_GROSS_ERROR = 0.05
 
 
 @dataclass(frozen=True)
@@ -38,13 +51,14 @@ class Judge:
     """Compares results with those of `before`, which is inferred, as is `after` if there is one."""
 
     def __init__(self, before: Graph, after: Graph | None, tolerance: float | None = None) -> None:
-        self._before, self._after, self._tolerance = before, after, tolerance
+        self._before, self._after, self.tolerance = before, after, tolerance
         self.trials = 0
         """Those that gave numbers to compare."""
         self.error = 0.0
         """The largest that was accepted."""
         self.fault: GeError | None = None
         """Why `before` last refused a trial."""
+        self._usual: dict[int, float] = {}  # the magnitude of each output on real activations
 
     def attempt(self, trial: Trial, actual: Sequence[Any] | None = None) -> Mismatch | None:
         """Run both graphs. Inputs that the old one refuses prove nothing."""
@@ -65,6 +79,7 @@ class Judge:
         if any(error > self._allowed(index) for index, error in enumerate(errors)):
             return False
         self.error = max(self.error, *errors)
+        self._note_magnitudes(dict(enumerate(expected)))
         self.trials += any(map(has_numbers, expected))
         return True
 
@@ -72,21 +87,29 @@ class Judge:
         self, trial: Trial, expected: dict[int, Any], actual: Sequence[Any]
     ) -> Mismatch | None:
         """`expected` has those outputs of `before` that are to be compared, by position."""
+        if trial.is_real:
+            self._note_magnitudes(expected)
         for index, wanted in expected.items():
-            gap = gap_between(wanted, actual[index], only_finite=trial.has_ties)
-            allowed = self._allowed(index)
+            found, allowed = actual[index], self._allowed(index)
+            if (gap := gap_between(wanted, found)).largest > allowed:
+                found = self._where_old_is_sound(trial, index, wanted, found)
+                gap = gap_between(wanted, found)
             if gap.largest <= allowed:
                 self.error = max(self.error, gap.largest)
-            elif not self._is_rounding(trial, index, wanted, gap, allowed):
-                return Mismatch(trial, index, describe_gap(wanted, actual[index]), gap.largest)
+            elif not self._is_rounding(trial, index, wanted, found):
+                return Mismatch(trial, index, describe_gap(wanted, found), gap.largest)
         self.trials += any(map(has_numbers, expected.values()))
         return None
+
+    def _note_magnitudes(self, results: dict[int, Any]) -> None:
+        for index in results.keys() - self._usual.keys():
+            self._usual[index] = usual_magnitude(results[index])
 
     def _allowed(self, index: int) -> float:
         """What an output may change by without a second look."""
         step = epsilon(self._before.outputs[index].dtype)
         usual = 0.0 if not step else 1e-6 if step < 1e-10 else max(5e-5, min(2 * step, 2**-7))
-        return max(usual, self._tolerance or 0.0)
+        return max(usual, self.tolerance or 0.0)
 
     @functools.cached_property
     def _run_before(self) -> ops.Evaluator:
@@ -97,69 +120,89 @@ class Judge:
         assert self._after is not None
         return ops.Evaluator.of(self._after)
 
-    def _is_rounding(self, trial: Trial, index: int, wanted: Any, gap: Gap, allowed: float) -> bool:
-        dtype = self._before.outputs[index].dtype
-        if not isinstance(wanted, np.ndarray) or (trial.is_real and gap.largest == math.inf):
-            return False  # a new overflow on real data is no matter of rounding
-        if self._after is not None and self._after.outputs[index].dtype != dtype:
+    def _where_old_is_sound(self, trial: Trial, index: int, wanted: Any, found: Any) -> Any:
+        """`found`, but equal to `wanted` where the old side overflowed or gave NaN."""
+        kinds = {value.dtype for value in self._before.inputs if value.dtype.kind in "iu"}
+        if is_array_of(found, kinds) and is_array_of(wanted, kinds):
+            with contextlib.suppress(GeError):
+                exact = run_widened(self._before, trial.inputs, kinds)[index]
+                if (found.dtype, found.shape) == (wanted.dtype, wanted.shape):
+                    return np.where((exact != wanted) & (exact == found), wanted, found)
+        constants = (v.constant for node in self._before.nodes for v in node.outputs)
+        is_masked = has_infinity(wanted) and any(map(has_infinity, (*trial.inputs, *constants)))
+        # At a boundary all results may vanish, as sigmoid(-100) does, and leave no scale.
+        is_extreme = trial.is_boundary or (bool(self.tolerance) and not trial.is_real)
+        negligible = is_extreme * self._allowed(index) * self._usual.get(index, 0.0)
+        return where_defined(wanted, found, keeps_infinities=is_masked, negligible=negligible)
+
+    def _is_rounding(self, trial: Trial, index: int, wanted: Any, found: Any) -> bool:
+        dtype, allowed = self._before.outputs[index].dtype, self._allowed(index)
+        if not isinstance(wanted, np.ndarray) or np.shape(found) != wanted.shape:
+            return False
+        if getattr(found, "dtype", None) != wanted.dtype:
+            return False
+        floats = (value for value in self._before.inputs if is_float(value.dtype))
+        if trial.is_boundary and not is_float(dtype) and not any(floats):
+            return False  # from integers to integers, nothing may round
+        gap, is_strict = gap_between(wanted, found), trial.is_real or trial.is_boundary
+        if is_strict and gap.largest == math.inf:
             return False
         noise = []
         with contextlib.suppress(GeError), np.errstate(all="ignore"):
             exact = self._in_float64(self._before, trial)[index]
-            noise.append(gap_between(wanted, exact.astype(dtype), only_finite=True))
-            if self._after is not None:
+            rounded = exact.astype(dtype)
+            noise.append(gap_between(wanted, rounded, only_finite=True))
+            is_gross = gap.largest > max(_GROSS_ERROR, _NOISE_MARGIN * noise[0].largest)
+            if is_strict and is_gross and self._overflows_anew(trial):
+                return False
+            if self._after is None:  # an engine may keep more precision than the types say
+                gap = min(gap, gap_between(rounded, found, only_finite=True))
+            else:
                 other = self._in_float64(self._after, trial)[index]
-                gap = min(gap, gap_between(exact, other, only_finite=trial.has_ties))
+                gap = min(gap, gap_between(exact, other, only_finite=True))
         if gap.largest <= allowed:
             return True
-        if self._after is not None and epsilon(dtype) > 1e-4:
+        if self._after is not None and epsilon(dtype) > 1e-4 and not trial.is_boundary:
             return False  # a narrow type's noise would hide a real change
-        is_exact = trial.has_ties and len(self._before.ops) == 1  # no rounding decides its ties
         with contextlib.suppress(GeError):
-            for inputs in () if is_exact else _nudged(trial.inputs):
-                noise.append(gap_between(wanted, self._run_before(inputs)[index]))
+            for inputs in () if trial.has_ties and self._has_exact_ties else _nudged(trial.inputs):
+                noise.append(gap_between(wanted, self._run_before(inputs)[index], only_finite=True))
         limit = widest(*(each for each in noise if each.largest < math.inf))
-        return all(found <= _NOISE_MARGIN * bound for found, bound in zip(gap, limit, strict=True))
+        return all(error <= _NOISE_MARGIN * bound for error, bound in zip(gap, limit, strict=True))
+
+    def _overflows_anew(self, trial: Trial) -> bool:
+        """Whether the new side has more infinite tensors. Its result may be finite, as 1/inf is."""
+        if self._after is None:
+            return False
+        runs = (run_all(graph, trial.inputs) for graph in (self._before, self._after))
+        old, new = (sum(map(has_infinity, run.data.values())) for run in runs)
+        return new > old
+
+    @functools.cached_property
+    def _has_exact_ties(self) -> bool:
+        """Whether no rounding decides a tie: each comparison reads only inputs and constants."""
+        if len(self._before.ops) == 1:
+            return True
+        tests = [node for node in self._before.ops if any(v.dtype == bool for v in node.outputs)]
+        read = (v for node in tests for v in node.inputs if v is not None and is_float(v.dtype))
+        return bool(tests) and all(v.is_constant or v in self._before.inputs for v in read)
 
     def _in_float64(self, graph: Graph, trial: Trial) -> list[Any]:
-        """Types narrower than the inputs' stay: a cast to one of them is meant to round."""
-        given = [value.dtype for value in self._before.inputs if is_float(value.dtype)]
-        kinds = {np.dtype(np.float32), *(dtype for dtype in given if dtype.itemsize > 1)}
-        inputs = [
-            array.astype(np.float64) if _is_array_of(array, kinds) else array
-            for array in trial.inputs
-        ]
-        return ops.evaluate(_promoted(graph, kinds), inputs)
-
-
-def _is_array_of(array: Any, kinds: Collection[DType]) -> bool:
-    return isinstance(array, np.ndarray) and array.dtype in kinds
+        """In a rewrite, types narrower than the inputs' stay: a cast to one is meant to round."""
+        values = self._before.inputs
+        if self._after is None:
+            values = [value for node in graph.nodes for value in node.outputs]
+        floats = (value.dtype for value in values if is_float(value.dtype))
+        kinds = {np.dtype(np.float32), *(dtype for dtype in floats if dtype.itemsize > 1)}
+        return run_widened(graph, trial.inputs, kinds)
 
 
 def _nudged(inputs: Sequence[Any]) -> Iterator[list[Any]]:
     wide: list[DType] = [np.dtype(np.float32), np.dtype(np.float64)]
-    for step in (_NUDGE, -_NUDGE) if any(_is_array_of(x, wide) for x in inputs) else ():
+    for step in (_NUDGE, -_NUDGE) if any(is_array_of(x, wide) for x in inputs) else ():
         yield [
             np.asarray(x * (1 + step * seeded(x.shape, x.dtype, number, np.sign)))
-            if _is_array_of(x, wide)
+            if is_array_of(x, wide)
             else x
             for number, x in enumerate(inputs)
         ]
-
-
-def _promoted(graph: Graph, kinds: Collection[DType]) -> Graph:
-    """A copy that has float64 in place of `kinds`."""
-    twin = graph.clone()
-    for value in twin.inputs:
-        if isinstance(value.type, TensorType) and value.dtype in kinds:
-            value.type = TensorType(np.dtype(np.float64), value.type.shape)
-    for node in twin.get_all_nodes():
-        array = node.outputs[0].constant if node.type in CONSTANT_TYPES else None
-        if array is not None and array.dtype in kinds:
-            node.set_attr("value", Tensor.from_numpy(array.astype(np.float64)))
-        for name in _TYPE_ATTRIBUTES:
-            number = node.attrs.get(name)
-            if isinstance(number, int) and number in list(DataType) and to_dtype(number) in kinds:
-                node.set_attr(name, type(number)(DataType.DT_DOUBLE))
-    ops.infer_graph(twin)
-    return twin

@@ -8,7 +8,7 @@ import numpy as np
 
 from ge.graph import Array, DType, dims, dtype_name, is_float
 
-_SENTINEL = 1e4  # masks hold numbers of this size and more, in place of infinity
+MASK_FILLER = 1e4  # masks hold numbers of this size and more, in place of infinity
 
 
 class Gap(NamedTuple):
@@ -55,6 +55,47 @@ def gap_between(expected: Any, actual: Any, *, only_finite: bool = False) -> Gap
             return Gap(2.0**-53, 0.0) if expected.dtype.kind in "iu" else NO_GAP
         shares = errors / _scale(wanted)
         return Gap(float(shares.max()), float(shares.mean()))
+
+
+def where_defined(expected: Any, actual: Any, *, keeps_infinities: bool, negligible: float) -> Any:
+    """`actual`, but equal to `expected` wherever that is not finite, or about to overflow.
+
+    With `keeps_infinities`, an infinity is a mask's filler: it may only become another filler.
+    Differences of at most `negligible` are removed too.
+    """
+    if _kind(expected) != _kind(actual) or expected is None:
+        return actual
+    if isinstance(expected, list):
+        pairs = zip(expected, actual, strict=True)
+        return [
+            where_defined(a, b, keeps_infinities=keeps_infinities, negligible=negligible)
+            for a, b in pairs
+        ]
+    if not is_float(expected.dtype):
+        return actual
+    with np.errstate(all="ignore"):
+        wanted, found = as_numbers(expected), as_numbers(actual)
+        largest = float(ml_dtypes.finfo(expected.dtype).max)  # type: ignore[no-untyped-call]
+        is_free = ~np.isfinite(wanted)
+        if keeps_infinities:
+            is_free &= np.isnan(wanted) | (found * np.sign(wanted) >= MASK_FILLER)
+        is_free |= np.abs(found - wanted) <= negligible
+        is_free |= np.isinf(found) & (wanted * np.sign(found) > largest * 0.98)
+    return np.where(is_free, expected, actual) if is_free.any() else actual
+
+
+def usual_magnitude(result: Any) -> float:
+    """The largest in a floating-point tensor, but for the fillers of masks; otherwise 0."""
+    if not isinstance(result, np.ndarray) or not is_float(result.dtype):
+        return 0.0
+    magnitudes = np.abs(as_numbers(result))
+    return float(np.max(magnitudes, where=magnitudes < MASK_FILLER, initial=0))
+
+
+def has_infinity(result: Any) -> bool:
+    """Whether it is a tensor with an infinite element."""
+    is_tensor = isinstance(result, np.ndarray | np.generic)
+    return is_tensor and is_float(result.dtype) and bool(np.isinf(result).any())
 
 
 def describe_gap(expected: Any, actual: Any) -> str:
@@ -106,7 +147,7 @@ def _scale(expected: Array) -> Any:
     """The largest magnitude. A mask's huge filler would hide any error, so it has its own."""
     magnitudes = np.abs(expected)
     top = float(magnitudes.max())
-    if top >= _SENTINEL:
+    if top >= MASK_FILLER:
         is_filler = magnitudes >= top * 0.9
         if 0 < (rest := float(magnitudes.max(where=~is_filler, initial=0))) < top / 100:
             return np.where(is_filler, top, rest)

@@ -42,7 +42,7 @@ def save_rewrite_case(
         "pass_path": [str(user_path(path).resolve()) for path in paths],
         "options": dict(options),
         "tolerance": declared_tolerance(spec),
-        "trial": {"label": trial.label, "is_real": trial.is_real, "has_ties": trial.has_ties},
+        "trial": {key: value for key, value in trial._asdict().items() if key != "inputs"},
     }
     try:
         before.save_to_air(folder / "before.air")

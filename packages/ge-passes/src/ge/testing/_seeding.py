@@ -11,7 +11,7 @@ from ge import ops
 from ge.graph import Array, DType, Graph, Value, is_float, is_integer
 from ge.ops.families import Concats, Convolutions, MatrixProducts
 
-_PRODUCTS = (Convolutions, MatrixProducts)  # they take most of a model's time
+PRODUCTS = (Convolutions, MatrixProducts)  # they take most of a model's time
 _POOL = 262_147  # a prime, so that no row of a larger tensor repeats another
 SMALL = 20_000  # elements, up to which a trial costs next to nothing
 
@@ -24,6 +24,8 @@ class Trial(NamedTuple):
     is_real: bool = True
     """The model would really meet these values."""
     has_ties: bool = False
+    is_boundary: bool = False
+    """The values were chosen so that a new overflow is the rewrite's fault, not bad luck."""
 
 
 _Shaping = Callable[[Array], Array]
@@ -60,15 +62,12 @@ def seeded(
 
 def variations(graph: Graph, activations: Sequence[Any], *, all_kinds: bool) -> Iterator[Trial]:
     """`activations`, with new elements wherever `graph` reads an input as plain data."""
-    if any(node.type.endswith("While") for node in graph.get_all_nodes()):
-        return  # it might never end
-    free = [
-        isinstance(array, np.ndarray) and _is_plain_data(value)
-        for value, array in zip(graph.inputs, activations, strict=True)
-    ]
+    if may_not_end(graph):
+        return
+    free = free_inputs(graph, activations)
     size = size_of(array for array, is_free in zip(activations, free, strict=True) if is_free)
     shapings = list((_FOR_ALL | _FOR_SMALL if size <= SMALL else _FOR_ALL).items())
-    if size > SMALL and any(isinstance(ops.bind(node), _PRODUCTS) for node in graph.ops):
+    if size > SMALL and any(isinstance(ops.bind(node), PRODUCTS) for node in graph.ops):
         shapings = [(_LARGE, _FOR_ALL[_LARGE])]  # the activations stand for the ordinary ones
     for label, shaping in shapings[: 0 if not size else None if all_kinds else 1]:
         inputs = [
@@ -76,6 +75,19 @@ def variations(graph: Graph, activations: Sequence[Any], *, all_kinds: bool) -> 
             for number, array in enumerate(activations)
         ]
         yield Trial(label, inputs, is_real=False, has_ties=label == _TIES)
+
+
+def may_not_end(graph: Graph) -> bool:
+    """Whether it has a loop that made-up values might keep going for ever."""
+    return any(node.type.endswith("While") for node in graph.get_all_nodes())
+
+
+def free_inputs(graph: Graph, arrays: Sequence[Any]) -> list[bool]:
+    """For each input, whether any elements will do."""
+    return [
+        isinstance(array, np.ndarray) and _is_plain_data(value)
+        for value, array in zip(graph.inputs, arrays, strict=True)
+    ]
 
 
 def size_of(arrays: Iterable[Any]) -> int:
@@ -103,7 +115,7 @@ def _is_plain_data(value: Value) -> bool:
         for user, port in pending.pop().uses:
             if user.type == "NetOutput":
                 continue
-            kinds = (ops.Elementwise, Concats, *_PRODUCTS)
+            kinds = (ops.Elementwise, Concats, *PRODUCTS)
             if user.type == "For" or (port and not isinstance(ops.bind(user), kinds)):
                 return False
             later = {result for result in user.outputs if not is_float(result.dtype)} - seen

@@ -165,6 +165,12 @@ class Verifier:
         verdicts = [ending.verdict, *(check.verdict for check in self.checks)]
         return all(verdict.status == "passed" for verdict in verdicts)
 
+    def coverage(self) -> list[str]:
+        """Which boundaries were tried, and which were not."""
+        if self._activations is None or not self.checks:
+            return []
+        return self._activations.boundaries.coverage.lines()
+
     def summary(self) -> list[str]:
         passed = [check for check in self.checks if check.verdict.status == "passed"]
         unchecked = [check for check in self.checks if check.verdict.status == "unchecked"]
@@ -183,6 +189,7 @@ class Verifier:
             lines += [f"  Unchecked: {spec} at {c.nodes}: {c.verdict.detail}" for c in checks]
             if more := repeats[spec] - len(checks):
                 lines.append(f"  Unchecked: {more} more of {spec}; --report lists them")
+        lines += self.coverage()
         if (ending := self.ending) is None:
             return lines
         verdict = ending.verdict
