@@ -18,6 +18,12 @@ BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "
 QUIET = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
 HOSTILE = "</script><img src=x onerror=\"document.title='owned'\"> /*data*/"
 
+USER = """
+const say = (value) => document.body.append(`[[${value}]]`);
+const click = (selector, text) => [...document.querySelectorAll(selector)]
+  .find((each) => each.textContent.includes(text)).dispatchEvent(new MouseEvent("click"));
+"""
+
 in_a_browser = pytest.mark.skipif(BROWSER is None, reason="needs Chromium")
 
 
@@ -26,8 +32,13 @@ def data():
     return json.loads(re.search(r'application/json">(.*?)</script>', page)[1])
 
 
-def drawn():
-    """The page's elements once its script has run, without the script and its data."""
+def drawn(steps=""):
+    """The page's elements once its script has run, without the script and its data.
+
+    `steps` is JavaScript that acts as the user. It sees `click(selector, text)` and `say(value)`.
+    """
+    report = Path("report.html").read_text("utf-8")
+    Path("used.html").write_text(f"{report}<script>{USER}{steps}</script>", "utf-8")
     flags = [
         *QUIET.split(),
         "--disable-component-update",
@@ -35,7 +46,7 @@ def drawn():
         "--user-data-dir=profile",
     ]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    line = [BROWSER, *flags, "--dump-dom", Path("report.html").resolve().as_uri()]
+    line = [BROWSER, *flags, "--dump-dom", Path("used.html").resolve().as_uri()]
     page = subprocess.run(line, capture_output=True, encoding="utf-8", timeout=120).stdout
     assert "data-drawn-after-ms" in page, "the script did not reach its end"
     return re.sub(r"<script.*?</script>", "", page, flags=re.DOTALL)
@@ -90,6 +101,43 @@ def test_a_failed_rewrite_is_drawn_and_names_stay_text():
 
 
 @in_a_browser
+def test_a_user_zooms_and_walks_from_a_rewrite_and_from_a_near_miss():
+    def wide(x):
+        return op.AddN([op.Sin(x * float(n)) for n in range(2, 14)], N=12)
+
+    def model(x):
+        x = op.Abs(op.Relu(op.Cos(op.Exp(x, node_name="first"))))
+        return op.Abs(op.Tanh(wide(x)))
+
+    passes = [
+        named("Wide", rule(wide, lambda a: wide(a) + 0.0)),
+        named("Mine", rule(lambda a: op.Abs(op.Relu(a)), lambda a: op.Relu(a))),
+    ]
+    options = {"ge.report": "report.html", "ge.timePasses": "true", "ge.explain": "Mine"}
+    compile(trace(model, ("batch", 3)), options, passes=passes)
+
+    page = drawn("""
+        const frame = $("before").getBoundingClientRect();
+        const isWhole = () => [...document.querySelectorAll("#before rect")]
+          .map((box) => box.getBoundingClientRect())
+          .every((box) => box.left >= frame.left && box.right <= frame.right);
+        say(isWhole()); click("#before button", "+"); say(isWhole());
+        click("#before button", "Fit"); say(isWhole());
+        click("#rewrites .row", "Abs"); say($("facts").textContent);
+        click("#before .box", "Cos"); click("#around .box", "Exp");
+        say($("node-facts").textContent);
+        click("#rewrites .row", "≈"); say($("verdict").textContent);
+        click("#before .box", "Abs"); say($("around").textContent);
+    """)
+
+    *whole, facts, neighbour, miss, around = re.findall(r"\[\[(.*?)\]\](?=\[\[|\s*<)", page, re.S)
+    assert whole == ["true", "false", "true"]
+    assert re.search(r"building\.py:\d+(?s:.*)x the speed.*kernel \d+ of \d+ \(.*Relu", facts)
+    assert "first (Exp)" in neighbour
+    assert "is no Relu" in miss and "Tanh" in around and "[batch, 3]" in around
+
+
+@in_a_browser
 def test_a_model_of_5000_nodes_puts_only_the_rows_in_view_on_the_page():
     def chain(x):
         for _ in range(1250):
@@ -102,4 +150,4 @@ def test_a_model_of_5000_nodes_puts_only_the_rows_in_view_on_the_page():
     page = drawn()
 
     assert "5000 → 2500 operators" in page and len(data()["rewrites"]) == 1250
-    assert page.count("<") < 1500 and Path("report.html").stat().st_size < 2**20
+    assert page.count("<") < 1500 and Path("report.html").stat().st_size < 2**21

@@ -1,5 +1,6 @@
 """The stages of a compilation, in order."""
 
+import copy
 from collections.abc import Iterable, Mapping
 
 from ge import ops
@@ -79,7 +80,9 @@ class Pipeline:
         observing = [*plugins().results("ge_observe_compilation", compilation=compilation)]
         compilation.observers += observing
         _check_observed(compilation)
-        self._passes = passes
+        self._passes = None if passes is None else list(passes)
+        if observing:
+            compilation.build_without = self._build_without
         # A cached model would write no dump or report, and no key describes the caller's classes.
         self._may_be_cached = not observing and passes is None
 
@@ -108,6 +111,14 @@ class Pipeline:
         with young_collections_only(graph):
             self._run_stages(graph)
         return graph
+
+    def _build_without(self, name: str) -> Model:
+        options, switch = self.compilation.options, standard.OPTIMIZATION_SWITCH
+        other = copy.copy(self)
+        other.compilation = Compilation(
+            Options(options, {switch.key: f"{switch.value(options)};{name}:off"})
+        )
+        return other.build(other.optimize(other.read()))
 
     def _run_stages(self, graph: Graph) -> None:
         compilation, schedule = self.compilation, self._schedule

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -12,6 +12,7 @@ from ge.options import Options, standard
 
 if TYPE_CHECKING:
     from ge.graph import Graph, Node
+    from ge.hooks._models import Model
     from ge.hooks._registries import PassSpec
 
 
@@ -41,6 +42,8 @@ class Compilation:
     options: Options = field(default_factory=Options)
     observers: list[Observer] = field(default_factory=list)
     facts: Facts = field(default_factory=Facts)
+    build_without: Callable[[str], Model] | None = None
+    """For a plugin's observer: compiles the source again, unobserved, with the named pass off."""
 
     def emit(self, event: Event) -> None:
         for observer in self.observers:

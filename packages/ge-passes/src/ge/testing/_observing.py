@@ -1,12 +1,14 @@
-"""The one observer that serves `--verify`, `--explain` and `--report`."""
+"""The one observer that serves `--verify`, `--explain`, `--time_passes` and `--report`."""
 
 import os
 import time
 
+from ge._testing_plugin import TIME_PASSES
 from ge.files import user_path
 from ge.hooks import Compilation, Event, ModelBuilt, Observer, RewriteApplied, StageEnded
 from ge.testing._explaining import Explainer
 from ge.testing._report import Report
+from ge.testing._timing import PassTimer
 from ge.testing._verdicts import VerificationError
 from ge.testing._verifier import LAST_STAGE, Verifier
 
@@ -16,14 +18,16 @@ def observer_for(compilation: Compilation) -> Observer | None:
     given, explained, page = (
         options.get(key, "").strip() for key in ("ge.verifyInputs", "ge.explain", "ge.report")
     )
-    verifier = explainer = report = None
+    verifier = explainer = timer = report = None
     if options.flag("ge.verify", default=bool(given)):
         verifier = Verifier(options, given or {}, user_path(os.environ.get("ASCEND_WORK_PATH", "")))
     if explained:
         explainer = Explainer(explained)
+    if TIME_PASSES.is_on(options):
+        timer = PassTimer(compilation, given)
     if page:
-        report = Report(user_path(page), compilation, verifier)
-    observers: list[Observer] = [each for each in (explainer, report, verifier) if each]
+        report = Report(user_path(page), compilation, verifier, timer)
+    observers: list[Observer] = [each for each in (explainer, report, verifier, timer) if each]
     notes: list[str] = []
 
     def conclude(verified: bool) -> None:
@@ -31,6 +35,7 @@ def observer_for(compilation: Compilation) -> Observer | None:
         shared = compilation.facts.setdefault("notes", [])
         shared[:] = [note for note in shared if note not in notes]
         notes[:] = verifier.summary() if verifier and verified else []
+        notes.extend(timer.summary() if timer else [])
         if report is not None:
             report.write()
             notes.append(f"The report is in {page}.")

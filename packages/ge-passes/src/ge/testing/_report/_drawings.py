@@ -1,28 +1,59 @@
-"""A rewrite as two lists of boxes, each `[kind, title, name, details, boxes that it reads]`."""
+"""A rewrite as two lists of boxes, each `[kind, title, name, details, operands, id]`.
 
+An operand is `[index of its box, port, shape]`, and the id is that of the node in the history.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 from ge.error import GeError
-from ge.graph import INPUT_TYPES, UNINFERRED, Edits, Graph, Node, Tensor, Value
+from ge.graph import INPUT_TYPES, UNINFERRED, Edits, Graph, Node, Tensor, TensorType, Value, dims
 from ge.testing._excerpts import Copy, excerpt_of
 from ge.testing._rewrites import Region, Rewrite
 
-_MOST_BOXES = 120
+_MOST_PLACES = 20  # of one step of a pass that edits many at once
 _SHOWN_ELEMENTS, _SHOWN_CHARACTERS = 4, 16
 
 
-def drawings(edits: Edits) -> dict[str, Any]:
+_Identify = Callable[[Node], int]
+
+
+def drawings(edits: Edits, id_of: _Identify) -> dict[str, Any]:
+    """The page's entry for one rewrite."""
     rewrite = Rewrite(edits)
     sides: dict[str, list[Any]] = {"before": [], "after": []}
-    omitted = 0
-    for region in rewrite.regions():
-        for boxes, more in zip(sides.values(), _boxes(rewrite, region), strict=True):
-            offset, shown = len(boxes), more[: max(_MOST_BOXES - len(boxes), 0)]
-            boxes += [[*box[:-1], [offset + source for source in box[-1]]] for box in shown]
-            omitted += len(more) - len(shown)
+    regions = rewrite.regions()
+    for region in regions[:_MOST_PLACES]:
+        for boxes, more in zip(sides.values(), _boxes(rewrite, region, id_of), strict=True):
+            for box in more:
+                box[4] = [[len(boxes) + source, *rest] for source, *rest in box[4]]
+            boxes += more
     old, new = edits.removed[::-1] or edits.changed, list(edits.added)
     title = f"{_types(old)} → {_types(new) or ('nothing' if edits.removed else 'edited')}"
-    return {"title": title, "place": next((n.name for n in old), ""), "omitted": omitted, **sides}
+    return {
+        "title": title,
+        "place": next((node.name for node in old), ""),
+        "omitted": max(len(regions) - _MOST_PLACES, 0),
+        "results": [id_of(node) for node in new or edits.changed],
+        **sides,
+    }
+
+
+def describe(node: Node) -> list[str]:
+    """The kind, title, name and details of its box."""
+    types = [str(value.type) for value in node.outputs if value.type is not UNINFERRED]
+    if node.type in INPUT_TYPES:
+        return ["edge", node.name, node.name, "\n".join(types)]
+    if node.outputs and node.outputs[0].is_constant:
+        return ["constant", _elements(node.outputs[0]), node.name, "\n".join(types)]
+    return ["kept", node.type, node.name, "\n".join([*types, *_attributes(node)])]
+
+
+def edge_label(value: Value) -> str:
+    """Its shape, if that is known and not plain from the box of a small constant."""
+    if value.type is UNINFERRED or (value.is_constant and _elements(value) != "Const"):
+        return ""
+    return dims.show(value.type.shape) if isinstance(value.type, TensorType) else str(value.type)
 
 
 def _types(nodes: list[Node]) -> str:
@@ -31,44 +62,39 @@ def _types(nodes: list[Node]) -> str:
     return ", ".join(types) if len(types) <= 2 else f"{types[0]} … {types[-1]}"
 
 
-def _boxes(rewrite: Rewrite, region: Region) -> tuple[list[Any], list[Any]]:
+def _boxes(rewrite: Rewrite, region: Region, id_of: _Identify) -> tuple[list[Any], list[Any]]:
     try:
         excerpt = excerpt_of(rewrite, region)
     except GeError:  # a cycle, which the compiler is about to report
         return [], []
     if not excerpt.pairs:
         dead = (node for node in region.nodes if node.is_removed)
-        return [["removed", node.type, node.name, "unused", []] for node in dead], []
+        return [["removed", node.type, node.name, "unused", [], id_of(node)] for node in dead], []
     names = [str(old) for old, _ in excerpt.pairs]
-    return _side(rewrite, excerpt.before, names), _side(rewrite, excerpt.after, names)
+    before, after = (_side(rewrite, copy, names, id_of) for copy in (excerpt.before, excerpt.after))
+    return before, after
 
 
-def _side(rewrite: Rewrite, copy: Copy, names: list[str]) -> list[Any]:
+def _side(rewrite: Rewrite, copy: Copy, names: list[str], id_of: _Identify) -> list[Any]:
     graph: Graph = copy.graph
     real = {twin.node: value.node for value, twin in copy.twins.items()}
     nodes = [node for node in graph.nodes if any(value.uses for value in node.outputs)]
     places = {node: place for place, node in enumerate(nodes)}
-    boxes = []
+    boxes: list[Any] = []
     for node in nodes:
-        value, sources = node.outputs[0], [places[v.node] for v in node.inputs if v]
-        if node.type in INPUT_TYPES:
-            boxes.append(["edge", node.name, node.name, _type(value), sources])
-        elif value.is_constant:
-            boxes.append(["constant", _elements(value), node.name, _type(value), sources])
-        else:
-            source = real[node]
-            kind = "added" if source in rewrite.added else "changed"
-            kind = "removed" if source.is_removed else kind
-            kind = kind if source in rewrite.added or source in rewrite.before else "kept"
-            details = "\n".join([_type(value), *_attributes(node)])
-            boxes.append([kind, node.type, node.name, details, sources])
+        (kind, *words), source = describe(node), real[node]
+        if kind == "kept" and source in rewrite.added:
+            kind = "added"
+        elif kind == "kept" and source in rewrite.before:
+            kind = "removed" if source.is_removed else "changed"
+        operands = [
+            [places[v.node], port, edge_label(v)] for port, v in enumerate(node.inputs) if v
+        ]
+        boxes.append([kind, *words, operands, id_of(source)])
     for name, value in zip(names, graph.outputs, strict=True):
-        boxes.append(["edge", name, name, _type(value), [places[value.node]]])
+        operand = [places[value.node], 0, edge_label(value)]
+        boxes.append(["edge", name, name, "", [operand], id_of(real[value.node])])
     return boxes
-
-
-def _type(value: Value) -> str:
-    return "" if value.type is UNINFERRED else str(value.type)
 
 
 def _elements(value: Value) -> str:

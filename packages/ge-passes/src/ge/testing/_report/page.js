@@ -1,23 +1,6 @@
-"use strict";
-// Every name from the model reaches the page as a text node, never as markup.
-const data = JSON.parse(document.getElementById("data").textContent);
-const $ = (id) => document.getElementById(id);
-const MARKS = { passed: "✓", unchecked: "?", failed: "✗" };
+// The page: its heading, the lists of passes and rewrites, and the built model.
+const MARKS = { passed: "✓", unchecked: "?", failed: "✗", missed: "≈" };
 const ROW = 26;
-
-function html(tag, className, ...children) {
-  const element = document.createElement(tag);
-  element.className = className;
-  element.append(...children);
-  return element;
-}
-
-function svg(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
-  return element;
-}
 
 function bytes(count) {
   const power = Math.min(Math.floor(Math.log2(count || 1) / 10), 3);
@@ -34,16 +17,16 @@ function tally(rewrites) {
 function longList(box, makeRow) {
   const sheet = box.appendChild(html("div", ""));
   let items = [];
-  function draw(newItems = items) {
+  function redraw(newItems = items) {
     items = newItems;
     sheet.style.height = `${items.length * ROW}px`;
     const first = Math.floor(box.scrollTop / ROW);
-    const rows = items.slice(first, first + 20).map(makeRow);
+    const rows = items.slice(first, first + 30).map(makeRow);
     rows.forEach((row, n) => (row.style.top = `${(first + n) * ROW}px`));
     sheet.replaceChildren(...rows);
   }
-  box.addEventListener("scroll", () => draw());
-  return draw;
+  box.addEventListener("scroll", () => redraw());
+  return redraw;
 }
 
 // The heading
@@ -60,6 +43,7 @@ function showHeading() {
   }
   $("figures").textContent = figures.join("  ·  ");
   [$("outcome").className, $("outcome").textContent] = outcome();
+  $("coverage").textContent = data.coverage.map((line) => line.trim()).join("\n");
 }
 
 function outcome() {
@@ -81,6 +65,10 @@ function inWords({ status, detail, error }) {
 // Passes and rewrites
 
 let chosenPass = null, chosenRewrite = null, shownRewrites = [];
+const passes = new Map(data.passes.map((pass) => [pass.name, pass])), speeds = new Map(data.speeds ?? []);
+data.rewrites.forEach((rewrite, time) => (rewrite.time = time));
+for (const miss of data.near_misses) miss.verdict = { status: "missed", detail: miss.reason };
+const entries = [...data.rewrites, ...data.near_misses];
 
 function showPasses() {
   const isIdle = (pass) => pass.stage === "built in" && !pass.matches && !pass.refused;
@@ -91,7 +79,8 @@ function showPasses() {
     const row = html("tr", pass === chosenPass ? "chosen" : "",
       ...[pass.name, pass.origin, pass.stage].map((text) => Object.assign(html("td", "", text), { title: text })),
       ...numbers.map((number) => html("td", "number", number)),
-      html("td", "", ...tally(own).map(([status, n]) => html("span", status, `${n} ${status} `))));
+      html("td", "", ...tally(own).map(([status, n]) => html("span", status, `${n} ${status} `))),
+      html("td", "", speeds.get(pass.name)?.replace(/;.*/, ")") ?? ""));
     row.tabIndex = 0;
     row.onkeydown = (event) => event.key === "Enter" && row.click();
     row.onclick = () => {
@@ -117,17 +106,21 @@ const drawRewrites = longList($("rewrites"), (rewrite) => {
 
 function showRewrites() {
   const wanted = $("rewrite-filter").value.toLowerCase();
-  const words = (r) => [r.pass, r.title, r.verdict.status, ...r.before.map((box) => box[2])].join(" ");
-  shownRewrites = data.rewrites.filter((r) =>
+  const words = (r) => [r.pass, r.title, r.verdict.status, r.place, ...(r.before ?? []).map((box) => box[2])].join(" ");
+  shownRewrites = entries.filter((r) =>
     (!chosenPass || r.pass === chosenPass.name) && (!wanted || words(r).toLowerCase().includes(wanted)));
   drawRewrites(shownRewrites);
-  const stages = new Map(data.passes.map((pass) => [pass.name, pass]));
-  const isFusion = (r) => !stages.get(r.pass).origin.startsWith("ge-core");
+  const isFusion = (r) => !passes.get(r.pass).origin.startsWith("ge-core");
   choose(shownRewrites.find((r) => r === failed) ?? shownRewrites.find(isFusion) ?? shownRewrites[0]);
-  const refusals = chosenPass?.refusals ?? [], more = (chosenPass?.refused ?? 0) - refusals.length;
-  $("refusals").replaceChildren(
-    ...refusals.map((line) => html("li", "", line)),
-    ...(more ? [html("li", "quiet", `and ${more} more; --explain lists them all`)] : []));
+}
+
+/** Chooses a rewrite that the list may have filtered out. */
+function reveal(rewrite) {
+  [chosenPass, $("rewrite-filter").value] = [null, ""];
+  showPasses();
+  showRewrites();
+  choose(rewrite);
+  $("rewrite").scrollIntoView({ block: "nearest" });
 }
 
 function choose(rewrite) {
@@ -136,70 +129,20 @@ function choose(rewrite) {
   if (top < box.scrollTop || top + ROW > box.scrollTop + box.clientHeight) box.scrollTop = top - 2 * ROW;
   drawRewrites();
   $("verdict").className = rewrite?.verdict.status ?? "quiet";
-  const omitted = rewrite?.omitted ? ` (${rewrite.omitted} nodes are not drawn)` : "";
-  $("verdict").textContent = rewrite ? `${rewrite.pass}: ${inWords(rewrite.verdict)}${omitted}` : "No rewrites.";
-  for (const side of ["before", "after"]) $(side).replaceChildren(rewrite ? drawing(rewrite[side]) : "");
-}
-
-/** Boxes in layers, each as low as its readers allow and as near as it can be to above them. */
-function layOut(boxes) {
-  const items = boxes.map(([kind, title, name, details, sources]) => {
-    const label = title.length > 26 ? `…${title.slice(-25)}` : title;
-    return { kind, label, tip: `${name}\n${details}`, sources, width: label.length * 6.9 + 16, layer: 0, readers: [] };
-  });
-  for (const item of items.toReversed()) {
-    for (const source of item.sources.map((n) => items[n])) {
-      source.layer = Math.max(source.layer, item.layer + 1);
-      source.readers.push(item);
-    }
-  }
-  const layers = [];
-  for (const item of items) (layers[item.layer] ??= []).push(item);
-  for (const layer of layers) {
-    for (const item of layer) {
-      const nearest = item.readers.filter((reader) => reader.layer === item.layer - 1);
-      item.wish = nearest.reduce((sum, reader) => sum + reader.x, 0) / (nearest.length || 1);
-      item.isAside = item.kind === "constant" && layer.length > 1;
-    }
-    layer.sort((a, b) => a.wish - b.wish || a.isAside - b.isAside);
-    let edge = -Infinity;
-    for (const item of layer) {
-      item.x = Math.max(item.wish, edge + item.width / 2);
-      edge = item.x + item.width / 2 + 10;
-    }
-    const anchors = layer.some((item) => !item.isAside) ? layer.filter((item) => !item.isAside) : layer;
-    const drift = anchors.reduce((sum, item) => sum + item.x - item.wish, 0) / anchors.length;
-    for (const item of layer) item.x -= drift;
-  }
-  const step = layers.length > 8 ? 34 : 46;
-  for (const item of items) item.y = (layers.length - 1 - item.layer) * step + 12;
-  return items;
-}
-
-function drawing(boxes) {
-  if (!boxes.length) return html("span", "quiet", "nothing");
-  const items = layOut(boxes), links = [];
-  let left = Math.min(...items.map((item) => item.x - item.width / 2)) - 2;
-  for (const item of items) {
-    for (const source of item.sources.map((n) => items[n])) {
-      const [from, to] = [source.y + 11, item.y - 11], half = (to - from) / 2;
-      // A link that skips layers bows out to the left, past the boxes between.
-      const bow = source.layer - item.layer > 1 ? 60 + 8 * (source.layer - item.layer) : 0;
-      const pull = bow ? half / 3 : half;
-      left = Math.min(left, Math.min(source.x, item.x) - bow * 0.8);
-      const curve = `C${source.x - bow},${from + pull} ${item.x - bow},${to - pull} ${item.x},${to}`;
-      links.push(svg("path", { class: "link", d: `M${source.x},${from} ${curve}` }));
-    }
-  }
-  const shapes = items.map(({ kind, label, tip, x, y, width }) =>
-    svg("g", { class: kind }, svg("title", {}, tip),
-      svg("rect", { x: x - width / 2, y: y - 11, width, height: 22, rx: kind === "edge" ? 11 : 4 }),
-      svg("text", { x, y }, label)));
-  const width = Math.max(...items.map((item) => item.x + item.width / 2)) + 2 - left;
-  const height = Math.max(...items.map((item) => item.y)) + 13;
-  const room = $("before"), scale = Math.max(0.7, Math.min(1, room.clientWidth / width, 350 / height));
-  const size = { width: width * scale, height: height * scale, viewBox: `${left} 0 ${width} ${height}` };
-  return svg("svg", size, ...links, ...shapes);
+  $("walk").hidden = true;
+  $("chosen").hidden = !rewrite;
+  if (!rewrite) return void ($("verdict").textContent = "No rewrites or near misses.");
+  const { pass, verdict, time, omitted, nodes } = rewrite, { source } = passes.get(pass);
+  const more = omitted ? ` (${omitted} more places are not drawn)` : "";
+  $("verdict").textContent = `${pass}: ${nodes ? verdict.detail : inWords(verdict)}${more}`;
+  showFacts($("facts"), [
+    ["Source", source && html("details", "", html("summary", "", `${source.file}:${source.line}`), html("pre", "", source.text))],
+    ["Speed", speeds.get(pass) ?? (data.speeds ? "not timed" : "not timed; --time_passes times third-party passes")],
+    ["Runs as", kernelsOf(nodes ?? rewrite.results).join("; ")]]);
+  $("before-caption").textContent = nodes ? "The nodes that nearly fit, and their neighbours" : "Before";
+  $("after").parentElement.hidden = Boolean(nodes);
+  draw($("before"), nodes ? neighbourhood(nodes, time, "changed") : rewrite.before, (id) => walkTo(id, time));
+  if (!nodes) draw($("after"), rewrite.after, (id) => walkTo(id, time + 1));
 }
 
 // The built model
@@ -227,13 +170,13 @@ function showArena({ timeline, arena_bytes }) {
 }
 
 function showNodes({ nodes }) {
-  const draw = longList($("nodes"), (node) =>
+  const redraw = longList($("nodes"), (node) =>
     html("div", "row", ...node.map((text) => Object.assign(html("span", "", text), { title: text }))));
   $("node-filter").oninput = () => {
     const wanted = $("node-filter").value.toLowerCase();
-    draw(nodes.filter((node) => node.join(" ").toLowerCase().includes(wanted)));
+    redraw(nodes.filter((node) => node.join(" ").toLowerCase().includes(wanted)));
   };
-  draw(nodes);
+  redraw(nodes);
 }
 
 const failed = data.rewrites.find((rewrite) => rewrite.verdict.status === "failed");
