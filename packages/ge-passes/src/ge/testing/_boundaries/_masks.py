@@ -1,5 +1,6 @@
 """Masks that are padded on the left, on the right, and wholly."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,18 +13,16 @@ from ge.testing._seeding import Trial
 _PADDINGS = ("on the left", "wholly", "on the right")
 
 
-def paddings(shape: tuple[int, ...]) -> Iterator[tuple[str, Array]]:
-    """Boolean arrays that are False at the padding: one, if it has rows for all three kinds."""
+def paddings(shape: tuple[int, ...], count: int = len(_PADDINGS)) -> Iterator[tuple[str, Array]]:
+    """As few boolean arrays as hold the first `count` paddings in their rows. Padding is False."""
     if not shape or 0 in shape:
         return
-    length = shape[-1]
+    length, per_array = shape[-1], math.prod(shape[:-1])
     steps, padding = np.arange(length), max(length // 3, 1)
     rows = np.stack([steps >= padding, steps < 0, steps < length - padding])
-    if np.prod(shape[:-1]) >= len(rows):
-        yield "on the left, wholly and on the right", np.resize(rows, shape)
-    else:
-        for words, row in zip(_PADDINGS, rows, strict=True):
-            yield words, np.resize(row, shape)
+    for first in range(0, count, per_array):
+        chosen = slice(first, first + per_array)
+        yield " and ".join(_PADDINGS[chosen]), np.resize(rows[chosen], shape)
 
 
 def mask_trials(graph: Graph, arrays: Sequence[Any], free: Sequence[bool]) -> Iterator[Trial]:
@@ -40,7 +39,7 @@ def mask_trials(graph: Graph, arrays: Sequence[Any], free: Sequence[bool]) -> It
 def model_mask_trials(graph: Graph, trial: Trial) -> Iterator[Trial]:
     """`trial`, with other paddings in those of the model's inputs that are named as masks."""
     masks = {
-        position: list(paddings(array.shape))
+        position: list(paddings(array.shape, 2))  # a seeded mask is padded on the right
         for position, (value, array) in enumerate(zip(graph.inputs, trial.inputs, strict=True))
         if "mask" in value.node.name.lower() and isinstance(array, np.ndarray) and array.size
     }

@@ -102,7 +102,8 @@ class Resizer:
         limits = self._model.limits
         geared = limits.gears.symbols if limits.gears else ()
         if limits.gears and (name := next((n for n in names if n in geared), None)):
-            yield from (("gears", name, [{**self._start, **gear}]) for gear in limits.gears.sizes)
+            for gear in limits.gears.sizes:
+                yield "gears", name, [{**self._start, **gear}]
         names = [name for name in names if name not in geared]
         wanted = [("size 1 beside longer axes", name, 1) for name in names]
         wanted += [("empty axes", name, 0) for name in names]
