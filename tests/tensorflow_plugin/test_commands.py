@@ -128,7 +128,7 @@ def test_the_tools_work_on_it(monkeypatch):
     monkeypatch.delenv("DUMP_GE_GRAPH")
     np.save("x.npy", image(1, 4, 4, 3))
     assert "head/top:0" in ge("run model.pb --input in/image=x.npy").out
-    assert ge("compare model.pb model.om").status == 0
+    assert ge("compare model.pb --input in/image=x.npy").status == 0
 
 
 def test_listed_inputs_come_first_and_a_default_is_an_input_only_if_listed():
