@@ -40,10 +40,10 @@ def as_tensors(rows: Sequence[Array]) -> pa.Array:
     return ArrowTensorArray.from_numpy([*map(_widened, rows)])
 
 
-def as_lists(rows: Sequence[Array]) -> pa.Array:
+def as_lists(rows: Array | Sequence[Array]) -> pa.Array:
     """As nested lists, which any reader of Parquet understands."""
     if not isinstance(rows, np.ndarray):
-        return pa.concat_arrays([as_lists(np.asarray(row)[None]) for row in rows])  # type: ignore[arg-type]
+        return pa.concat_arrays([as_lists(np.asarray(row)[None]) for row in rows])
     column = pa.array(_widened(rows).reshape(-1))
     for axis in range(rows.ndim - 1, 0, -1):
         offsets = np.arange(math.prod(rows.shape[:axis]) + 1) * rows.shape[axis]

@@ -45,7 +45,7 @@ class Files(Datasource):
     """A task reads a row group of a Parquet file, or a block of a `.npy` file."""
 
     def __init__(self, paths: Sequence[Path], input_names: Sequence[str]) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.is_npy = paths[0].suffix.lower() == ".npy"
         self._pieces: list[tuple[functools.partial[Iterator[pa.Table]], int]] = []
         for path in paths:

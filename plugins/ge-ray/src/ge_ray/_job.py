@@ -62,8 +62,8 @@ def _connected(address: str | None) -> Iterator[None]:
     """Ray would log each error with its traceback. Here it becomes one `GeError`."""
     logging.disable()
     try:
-        local = {} if address else {"include_dashboard": False}
-        ray.init(address or "local", log_to_driver=False, **local)
+        dashboard = None if address else False  # a cluster has made that choice already
+        ray.init(address or "local", log_to_driver=False, include_dashboard=dashboard)
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = False
         context.raise_original_map_exception = True
