@@ -112,9 +112,10 @@ def matmul_n_bits(
     bits: int = 4,
     accuracy_level: int = 0,
 ) -> TensorHolder:
-    attrs = {"K": K, "N": N, "block_size": block_size, "bits": bits}
     operands = x, packed, scales, zero_points, blocks_of_rows, bias
-    return op.OnnxMatMulNBits(*operands, **attrs, accuracy_level=accuracy_level)
+    return op.OnnxMatMulNBits(
+        *operands, K=K, N=N, block_size=block_size, bits=bits, accuracy_level=accuracy_level
+    )
 
 
 @decomposes("MatMulBnb4", training_mode=0)
