@@ -109,7 +109,8 @@ class Drawing:
         """A constant of the pattern: as it is, in another shape, or with other elements."""
         shape = self._shape(beside) if self._is_wild() else original.shape
         elements = np.resize(original, shape).astype(dtype)
-        if self._is_wild() and dtype.kind != "b":
+        is_enlarged = elements.size > original.size
+        if (self._is_wild() or (is_enlarged and self._chance(0.6))) and dtype.kind != "b":
             other = self._elements(shape, dtype)
             first = np.arange(elements.size).reshape(shape) == 0
             kinds = [other, np.where(first, elements, other), elements + 0.01, -elements]

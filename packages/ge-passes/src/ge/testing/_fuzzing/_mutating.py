@@ -21,7 +21,7 @@ from ge.testing._fuzzing._drawing import Drawing
 
 def mutated(case: Case, drawing: Drawing, rng: random.Random) -> Case | None:
     """A valid neighbour of `case`, or None. `drawing` is a fresh one of the same template."""
-    change = rng.choice([_attribute] * 4 + [_size, _size, _operand, _operand, _element_type])
+    change = rng.choice([_attribute] * 4 + [_operand] * 4 + [_size, _size, _element_type])
     for candidate in change(case, drawing, rng):
         try:
             candidate.build()
@@ -61,8 +61,14 @@ def _operand(case: Case, drawing: Drawing, rng: random.Random) -> Iterator[Case]
         shapes = [(1, *shape), (2, *shape), shape[1:], (*shape[:axis], 1, *shape[axis + 1 :])]
         others = [operand.resized(rng.choice(shapes))]
         if operand.elements is not None and is_float(operand.dtype):
+            if operand.elements.size == 1 and rng.random() < 0.5:
+                shape = max((each.shape for each in case.operands.values()), key=len)
             drawn = np.random.default_rng(rng.getrandbits(32)).standard_normal(shape)
-            others.append(Operand.holding(np.round(drawn, 2)).cast(operand.dtype))
+            first = operand.elements.ravel()[:1].sum()
+            # A pass may look at the first element only, so keep that one in a second variant.
+            partly = np.where(np.arange(np.size(drawn)).reshape(shape), drawn, first)
+            variants = (np.round(drawn, 2), partly, partly)
+            others += [Operand.holding(each).cast(operand.dtype) for each in variants]
         yield replace(case, operands={**case.operands, value: rng.choice(others)})
 
 
