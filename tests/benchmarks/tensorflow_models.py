@@ -43,7 +43,7 @@ def measure(path, threads, rounds):
     calls = {
         "GE": contenders.graph_engine(path, inputs, threads, static=False),
         "TensorFlow": tensorflow(path, inputs, threads),
-        "OpenVINO": contenders.open_vino(path, inputs, threads, static=True),
+        "OpenVINO": contenders.open_vino(path, {"x:0": inputs["x"]}, threads, static=True),
     }
     (expected,) = calls["TensorFlow"]()
     errors = [np.abs(calls[name]()[0] - expected).max() / np.abs(expected).max() for name in calls]
