@@ -105,7 +105,7 @@ def test_a_size_that_depends_on_the_data_reaches_native_code():
     places = op(graph, "NonZero", op(graph, "Relu", x))
     graph.set_outputs([op(graph, "Square", op(graph, "Gather", x, places))])
     model = ge.compiler.compile(graph)
-    assert model.summary()["engines"] == {"cpu": 3, "host": 1}
+    assert (model.summary()["engines"], model.summary()["segments"]) == ({"cpu": 4}, 2)
     for values in ([1, -2, 3, 0, 5, -6], [-1] * 6, [2] * 6):
         x = np.array(values, F32)
         np.testing.assert_array_equal(model.run([x])[0], [x[x > 0] ** 2])

@@ -15,6 +15,7 @@ from ge.ops import (
     Term,
     axes_of,
     axis_of,
+    keeps_meaning,
     operator,
 )
 from ge.ops._library import _composing
@@ -176,6 +177,11 @@ class RmsNorm(Operator):
             op.Square(x).mean(range(self.first_axis, x.rank), keepdims=True) + self.epsilon
         )
         return _composing.affine(x * rstd, gamma, None), rstd
+
+    @keeps_meaning
+    def reference(self, x: Array, gamma: Array) -> tuple[Array, ...]:
+        """The expansion's result, under the parameter names that were released."""
+        return self._reference_by_expansion(x, gamma)
 
 
 @operator

@@ -81,10 +81,11 @@ class Reductions(_Reduces):
 
     def reference(self, x: Array, axes: Any) -> Array:
         axes = self._resolved(integers(axes), x.ndim)
-        y = np.asarray(self._reduced(x, axes))
+        y = np.asarray(self.reduce(x, axes))
         return y if self.keeps_axes else y.squeeze(axes)
 
-    def _reduced(self, x: Array, axes: tuple[int, ...]) -> Array:
+    def reduce(self, x: Array, axes: tuple[int, ...]) -> Array:
+        """`x` reduced over `axes`, which stay at length 1."""
         lowest, highest = extremes(x.dtype)
         match self.kind:
             case "sum":
