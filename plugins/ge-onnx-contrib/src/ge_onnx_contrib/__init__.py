@@ -1,5 +1,23 @@
-"""Parser plugins for the operators that ONNX Runtime's optimisers write."""
+"""Import and export of the com.microsoft operators, which ONNX Runtime's tools write."""
 
-from ge_onnx_contrib import _activations, _attention, _norms, _products, _quantised, _rotary  # noqa: F401
+from typing import Any
+
+from ge.hooks import Registry, hookimpl
 
 __all__: list[str] = []
+
+
+@hookimpl
+def ge_register_onnx_export_rules(registry: Registry[Any]) -> None:
+    from ge_onnx_contrib._export import RULES
+
+    for rule in RULES:
+        registry.add(rule)
+
+
+@hookimpl
+def ge_register_onnx_converters(registry: Registry[Any]) -> None:
+    from ge_onnx_contrib._variants import CONVERTERS
+
+    for converter in CONVERTERS:
+        registry.add(converter)
