@@ -128,7 +128,9 @@ class _ProductKernel:
         first_column, columns = block_of(k, number, self.columns, tile.width)
         first, length = block_of(k, piece, self.outer, self.piece)
         panel = self._panel(batch, number, columns, first, length)
-        zeros = self.step.zeros and k.element(self.step.zeros, {**batch, len(batch): number})
+        zeros = None
+        if self.step.zeros is not None:
+            zeros = k.element(self.step.zeros, {**batch, len(batch): number})
         ahead = self._lookahead(panel, length, rows)
         for row in k.range(0, rows, tile.rows):
             sums = self.sums + (row * tile.width if self.in_pieces else 0)

@@ -24,7 +24,7 @@ def placed_at_axes(
     rank = c.x.rank
     known = axes.constant if isinstance(axes, Value) else np.array(axes)
     if known is None:
-        first = c.op("FloorMod", c.cast(axes, np.int64), rank)  # type: ignore[arg-type]
+        first = c.op("FloorMod", c.cast(axes, np.int64), rank)
         places = c.concat([c.op("Add", first, run * rank) for run in range(runs)])
         return c.op("ScatterElements", defaults, places, entries)
     # A gather, unlike a scatter, lets inference follow each size.

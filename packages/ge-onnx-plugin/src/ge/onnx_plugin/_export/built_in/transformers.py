@@ -96,7 +96,7 @@ def fused_attention(w: Writer, op: _Attention) -> Written:
 
 def _above_lowest(b: Builder, shift: Term) -> Term:
     """ONNX Runtime takes the lowest float for -inf, and gives 0 for a row that has only that."""
-    limits = ml_dtypes.finfo(shift.dtype)
+    limits = ml_dtypes.finfo(shift.dtype)  # type: ignore[no-untyped-call]
     return b.op("SelectV2", shift == float(limits.min), np.nextafter(limits.min, limits.max), shift)
 
 
