@@ -27,7 +27,8 @@ def free(ptr: int) -> None:
     _addresses.release(ptr)
 
 
-malloc_host, free_host = malloc, free
+malloc_host = malloc
+free_host = free
 
 
 @gives_numbers(2)
