@@ -70,11 +70,12 @@ def progress(stream: TextIO) -> Iterator[Observer]:
 
 
 def print_json(data: Any) -> None:
+    """Print `data` as indented JSON, as the `--json` of every subcommand does."""
     print(json.dumps(data, indent=2))
 
 
 def print_table(rows: Sequence[Sequence[object]], indent: str = "  ") -> None:
-    """Aligned columns of plain text, never wrapped or cut, so that scripts can search them."""
+    """Print `rows` in aligned columns, never wrapped or cut, so that scripts can search them."""
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:

@@ -113,7 +113,10 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_inputs(model: Model, args: argparse.Namespace) -> dict[str, Any]:
-    """Every input of `model`, by name and in order."""
+    """Every input of `model` by name: read from the files that `args` names, or else seeded.
+
+    `args` has the arguments of `add_input_arguments`. Raises `InputError` for a bad file or name.
+    """
     given = read_inputs(args.input, [entry.name for entry in model.inputs])
     return sample_inputs(model.graph, sizes=dict(args.size), seed=args.seed, given=given)
 

@@ -55,13 +55,16 @@ def optimize(
     passes: Iterable[type] | None = None,
     observers: Iterable[Observer] = (),
 ) -> Graph:
-    """As `compile`, but stop at the portable graph."""
+    """Run every pass over `source`, and return the optimised graph without making code for it.
+
+    The arguments and errors are those of `compile`.
+    """
     pipeline = Pipeline(source, options, passes, observers)
     return pipeline.optimize(pipeline.read())
 
 
 class Pipeline:
-    """One compilation, for the doors that stop or report between its three steps."""
+    """One compilation, for callers that stop or report between reading, optimising and building."""
 
     def __init__(
         self,

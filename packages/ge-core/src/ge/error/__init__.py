@@ -20,9 +20,11 @@ def printable(text: str, *, keep: str = "") -> str:
 
 
 class GeError(RuntimeError):
-    """A failure that the user can act on: what went wrong, where, and the way out.
+    """A failure that the user can act on. Its text says what went wrong, where, and the way out.
 
-    `code` is the number that `atc` prints before the message, such as "E10016".
+    `code` is what `atc` prints before the message, such as "E10016", or None. From a published call
+    such as `Session.run_graph`, `api_name` is that call, `error_message` the cause alone, and
+    `context` holds details such as the graph's id.
     """
 
     def __init__(

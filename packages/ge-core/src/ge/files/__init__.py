@@ -26,7 +26,10 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 
 @contextlib.contextmanager
 def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Give a file that replaces `path` once the block ends well. Missing folders are made."""
+    """Give a binary file that replaces `path` only if the `with` block ends without an error.
+
+    Missing folders are made. Raises `GeError` if the file cannot be written.
+    """
     target = Path(os.path.realpath(user_path(path)))  # write through a link, and leave it a link
     temporary = target.with_name(f".ge-{secrets.token_hex(6)}.tmp")
     try:

@@ -8,7 +8,7 @@ from ge.error import GeError
 
 @contextlib.contextmanager
 def reporting(api_name: str, **context: object) -> Iterator[None]:
-    """Tell a `GeError`, on its way out, which published call it comes from."""
+    """Set `api_name` and `context` on any `GeError` that leaves the `with` block."""
     try:
         yield
     except GeError as error:

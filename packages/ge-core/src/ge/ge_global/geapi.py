@@ -11,9 +11,15 @@ _options: Options | None = None
 
 
 class GeApi:
+    """Starts and stops the engine for `Session`. `ge.compiler.compile` needs neither call."""
+
     @classmethod
     def ge_initialize(cls, config: dict[str, str]) -> int:
-        """Set the options that every session starts from. A second call replaces them."""
+        """Set the options that every session starts from, and return 0.
+
+        A second call replaces them. Raises `TypeError` unless `config` is a non-empty dict of `str`
+        to `str`.
+        """
         global _options
         if not expect(config, dict, "config"):
             raise TypeError('config must not be empty; {"ge.graphRunMode": "0"} will do')
@@ -23,7 +29,7 @@ class GeApi:
 
     @classmethod
     def ge_finalize(cls) -> int:
-        """Undo `ge_initialize`. Sessions that are still alive can run nothing until the next."""
+        """Undo `ge_initialize`, and return 0. Live sessions can run nothing until the next one."""
         global _options
         _options = None
         return 0

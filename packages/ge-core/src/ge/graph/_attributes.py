@@ -56,7 +56,7 @@ def detached(value: Any) -> Any:
     if isinstance(value, Tensor):
         return value._frozen()
     if isinstance(value, TensorDesc):
-        return value._twin()
+        return value._copy()
     if isinstance(value, np.generic):
         return detached(value.item())
     if isinstance(value, list | tuple):

@@ -7,7 +7,10 @@ T = TypeVar("T")
 
 
 def expect(value: object, kind: type[T], what: str) -> T:
-    """`value`, if it is a `kind`. A bool is not an int."""
+    """Return `value` if it is a `kind`, or raise a `TypeError` that calls it `what`.
+
+    A bool does not count as an int.
+    """
     if isinstance(value, kind) and (kind is not int or value.__class__ is not bool):
         return value
     raise TypeError(f"{what} must be {kind.__name__}, not {type(value).__name__}")
@@ -19,7 +22,7 @@ def read_only(slot: str) -> Any:
 
 
 class Uncopyable:
-    """Refuses `copy.copy` and `copy.deepcopy`, as the published classes do."""
+    """A base class whose `copy.copy` and `copy.deepcopy` raise `RuntimeError`, as GE's do."""
 
     __slots__ = ()
 

@@ -16,36 +16,37 @@ if TYPE_CHECKING:
 def copy_nodes(
     nodes: Iterable[Node], target: Graph, feeds: Mapping[Value, Value], prefix: str = ""
 ) -> tuple[list[Node], dict[Value, Value]]:
-    """Copy `nodes`, which are in topological order. Gives their twins, and that of each value.
+    """Copy `nodes`, which are in topological order. Returns the copies, and that of each value.
 
     `feeds` says what stands for each value that they read but do not produce.
     """
-    twins: dict[Node, Node] = {}
+    copies: dict[Node, Node] = {}
     values: dict[Value, Value] = dict(feeds)
     for node in nodes:
         inputs = [value and values[value] for value in node._inputs] if node._inputs else ()
-        twin = twins[node] = target.add_copy(node, inputs, prefix + node._name)
-        for new in twin._outputs:
+        copy = copies[node] = target.add_copy(node, inputs, prefix + node._name)
+        for new in copy._outputs:
             values[node._outputs[new.index]] = new
         for earlier in node._control_inputs:
-            if earlier in twins:
-                target.add_control_edge(twins[earlier], twin)
+            if earlier in copies:
+                target.add_control_edge(copies[earlier], copy)
             elif earlier.outputs and earlier.outputs[0] in feeds:
-                target.add_control_edge(feeds[earlier.outputs[0]].node, twin)
+                target.add_control_edge(feeds[earlier.outputs[0]].node, copy)
     for value in feeds:  # a port that took its format from a placeholder must not lose it
         if (format := value.format) is not ND:
             for user, port in value.uses:
-                if user in twins and user.input_port(port).format is None:
-                    twins[user].label_input(port, format=format)
-    return list(twins.values()), values
+                if user in copies and user.input_port(port).format is None:
+                    copies[user].label_input(port, format=format)
+    return list(copies.values()), values
 
 
 def move_nodes(
     nodes: Iterable[Node], target: Graph, feeds: Mapping[Value, Value], prefix: str = ""
 ) -> None:
-    """Move operators and constants, whose only edges to nodes that stay are reads of `feeds`.
+    """Move `nodes` out of their graph into `target`, putting `prefix` before their names.
 
-    They then read the value of `target` that `feeds` gives. Only the journal of `target` is told.
+    Their only edges to nodes that stay must be reads of the keys of `feeds`; they then read the
+    value of `target` that `feeds` gives. Only the journal of `target` records the move.
     """
     journal = target.journal
     for node in nodes:

@@ -9,7 +9,9 @@ import numpy.typing as npt
 from ge.graph._enums import DataType
 
 Array: TypeAlias = npt.NDArray[Any]
+"""A NumPy array of any element type."""
 DType: TypeAlias = np.dtype[Any]
+"""Any NumPy dtype."""
 
 _NAMES = {
     DataType.DT_FLOAT: "float32",
@@ -66,6 +68,10 @@ def dtype_name(dtype: DType) -> str:
 
 
 def dtype_named(name: str) -> DType:
+    """The dtype that `dtype_name` calls `name`, or that of a `DataType`'s name.
+
+    Raises `TypeError` for an unknown name, or `KeyError` if it starts with `DT_`.
+    """
     if name.startswith("DT_"):
         return to_dtype(DataType[name])
     if name == "string":

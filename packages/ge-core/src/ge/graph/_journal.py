@@ -28,9 +28,10 @@ class NodeState(NamedTuple):
 
 @dataclass(slots=True)
 class Edits:
-    """A run of edits. With the graph as it is now, it tells the graph as it was."""
+    """A run of edits. Together with the graph as it is now, it describes the graph as it was."""
 
     added: dict[Node, None] = field(default_factory=dict)
+    """The nodes that were added and still exist, in order."""
     before: dict[Node, NodeState] = field(default_factory=dict)
     """Each older node that was changed or removed, as it stood before its first edit."""
     graph_attrs: dict[Graph, Mapping[str, Any]] = field(default_factory=dict)
@@ -38,10 +39,12 @@ class Edits:
 
     @property
     def removed(self) -> list[Node]:
+        """The older nodes that have been removed."""
         return [node for node in self.before if node.is_removed]
 
     @property
     def changed(self) -> list[Node]:
+        """The older nodes that were edited and still exist."""
         return [node for node in self.before if not node.is_removed]
 
     def __bool__(self) -> bool:
@@ -49,7 +52,10 @@ class Edits:
 
 
 class EditLimitReached(BaseException):
-    """The edit of `node` was one too many. No `Exception`, as passes wrap edits in handlers."""
+    """Raised by the edit of `node` that went past `Journal.limit`.
+
+    It is not an `Exception`, so that a pass's own `except Exception` does not swallow it.
+    """
 
     def __init__(self, node: Node) -> None:
         super().__init__(f"too many edits, the last at {node}")
@@ -66,9 +72,11 @@ class Journal:
         """The node that was last added, changed or removed since `start`."""
 
     def start(self) -> None:
+        """Begin recording, with no edits so far and no limit."""
         self._edits, self._allowance, self.last_edited = Edits(), None, None
 
     def stop(self) -> None:
+        """End recording, and drop the edits that were not taken."""
         self._edits = self._allowance = None
 
     def limit(self, edits: int) -> None:
@@ -76,7 +84,7 @@ class Journal:
         self._allowance = edits
 
     def take(self) -> Edits:
-        """The edits since the last call."""
+        """Return the edits since `start` or the last call, and forget them."""
         if self._edits is None:
             return Edits()
         edits, self._edits = self._edits, Edits({}, {})

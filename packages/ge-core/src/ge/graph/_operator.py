@@ -20,7 +20,7 @@ _MOST_PORTS = 2**32 - 1
 
 @dataclass
 class OperatorDraft:
-    """What an `Operator` edits. `inputs` and `outputs` count the ports under each name."""
+    """The data behind an `Operator`. `inputs` and `outputs` count the ports under each name."""
 
     name: str
     type: str
@@ -31,7 +31,7 @@ class OperatorDraft:
 
     @contextlib.contextmanager
     def lent(self, *, writable: bool) -> Iterator[Operator]:
-        """An `Operator` that works until the block ends."""
+        """Give an `Operator` over this draft that works until the `with` block ends."""
         operator = Operator.__new__(Operator)
         operator._lent, operator._writable = self, writable
         try:
@@ -41,7 +41,11 @@ class OperatorDraft:
 
 
 class Operator(Uncopyable):
-    """An operator that is not yet a node. It is valid only during the callback that gets it."""
+    """An operator that is not yet a node, as the callbacks of a parser plugin get it.
+
+    Using it after the callback has returned raises `RuntimeError`, and so does changing one that
+    stands for the source node. A name that is not a non-empty `str` raises `TypeError`.
+    """
 
     _lent: OperatorDraft | None
     _writable: bool
@@ -51,13 +55,16 @@ class Operator(Uncopyable):
 
     @property
     def name(self) -> str:
+        """The name of the node that it stands for."""
         return self._draft().name
 
     @property
     def type(self) -> str:
+        """The operator's type."""
         return self._draft().type
 
     def get_attr(self, name: str) -> Any:
+        """A copy of the attribute `name`. Raises `RuntimeError` if there is none."""
         draft = self._draft()
         return read_attribute(draft.attrs, _checked(name), f"operator {draft.name!r}")
 
@@ -68,6 +75,10 @@ class Operator(Uncopyable):
         return None if found is None else describe(found, Format.FORMAT_ND, BARE_PORT)
 
     def set_attr(self, name: str, value: Any) -> None:
+        """Set an attribute to a number, bool, str, `DataType` or `Tensor`.
+
+        A non-empty list of one of the first four will do too. Anything else raises `ValueError`.
+        """
         draft = self._draft(to_change=True)
         _checked(name)
         items = value if isinstance(value, list) else [value]
@@ -81,18 +92,23 @@ class Operator(Uncopyable):
         draft.attrs[name] = kept
 
     def register_input(self, name: str) -> None:
+        """Declare the next input port. A name that is declared already is left as it is."""
         self._draft(to_change=True).inputs.setdefault(_checked(name), 1)
 
     def register_optional_input(self, name: str) -> None:
+        """Declare the next input port, which the source node may leave out."""
         self.register_input(name)
 
     def register_output(self, name: str) -> None:
+        """Declare the next output port. A name that is declared already is left as it is."""
         self._draft(to_change=True).outputs.setdefault(_checked(name), 1)
 
     def register_dynamic_input(self, name: str, count: int) -> None:
+        """Declare `count` input ports under one name. Raises `ValueError` for a bad count."""
         _register(self._draft(to_change=True).inputs, name, count)
 
     def register_dynamic_output(self, name: str, count: int) -> None:
+        """Declare `count` output ports under one name. Raises `ValueError` for a bad count."""
         _register(self._draft(to_change=True).outputs, name, count)
 
     def __repr__(self) -> str:

@@ -51,7 +51,10 @@ def labelled(port: Port, desc: TensorDesc) -> Port:
 
 
 def type_from(desc: TensorDesc, old: ValueType = UNINFERRED) -> ValueType:
-    """The type that `desc` states. What it cannot express, such as a symbol, `old` supplies."""
+    """The type that `desc` states. What it cannot express, such as a size's name, `old` supplies.
+
+    Raises `ValueError` for a shape that is not valid.
+    """
     sizes = desc.shape
     dtype = old.dtype if desc.data_type is to_data_type(old.dtype) else to_dtype(desc.data_type)
     if old is not UNINFERRED and dtype == old.dtype and sizes == public_shape(old):

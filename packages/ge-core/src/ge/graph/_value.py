@@ -15,13 +15,15 @@ if TYPE_CHECKING:
     from ge.graph.node import Node
 
 CONSTANT_TYPES = frozenset({"Const", "Constant"})
+"""The operator types of constants."""
 
 
 class Value:
-    """Output `index` of `node`.
+    """Output `index` of `node`: a tensor, sequence or optional that other nodes read.
 
-    `type` and `content` are what inference found out. They describe the graph and are no part of
-    its meaning, so setting them is no edit.
+    `name` is the tensor's name in the source model, or None. `type` and `content` are what
+    inference found out. They describe the graph and are no part of its meaning, so the journal does
+    not record setting them.
     """
 
     __slots__ = ("_content", "_port", "_uses", "index", "name", "node", "type")
@@ -30,7 +32,7 @@ class Value:
         self.node = node
         self.index = index
         self.type: ValueType = UNINFERRED
-        self.name: str | None = None  # the tensor's name in the source model
+        self.name: str | None = None
         self._content: Array | None = None
         self._port = BARE_PORT
         self._uses: dict[tuple[Node, int], None] = {}
@@ -42,21 +44,24 @@ class Value:
 
     @property
     def dtype(self) -> DType:
+        """The element type."""
         return self.type.dtype
 
     @property
     def shape(self) -> Dims:
-        """The dimensions. Raises `Unknown` if the rank is, or if this is no tensor."""
+        """The sizes. Raises `dims.Unknown` if the rank is not known, or if this is no tensor."""
         if not isinstance(self.type, TensorType) or self.type.shape is None:
             raise Unknown(f"the rank of {self}")
         return self.type.shape
 
     @property
     def rank(self) -> int:
+        """The number of axes. Raises `dims.Unknown` where `shape` does."""
         return len(self.shape)
 
     @property
     def format(self) -> Format:
+        """What the axes mean; `FORMAT_ND` if nothing says."""
         return ND if self._port.format is None else self._port.format
 
     @property
@@ -66,7 +71,7 @@ class Value:
 
     @property
     def content(self) -> Array | None:
-        """The elements, where known. A small integer tensor may hold `Dim`s, as objects."""
+        """The elements if known, else None. A small integer tensor may hold `Dim`s, as objects."""
         node = self.node
         if node._type in CONSTANT_TYPES and "value" in node._attrs:
             return node._attrs["value"].numpy()
@@ -78,7 +83,7 @@ class Value:
 
     @property
     def constant(self) -> Array | None:
-        """The elements, where they are the same in every run."""
+        """The elements if they are the same in every run, else None."""
         content = self.content
         return content if content is not None and content.dtype == self.dtype else None
 

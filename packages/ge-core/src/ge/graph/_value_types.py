@@ -12,15 +12,19 @@ from ge.graph._dtypes import DType, dtype_name, dtype_named
 from ge.graph.dims import Dim
 
 Dims: TypeAlias = tuple[Dim, ...]
+"""A shape: a tuple of sizes, each an integer or a symbolic expression."""
 
 
 @dataclass(frozen=True, slots=True)
 class TensorType:
+    """The type of a tensor. Its `shape` is None if even the rank is unknown."""
+
     dtype: DType
-    shape: Dims | None  # None: even the rank is unknown
+    shape: Dims | None
 
     @property
     def is_static(self) -> bool:
+        """Whether the rank is known and every size is an integer."""
         return self.shape is not None and all(isinstance(dim, int) for dim in self.shape)
 
     def __str__(self) -> str:
@@ -29,12 +33,13 @@ class TensorType:
 
 @dataclass(frozen=True, slots=True)
 class SequenceType:
-    """At run time, a list of arrays."""
+    """The type of a sequence of tensors. At run time its value is a list of arrays."""
 
     element: TensorType
 
     @property
     def dtype(self) -> DType:
+        """The element type of its tensors."""
         return self.element.dtype
 
     def __str__(self) -> str:
@@ -43,12 +48,13 @@ class SequenceType:
 
 @dataclass(frozen=True, slots=True)
 class OptionalType:
-    """At run time, the element or None."""
+    """The type of a value that may be absent. At run time its value is the element, or None."""
 
     element: TensorType | SequenceType
 
     @property
     def dtype(self) -> DType:
+        """The element type of the tensor or sequence that it may hold."""
         return self.element.dtype
 
     def __str__(self) -> str:
@@ -56,6 +62,7 @@ class OptionalType:
 
 
 ValueType: TypeAlias = TensorType | SequenceType | OptionalType
+"""The type of any `Value`."""
 
 UNINFERRED = TensorType(np.dtype(np.float32), None)
 """The type of an output that inference has not reached; test for it with `is`."""
@@ -87,6 +94,7 @@ def type_to_json(value_type: ValueType) -> Any:
 
 
 def type_from_json(data: Any) -> Any:
+    """The type that `type_to_json` wrote as `data`."""
     match data:
         case {"sequence": element}:
             return SequenceType(type_from_json(element))

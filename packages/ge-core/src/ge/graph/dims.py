@@ -139,6 +139,7 @@ class Expr:
 
 
 Dim: TypeAlias = int | Expr
+"""The size of one axis: an integer, or an expression over named sizes."""
 
 _FRESH_NAME = re.compile(r"\?[0-9]{1,30}")
 _next_fresh = 0
@@ -189,6 +190,7 @@ def symbols(dims: Iterable[Dim]) -> set[str]:
 
 
 def product(dims: Iterable[Dim]) -> Dim:
+    """All of `dims` multiplied together; 1 if there are none."""
     result: Dim = 1
     for dim in dims:
         result = result * dim
@@ -201,10 +203,12 @@ def ceil_div(a: Dim, b: Dim) -> Dim:
 
 
 def minimum(a: Dim, b: Dim) -> Dim:
+    """The smaller of two sizes; a symbolic `min` if their order cannot be proved."""
     return a if is_at_most(a, b) else b if is_at_most(b, a) else _gathered("min", a, b)
 
 
 def maximum(a: Dim, b: Dim) -> Dim:
+    """The larger of two sizes; a symbolic `max` if their order cannot be proved."""
     return b if is_at_most(a, b) else a if is_at_most(b, a) else _gathered("max", a, b)
 
 
@@ -279,6 +283,7 @@ def to_json(dim: Dim) -> Any:
 
 
 def from_json(data: Any) -> Dim:
+    """The size that `to_json` wrote as `data`."""
     if isinstance(data, int):
         return data
     if isinstance(data, str):

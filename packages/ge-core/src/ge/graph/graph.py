@@ -28,7 +28,9 @@ from ge.graph.tensor import Tensor
 __all__ = ["Graph"]
 
 INPUT_TYPES = frozenset({"Data", "RefData", "AippData", "AnyData"})
+"""The operator types of a graph's inputs."""
 STRUCTURAL_TYPES = INPUT_TYPES | CONSTANT_TYPES | {"NetOutput"}
+"""The operator types that compute nothing: inputs, constants and `NetOutput`."""
 _OUTPUT_NAME = "_output_name"
 _METADATA = "_metadata"
 
@@ -36,7 +38,15 @@ StrPath = str | os.PathLike[str]
 
 
 class Graph(Uncopyable):
-    """The one IR. Each edit takes constant time and is noted in `journal`."""
+    """A computation: named nodes, joined by data edges and control edges.
+
+    This is the compiler's own IR, so a pass edits what the compiler sees. `Graph(name)` is empty;
+    graphs usually come from `ge.es`, a parser or `load_from_air`. Each edit takes constant time and
+    is recorded in `journal`.
+
+    Methods raise `TypeError` for an argument of the wrong type, and `RuntimeError` for a node that
+    is not in the graph or a port that does not exist.
+    """
 
     def __init__(self, name: str | None = "graph") -> None:
         self._name = "graph" if name is None else expect(name, str, "name")
@@ -54,10 +64,12 @@ class Graph(Uncopyable):
 
     @property
     def name(self) -> str:
+        """The name that it was made with."""
         return self._name
 
     @property
     def attrs(self) -> Mapping[str, Any]:
+        """Its attributes by name, read-only. `set_attr` changes one."""
         return MappingProxyType(self._attrs)
 
     @property
@@ -85,11 +97,12 @@ class Graph(Uncopyable):
 
     @property
     def parent(self) -> Node | None:
-        """The node that has this graph as a subgraph."""
+        """The node that has this graph as a subgraph, or None for a main graph."""
         return self._parent
 
     @property
     def journal(self) -> Journal:
+        """The record of edits, which a graph shares with its subgraphs."""
         return self._journal if self._parent is None else self._parent.graph.journal
 
     @property
@@ -109,10 +122,12 @@ class Graph(Uncopyable):
 
     @property
     def net_output(self) -> Node | None:
+        """The `NetOutput` node, whose inputs are the graph's outputs; None if there is none yet."""
         return self._net_output
 
     @property
     def outputs(self) -> list[Value]:
+        """The values that the graph returns, in order. Raises `GeError` if one is disconnected."""
         node = self._net_output
         if node is None:
             return []
@@ -152,9 +167,12 @@ class Graph(Uncopyable):
         name: str | None = None,
         subgraphs: Sequence[Graph] = (),
     ) -> Node:
-        """Add a node exactly as given; `ge.ops.add_op` fills in what the prototype says.
+        """Add a node of operator `type` with `outputs` outputs, and return it.
 
-        A name that is taken gets a numeric suffix.
+        Nothing is checked against the operator's declaration, and no default is filled in;
+        `ge.ops.add_op` does both. None in `inputs` omits an optional input. A `name` that is taken
+        gets a numeric suffix. Raises `RuntimeError` if an input is not in this graph or a subgraph
+        already belongs to a node, and `ValueError` for a value that no attribute can hold.
         """
         for subgraph in subgraphs:
             if subgraph._parent is not None or subgraph is self:
@@ -171,37 +189,39 @@ class Graph(Uncopyable):
         return node
 
     def add_copy(self, node: Node, inputs: Sequence[Value | None], name: str | None = None) -> Node:
-        """Add a twin of `node`, which may be of any graph, on other inputs and without its control
-        edges. It has the same attributes, labels and inferred types, and clones of the subgraphs.
+        """Add a copy of `node`, which may be of any graph, that reads `inputs`; and return it.
+
+        The copy has the same attributes, port labels and inferred types, clones of the subgraphs,
+        and no control edges. Raises `ValueError` if the number of inputs differs.
         """
         if len(inputs) != len(node._inputs):
             raise ValueError(f"{node} has {len(node._inputs)} inputs, not {len(inputs)}")
         outputs = node._outputs
-        twin = self._new_node(node._type, name or node._name, inputs, len(outputs), node._attrs)
-        twin._input_ports, twin._omitted = node._input_ports, node._omitted
-        twin.sources, twin.requirements = node.sources, node.requirements
-        for new in twin._outputs:
+        copy = self._new_node(node._type, name or node._name, inputs, len(outputs), node._attrs)
+        copy._input_ports, copy._omitted = node._input_ports, node._omitted
+        copy.sources, copy.requirements = node.sources, node.requirements
+        for new in copy._outputs:
             old = outputs[new.index]
             new.type, new.name = old.type, old.name
             new._port, new._content = old._port, old._content
         if node._subgraphs:
-            twin._hold([subgraph.clone() for subgraph in node._subgraphs])
-        return twin
+            copy._hold([subgraph.clone() for subgraph in node._subgraphs])
+        return copy
 
     def add_input(self, type: ValueType, name: str | None = None) -> Value:
-        """Add the next `Data` node."""
+        """Add the next input of the graph, as a `Data` node, and return its value."""
         index = len(self._inputs)
         node = self.add_node("Data", [None], {"index": index}, name=name or f"input_{index}")
         node.outputs[0].type = type
         return node.outputs[0]
 
     def add_constant(self, array: npt.ArrayLike | Tensor, name: str | None = None) -> Value:
-        """Add a `Const` that shares the memory of `array`."""
+        """Add a `Const` node that shares the memory of `array`, and return its value."""
         tensor = array if isinstance(array, Tensor) else Tensor.from_numpy(array)
         return self.add_node("Const", attrs={"value": tensor}, name=name).outputs[0]
 
     def set_outputs(self, values: Sequence[Value], names: Sequence[str] = ()) -> None:
-        """Make `values` the graph's outputs, in place of any others."""
+        """Make `values` the graph's outputs, in place of any others, and call them `names`."""
         old = self._net_output
         awaited = old.get_in_control_nodes() if old else []
         if old is not None:
@@ -215,7 +235,11 @@ class Graph(Uncopyable):
     def inline(
         self, other: Graph, inputs: Sequence[Value | None], prefix: str = ""
     ) -> tuple[list[Node], list[Value]]:
-        """Copy `other` in, with `inputs[i]` for its `Data` of index i. Gives nodes and outputs."""
+        """Copy the nodes of `other` into this graph, with `inputs[i]` in place of its input i.
+
+        Returns the new nodes, whose names start with `prefix`, and the values that stand for the
+        outputs of `other`. Raises `RuntimeError` if `other` reads an input that is not given.
+        """
         feeds, body = {}, []
         for node in other._ordered():
             if node in other._inputs:
@@ -229,16 +253,16 @@ class Graph(Uncopyable):
             elif node is not other._net_output:
                 body.append(node)
         results = other.outputs
-        twins, values = copy_nodes(body, self, feeds, prefix)
-        return twins, [values[value] for value in results]
+        copies, values = copy_nodes(body, self, feeds, prefix)
+        return copies, [values[value] for value in results]
 
     def clone(self) -> Graph:
         """An independent graph that shares this one's constants."""
-        twin = Graph(self._name)
-        twin._attrs = dict(self._attrs)
-        twin._loose_subgraphs = {k: graph.clone() for k, graph in self._loose_subgraphs.items()}
-        copy_nodes(self._ordered(), twin, {})
-        return twin
+        copy = Graph(self._name)
+        copy._attrs = dict(self._attrs)
+        copy._loose_subgraphs = {k: graph.clone() for k, graph in self._loose_subgraphs.items()}
+        copy_nodes(self._ordered(), copy, {})
+        return copy
 
     def remove_attr(self, key: str) -> None:
         """Drop an attribute of the graph, if it has one of that name."""
@@ -268,12 +292,15 @@ class Graph(Uncopyable):
     # The published interface
 
     def get_all_nodes(self) -> list[Node]:
+        """A list of the nodes of this graph and of its subgraphs at every depth."""
         return [node for graph in self.walk() for node in graph._nodes.values()]
 
     def get_direct_nodes(self) -> list[Node]:
+        """A list of this graph's own nodes, without those of its subgraphs."""
         return self.nodes
 
     def find_node_by_name(self, name: str) -> Node:
+        """The node called `name`, here or in a subgraph. Raises `RuntimeError` if there is none."""
         expect(name, str, "name")
         for graph in self.walk():
             if name in graph._nodes:
@@ -284,9 +311,11 @@ class Graph(Uncopyable):
     get_node = find_node_by_name
 
     def get_attr(self, key: str) -> Any:
+        """A copy of the graph's attribute `key`. Raises `RuntimeError` if there is none."""
         return read_attribute(self._attrs, key, f"graph {self._name!r}")
 
     def set_attr(self, key: str, value: Any) -> None:
+        """Set the graph's attribute `key`. Raises `ValueError` if no attribute can hold `value`."""
         key, value = expect(key, str, "key"), detached(value)
         self.journal._note_attrs(self)
         self._attrs[key] = value
@@ -294,6 +323,10 @@ class Graph(Uncopyable):
     def add_data_edge(
         self, src_node: Node, src_port_index: int, dst_node: Node, dst_port_index: int
     ) -> None:
+        """Feed an input of `dst_node` from an output of `src_node`.
+
+        Raises `RuntimeError` if that input is already fed: remove its edge first.
+        """
         value = self._member(src_node)._output(src_port_index)
         fed_by = dst_node.inputs[self._member(dst_node)._input_index(dst_port_index)]
         if fed_by is not None:
@@ -304,6 +337,7 @@ class Graph(Uncopyable):
         dst_node.set_input(dst_port_index, value)
 
     def add_control_edge(self, src_node: Node, dst_node: Node) -> None:
+        """Make `dst_node` run after `src_node`. Raises `RuntimeError` if their graphs differ."""
         if self._member(src_node)._graph is not self._member(dst_node)._graph:
             raise RuntimeError(f"{src_node} and {dst_node} are in different graphs")
         dst_node._wait_for(src_node)
@@ -311,6 +345,10 @@ class Graph(Uncopyable):
     def remove_edge(
         self, src_node: Node, src_port_index: int, dst_node: Node, dst_port_index: int
     ) -> None:
+        """Remove a data edge or, if both ports are -1, a control edge.
+
+        Raises `RuntimeError` if there is no such edge.
+        """
         source, target = self._member(src_node), self._member(dst_node)
         ports = (expect(src_port_index, int, "a port"), expect(dst_port_index, int, "a port"))
         if ports == (-1, -1):
@@ -352,13 +390,19 @@ class Graph(Uncopyable):
         journal._note_removed(node)
 
     def get_all_subgraphs(self) -> list[Graph]:
+        """A list of the subgraphs at every depth."""
         return list(self.walk())[1:]
 
     def get_subgraph(self, name: str) -> Graph | None:
+        """The subgraph called `name`, at any depth, or None."""
         expect(name, str, "name")
         return next((graph for graph in self.get_all_subgraphs() if graph.name == name), None)
 
     def add_subgraph(self, subgraph: Graph) -> None:
+        """Keep `subgraph` under its name, though no node uses it.
+
+        Raises `RuntimeError` if the name is taken, or if the graph would hold itself.
+        """
         if self.get_subgraph(expect(subgraph, Graph, "subgraph").name) is not None:
             raise RuntimeError(f"graph {self._name!r} already has a subgraph {subgraph.name!r}")
         if any(graph is self for graph in subgraph.walk()):
@@ -366,6 +410,7 @@ class Graph(Uncopyable):
         self._loose_subgraphs[subgraph.name] = subgraph
 
     def remove_subgraph(self, name: str) -> None:
+        """Remove the subgraph `name`, also from its node. Raises `RuntimeError` if it is absent."""
         subgraph = self.get_subgraph(name)
         if subgraph is None:
             raise RuntimeError(f"graph {self._name!r} has no subgraph {name!r}")
@@ -379,11 +424,18 @@ class Graph(Uncopyable):
     # Files and text
 
     def save_to_air(self, file_path: StrPath, *, external_weights: bool = False) -> None:
-        """Write an `.air` file. Weights go into `air_weight/` beside it if asked, or past 2 GiB."""
+        """Write the graph as an `.air` file. Raises `GeError` if it cannot be written.
+
+        With `external_weights`, or where the file would near protobuf's limit of 2 GiB, the weights
+        go into `air_weight/` beside it.
+        """
         serializer().save_air(self, user_path(file_path), external_weights)
 
     def load_from_air(self, file_path: StrPath) -> None:
-        """Become the graph in an `.air` file. If that fails, this graph stays as it was."""
+        """Replace this graph's content with that of an `.air` file.
+
+        Raises `GeError` if the file is missing or damaged, and the graph then stays as it was.
+        """
         loaded = serializer().load_air(user_path(file_path))
         for node in self.nodes:
             self.remove_node(node)
@@ -401,6 +453,7 @@ class Graph(Uncopyable):
         serializer().dump_to_file(self, format, expect(suffix, str, "suffix"))
 
     def dump_to_stream(self, format: DumpFormat = DumpFormat.kReadable) -> str:
+        """The graph as text in `format`, without weights. `str(graph)` is the readable form."""
         return serializer().dump_text(self, expect(format, DumpFormat, "format"))
 
     def __str__(self) -> str:

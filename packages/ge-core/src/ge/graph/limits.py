@@ -24,17 +24,22 @@ MAX_NODES = 5_000_000
 MAX_PORTS = 1_000_000
 """Inputs, or outputs, of one node."""
 MAX_RANK = 32
+"""Axes of one tensor."""
 MAX_TENSOR_BYTES = 2**40
+"""Bytes of one tensor."""
 
 
 def check_count(count: int, limit: int, owner: str, things: str) -> None:
-    """Refuse, for example, a model (`owner`) with too many nodes (`things`)."""
+    """Raise `GeError` if `owner` (a model, say) has more than `limit` `things` (nodes, say)."""
     if count > limit:
         raise GeError(f"{owner} has {count:,} {things}; the limit is {limit:,}", code="E10013")
 
 
 def check_tensor(dtype: DType, shape: Sequence[dims.Dim], owner: str) -> None:
-    """Refuse a tensor that is too large. A size that is not yet known counts as 1."""
+    """Raise `GeError` if the tensor `owner` is too large or has a negative size.
+
+    A size that is not yet known counts as 1.
+    """
     check_count(len(shape), MAX_RANK, owner, "axes")
     sizes = [size for size in shape if isinstance(size, int)]
     if any(size < 0 for size in sizes):

@@ -33,7 +33,12 @@ _NO_FORMAT = (None, ND)
 
 
 class Node(Uncopyable):
-    """An operator in a graph. Nodes come from `ge.es`, a parser, a file or a rewrite."""
+    """One use of an operator in a graph.
+
+    Nodes come from `ge.es`, a parser, a file or `Graph.add_node`; calling the class raises
+    `RuntimeError`. So does a method that is given a port which the node lacks, and any edit of a
+    node that was removed. An argument of the wrong type raises `TypeError`.
+    """
 
     __slots__ = (
         "_attrs",
@@ -92,18 +97,24 @@ class Node(Uncopyable):
     # Structure
 
     name: Final[str] = read_only("_name")
+    """Its name, which is unique within its graph."""
     type: Final[str] = read_only("_type")
+    """The operator's type, such as `"MatMul"`."""
     graph: Final[Graph] = read_only("_graph")
+    """The graph that holds it."""
     is_removed: Final[bool] = read_only("_removed")
+    """Whether it has been removed from its graph."""
     inputs: Final[Sequence[Value | None]] = read_only("_inputs")
     """The value on each input port; None where nothing is connected. Assigning to an item is
     `set_input`."""
     outputs: Final[Sequence[Value]] = read_only("_outputs")
+    """The value on each output port."""
     attrs: Final[Mapping[str, Any]] = read_only("_attrs")
+    """Its attributes by name, read-only. `set_attr` changes one."""
     subgraphs: Final[Sequence[Graph]] = read_only("_subgraphs")
     """The node's graphs, in the order of its prototype."""
     labelled_inputs: Final[Mapping[int, Port]] = read_only("_input_ports")
-    """The input ports of which anything was ever said, by index. Most nodes have none."""
+    """The input ports that have a format, type or attribute of their own. Most nodes have none."""
 
     @property
     def shape(self) -> Dims:
@@ -119,6 +130,7 @@ class Node(Uncopyable):
 
     @property
     def has_control_edges(self) -> bool:
+        """Whether any control edge starts or ends here."""
         return bool(self._control_inputs or self._control_outputs)
 
     def predecessors(self) -> list[Node]:
@@ -126,12 +138,15 @@ class Node(Uncopyable):
         return [v.node for v in self._inputs if v is not None] + [*self._control_inputs]
 
     def successors(self) -> list[Node]:
+        """The nodes that must run after this one, by data or by control."""
         return [n for v in self._outputs for n, _ in v._uses] + list(self._control_outputs)
 
     def input_port(self, index: int) -> Port:
+        """The labels on input `index`: its formats, stated type and attributes."""
         return self._input_ports.get(index, BARE_PORT)
 
     def output_port(self, index: int) -> Port:
+        """The labels on output `index`: its formats and attributes."""
         return self._outputs[index]._port
 
     def input_format(self, index: int) -> Format:
@@ -140,6 +155,7 @@ class Node(Uncopyable):
         return own if own is not None else ND if value is None else value.format
 
     def state(self) -> NodeState:
+        """A snapshot of everything that an edit can change about the node."""
         ports, types = [], []
         for value in self._outputs:
             ports.append(value._port)
@@ -186,73 +202,102 @@ class Node(Uncopyable):
         self._outputs[index]._port = replace(self.output_port(index), **labels)
 
     def set_attr(self, key: str, value: Any) -> None:
+        """Set the attribute `key`. Raises `ValueError` if no attribute can hold `value`."""
         self._adopt_attrs({expect(key, str, "key"): detached(value)})
 
     # The published queries
 
     def has_attr(self, attr_name: str | None = None, *, key: str | None = None) -> bool:
+        """Whether the node has the attribute `attr_name`, which may also be given as `key`."""
         return expect(key if attr_name is None else attr_name, str, "attr_name") in self._attrs
 
     def get_attr(self, key: str) -> Any:
+        """A copy of the attribute `key`. Raises `RuntimeError` if there is none."""
         return read_attribute(self._attrs, key, self)
 
     def get_inputs_size(self) -> int:
+        """The number of inputs, without optional ones that were omitted."""
         return len(self._inputs) - len(self._omitted)
 
     def get_outputs_size(self) -> int:
+        """The number of outputs."""
         return len(self._outputs)
 
     def get_in_data_nodes_and_port_indexes(self, in_index: int) -> tuple[Node, int]:
+        """The node that feeds input `in_index`, and its output port.
+
+        Raises `GeError` if nothing is connected there.
+        """
         value = self._connected(in_index)
         return value.node, value.index
 
     def get_out_data_nodes_and_port_indexes(self, out_index: int) -> list[tuple[Node, int]]:
+        """Each node that reads output `out_index`, with the input port by which it does."""
         return list(self._output(out_index)._uses)
 
     def get_in_control_nodes(self) -> list[Node]:
+        """The nodes that have a control edge to this one."""
         return list(self._control_inputs)
 
     def get_out_control_nodes(self) -> list[Node]:
+        """The nodes to which this one has a control edge."""
         return list(self._control_outputs)
 
     def get_input_const_tensor(self, index: int) -> Tensor:
+        """The elements of input `index`. Raises `RuntimeError` if they are not constant."""
         constant = self._connected(index).constant
         if constant is None:
             raise RuntimeError(f"input {index} of {self} is not constant")
         return Tensor.from_numpy(constant)
 
     def get_input_attr(self, attr_name: str, input_index: int) -> Any:
+        """A copy of an attribute of an input port. Raises `RuntimeError` if there is none."""
         port = self.input_port(self._input_index(input_index))
         return read_attribute(port.attrs, attr_name, f"input {input_index} of {self}")
 
     def set_input_attr(self, attr_name: str, input_index: int, value: Any) -> None:
+        """Set an attribute of an input port. Raises `ValueError` if none can hold `value`."""
         port = self.input_port(self._input_index(input_index))
         self.label_input(input_index, attrs=_with_attribute(port, attr_name, value))
 
     def get_output_attr(self, attr_name: str, output_index: int) -> Any:
+        """A copy of an attribute of an output port. Raises `RuntimeError` if there is none."""
         port = self._output(output_index)._port
         return read_attribute(port.attrs, attr_name, f"output {output_index} of {self}")
 
     def set_output_attr(self, attr_name: str, output_index: int, value: Any) -> None:
+        """Set an attribute of an output port. Raises `ValueError` if none can hold `value`."""
         port = self._output(output_index)._port
         self.label_output(output_index, attrs=_with_attribute(port, attr_name, value))
 
     def get_input_desc(self, index: int) -> TensorDesc:
+        """The shape, format and element type of input `index`, as a copy."""
         port = self.input_port(self._input_index(index))
         value_type = port.type or self._incoming_type(index)
         return _ports.describe(value_type, self.input_format(index), port)
 
     def update_input_desc(self, index: int, tensor_desc: TensorDesc) -> None:
+        """State the shape, format and element type of input `index`.
+
+        The shape and type hold until the port is rewired or inferred. Raises `ValueError` for a
+        shape that is not valid.
+        """
         port = self.input_port(self._input_index(index))
         desc = expect(tensor_desc, TensorDesc, "tensor_desc")
         stated = _ports.type_from(desc, port.type or self._incoming_type(index))
         self._set_input_port(index, replace(_ports.labelled(port, desc), type=stated))
 
     def get_output_desc(self, index: int) -> TensorDesc:
+        """The shape, format and element type of output `index`, as a copy."""
         value = self._output(index)
         return _ports.describe(value.type, value.format, value._port)
 
     def update_output_desc(self, index: int, tensor_desc: TensorDesc) -> None:
+        """State the shape, format and element type of output `index`.
+
+        A size of -1 that already had a name keeps it. Raises `ValueError` for a shape that is not
+        valid.
+        """
         value, desc = self._output(index), expect(tensor_desc, TensorDesc, "tensor_desc")
         stated = _ports.type_from(desc, value.type)
         self._edit()

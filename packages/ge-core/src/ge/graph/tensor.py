@@ -24,9 +24,14 @@ _HOST = Placement.PLACEMENT_HOST  # an enum's members are slow to look up
 
 
 class Tensor(Uncopyable):
-    """Elements from a list (`data`) or a file of raw elements (`file_path`), laid out by `shape`.
+    """An array with its element type, format and placement.
 
-    A count that disagrees with the shape is reported when the data is first read.
+    The elements come from a list (`data`) or a file of raw elements (`file_path`), and are laid out
+    by `shape`. `from_numpy` wraps an array instead.
+
+    Raises `TypeError` for data that is not numbers, `ValueError` for data that does not fit
+    `data_type`, and `RuntimeError` if both sources are given or the file cannot be read. A count
+    that disagrees with the shape raises `RuntimeError` when the elements are first read.
     """
 
     def __init__(
@@ -100,57 +105,71 @@ class Tensor(Uncopyable):
         return self.numpy().tolist()
 
     def get_shape(self) -> Shape:
+        """A copy of the shape."""
         return Shape(list(self._shape))
 
     def get_data_type(self) -> DataType:
+        """The element type."""
         return to_data_type(self._dtype)
 
     def set_data_type(self, data_type: DataType) -> Self:
-        """Relabel the bytes; nothing is converted."""
+        """Read the same bytes as `data_type`, converting nothing. Returns the tensor."""
         self._dtype = to_dtype(expect(data_type, DataType, "data_type"))
         return self
 
     def get_format(self) -> Format:
+        """What the axes mean."""
         return self._format
 
     def set_format(self, format: Format) -> Self:
+        """Say what the axes mean, moving no element. Returns the tensor."""
         self._format = expect(format, Format, "format")
         return self
 
     def get_placement(self) -> Placement:
+        """Where the tensor is said to be: on the host or on the device."""
         return self._placement
 
     def get_tensor_desc(self) -> TensorDesc:
+        """A new descriptor with the tensor's shape, format and element type."""
         return TensorDesc(self.get_shape(), self._format, self.get_data_type())
 
     def to_device(self) -> Self:
+        """Mark the tensor as on the device, and return it. Raises `ValueError` if it is there."""
         return self._move(Placement.PLACEMENT_DEVICE)
 
     def to_host(self) -> Self:
+        """Mark the tensor as on the host, and return it. Raises `ValueError` if it is there."""
         return self._move(Placement.PLACEMENT_HOST)
 
     @property
     def data(self) -> Any:
+        """The elements as plain Python values, nested by shape."""
         return self.get_data()
 
     @property
     def shape(self) -> Shape:
+        """A copy of the shape."""
         return self.get_shape()
 
     @property
     def dtype(self) -> DType:
+        """The element type, as NumPy names it."""
         return self._dtype
 
     @property
     def data_type(self) -> DataType:
+        """The element type, as GE names it."""
         return self.get_data_type()
 
     @property
     def format(self) -> Format:
+        """What the axes mean."""
         return self._format
 
     @property
     def placement(self) -> Placement:
+        """Where the tensor is said to be. Both places are this machine's memory."""
         return self._placement
 
     def _move(self, placement: Placement) -> Self:
@@ -160,14 +179,14 @@ class Tensor(Uncopyable):
         return self
 
     def _frozen(self) -> Tensor:
-        """A twin with labels of its own and the same elements, read-only."""
-        twin = Tensor.__new__(Tensor)
-        twin._dtype, twin._shape, twin._format = self._dtype, self._shape, self._format
-        twin._placement, twin._elements = _HOST, self._elements
-        if isinstance(twin._elements, np.ndarray) and twin._elements.flags.writeable:
-            twin._elements = twin._elements.view()
-            twin._elements.setflags(write=False)
-        return twin
+        """A copy with labels of its own that shares the elements, read-only."""
+        copy = Tensor.__new__(Tensor)
+        copy._dtype, copy._shape, copy._format = self._dtype, self._shape, self._format
+        copy._placement, copy._elements = _HOST, self._elements
+        if isinstance(copy._elements, np.ndarray) and copy._elements.flags.writeable:
+            copy._elements = copy._elements.view()
+            copy._elements.setflags(write=False)
+        return copy
 
     def __repr__(self) -> str:
         return f"Tensor({dtype_name(self._dtype)}{list(self._shape)}, {self._format})"

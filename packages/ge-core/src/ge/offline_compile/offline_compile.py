@@ -38,9 +38,11 @@ class ModelBuffer(Uncopyable):
 
     @property
     def length(self) -> int:
+        """The size of the file in bytes."""
         return len(self._image)
 
     def get_length(self) -> int:
+        """The size of the file in bytes."""
         return self.length
 
     def __bytes__(self) -> bytes:
@@ -52,6 +54,8 @@ class ModelBuffer(Uncopyable):
 
 @dataclass
 class GraphWithOptions:
+    """One graph of a bundle, with the options that it is built with."""
+
     graph: Graph
     build_options: dict[str, str] = field(default_factory=dict)
 
@@ -68,18 +72,26 @@ def build_initialize(global_options: dict[str, str] | None = None) -> None:
 
 
 def build_finalize() -> None:
+    """Undo `build_initialize`. Models that were built can still be saved."""
     global _global_options
     _global_options = None
 
 
 def build_model(graph: Graph, build_options: dict[str, str] | None = None) -> ModelBuffer:
-    """`graph` is left unchanged."""
+    """Compile `graph`, which is left unchanged, and return the model for `save_model`.
+
+    `build_options` override those of `build_initialize`. Raises `GeError` if that was not called,
+    or if the graph cannot be compiled.
+    """
     model = _compile("build_model", graph, build_options)
     return _buffer(model.to_bytes(), model if _wants_external_weights(model) else None)
 
 
 def bundle_build_model(graph_with_options: list[GraphWithOptions]) -> ModelBuffer:
-    """One file of two or more models, which share their variables by name once it is loaded."""
+    """Compile several graphs into one file, whose models share their variables by name.
+
+    Raises `ValueError` for fewer than two graphs, and `GeError` as `build_model` does.
+    """
     for entry in expect(graph_with_options, list, "graph_with_options"):
         expect(entry, GraphWithOptions, "each item of graph_with_options")
     if len(graph_with_options) < 2:
@@ -94,7 +106,11 @@ def bundle_build_model(graph_with_options: list[GraphWithOptions]) -> ModelBuffe
 
 
 def save_model(output_file: str, model: ModelBuffer) -> None:
-    """Write `output_file`, with `.om` added unless it ends so."""
+    """Write `model` to `output_file`, with `.om` added unless the name ends so.
+
+    Missing folders are made. Raises `GeError` if it cannot be written, and an older file then stays
+    whole.
+    """
     if not isinstance(output_file, os.PathLike):
         expect(output_file, str, "output_file")
     expect(model, ModelBuffer, "model")
@@ -110,7 +126,7 @@ def save_model(output_file: str, model: ModelBuffer) -> None:
 
 
 def bundle_save_model(output_file: str, model: ModelBuffer) -> None:
-    """As `save_model`."""
+    """Write a bundle, as `save_model` writes one model."""
     save_model(output_file, model)
 
 

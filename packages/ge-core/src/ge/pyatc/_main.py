@@ -32,7 +32,11 @@ _MODES = {
 
 
 def main(cmdline_argv0: str | None = None, args: Sequence[str] | None = None) -> NoReturn:
-    """Run `atc` in this interpreter and exit. Everything, errors too, goes to standard output."""
+    """Run `atc` with `args`, by default the process's, and raise `SystemExit`.
+
+    The status is 0, 255 on failure, or 130 after Ctrl-C. Everything, errors too, goes to standard
+    output. `cmdline_argv0` is the program's name in the help.
+    """
     if cmdline_argv0 is None:
         cmdline_argv0 = "pyatc" if Path(sys.argv[0]).stem == "pyatc" else "atc"
     run = _Run(cmdline_argv0, [str(word) for word in (sys.argv[1:] if args is None else args)])

@@ -7,11 +7,14 @@ __all__ = ["GeUtils"]
 
 
 class GeUtils:
+    """GE's published helpers for inferring shapes and asking what can run."""
+
     @staticmethod
     def infer_shape(graph: Graph, input_shapes: list[list[int]]) -> None:
         """Give the inputs these shapes, in index order, and infer every descriptor from them.
 
-        Nothing is folded or fused. If it fails, the inputs keep the shapes that they had.
+        Nothing is folded or fused. Raises `GeError` if the shapes do not fit the graph, and the
+        inputs then keep the shapes that they had.
         """
         from ge import ops
 

@@ -8,7 +8,7 @@ __all__ = ["Allocator", "MemBlock"]
 
 
 class MemBlock:
-    """`size` bytes at the real address `addr`."""
+    """`size` bytes at the real address `addr`. Raises `ValueError` if either is negative."""
 
     def __init__(self, addr: int, size: int) -> None:
         self._addr, self._size = expect(addr, int, "addr"), expect(size, int, "size")
@@ -17,10 +17,12 @@ class MemBlock:
 
     @property
     def addr(self) -> int:
+        """The address of the first byte."""
         return self._addr
 
     @property
     def size(self) -> int:
+        """The number of bytes."""
         return self._size
 
     def __repr__(self) -> str:
@@ -28,7 +30,7 @@ class MemBlock:
 
 
 class Allocator(ABC):
-    """Register one with `Session.register_external_allocator`."""
+    """Supplies the memory of a stream's outputs; see `Session.register_external_allocator`."""
 
     @abstractmethod
     def malloc(self, size: int) -> MemBlock:
@@ -36,4 +38,7 @@ class Allocator(ABC):
 
     @abstractmethod
     def free(self, block: MemBlock) -> None:
-        """Take a block back, once its tensor has moved to the host or is gone. Any thread calls."""
+        """Take a block back, once its tensor has moved to the host or is gone.
+
+        It may be called on any thread.
+        """

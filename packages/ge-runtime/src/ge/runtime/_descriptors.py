@@ -11,13 +11,15 @@ from ge.graph import DataType, Format, expect
 
 
 class TensorPlacement(IntEnum):
+    """Where a kernel's tensor is said to be. Both places are this machine's memory."""
+
     ON_DEVICE = 0
     ON_HOST = 1
 
 
 @dataclass(init=False)
 class Shape:
-    """A size that varies is -1, and `[-2]` is a shape of unknown rank."""
+    """A shape as custom operators see it: -1 is a size that varies, and `[-2]` an unknown rank."""
 
     dims: list[int]
 
@@ -39,7 +41,7 @@ class Shape:
 
 @dataclass(init=False)
 class StorageShape:
-    """Tensors are stored as they are described here, so the two shapes are the same."""
+    """A shape as the model has it and as it is stored. Here the two are always the same."""
 
     origin_shape: Shape
     storage_shape: Shape
@@ -65,6 +67,8 @@ class ExpandDimsType:
 
 @dataclass(frozen=True)
 class StorageFormat:
+    """What the axes mean in the model and in storage. Here the two are always the same."""
+
     origin_format: Format = Format.FORMAT_ND
     storage_format: Format = Format.FORMAT_ND
     expand_dims_type: ExpandDimsType = field(default_factory=ExpandDimsType)
@@ -78,6 +82,7 @@ class TensorDesc:
 
     @property
     def shape(self) -> StorageShape:
+        """The shape. It can be set from a list, a `Shape` or a `StorageShape`."""
         return self._shape
 
     @shape.setter
@@ -86,6 +91,7 @@ class TensorDesc:
 
     @property
     def data_type(self) -> DataType:
+        """The element type. Setting anything but a `DataType` raises `TypeError`."""
         return self._data_type
 
     @data_type.setter

@@ -33,7 +33,10 @@ class Loan:
 
 
 class Tensor:
-    """Valid until the callback that got it returns."""
+    """An input or output of a custom operator's kernel.
+
+    Using it after the callback that got it has returned raises `RuntimeError`.
+    """
 
     _loan: Loan
 
@@ -55,48 +58,57 @@ class Tensor:
 
     @property
     def size(self) -> int:
-        """In bytes."""
+        """The number of bytes."""
         return self.numpy().nbytes
 
     @property
     def shape_size(self) -> int:
-        """In elements."""
+        """The number of elements."""
         return self.numpy().size
 
     @property
     def shape(self) -> StorageShape:
+        """The origin shape and the storage shape, which are equal."""
         return StorageShape(self.numpy().shape)
 
     @property
     def origin_shape(self) -> Shape:
+        """The shape as the model has it."""
         return self.shape.origin_shape
 
     @property
     def storage_shape(self) -> Shape:
+        """The shape as it is stored, which is the origin shape."""
         return self.shape.storage_shape
 
     @property
     def format(self) -> StorageFormat:
+        """The origin format and the storage format, which are equal."""
         return StorageFormat(self._lent.format, self._lent.format)
 
     @property
     def origin_format(self) -> Format:
+        """What the axes mean in the model."""
         return self.format.origin_format
 
     @property
     def storage_format(self) -> Format:
+        """What the axes mean in storage, which is the origin format."""
         return self.format.storage_format
 
     @property
     def expand_dims_type(self) -> ExpandDimsType:
+        """The axes that storage adds: none."""
         return self.format.expand_dims_type
 
     @property
     def data_type(self) -> DataType:
+        """The element type."""
         return to_data_type(self.numpy().dtype)
 
     @property
     def placement(self) -> TensorPlacement:
+        """Always `ON_HOST`."""
         return TensorPlacement.ON_HOST
 
     @property

@@ -18,7 +18,11 @@ _session_ids = itertools.count()
 
 
 class Session(Uncopyable):
-    """Options of a graph beat those of its session, which beat those of `ge_initialize`."""
+    """Holds graphs by id, compiles and runs them, and keeps the variables that they share.
+
+    A graph's options override the session's `options`, which override those of `ge_initialize`.
+    Raises `GeError` if `GeApi.ge_initialize` has not been called.
+    """
 
     def __init__(self, options: dict[str, str] | None = None) -> None:
         own = Options(options)
@@ -38,7 +42,11 @@ class Session(Uncopyable):
         *,
         add_graph: Graph | None = None,
     ) -> None:
-        """Hold `graph`, which is also published as `add_graph`. Its first run compiles it."""
+        """Hold `graph` under `graph_id`, to be compiled with `options` at its first run.
+
+        The keyword `add_graph` is GE's other name for `graph`. Raises `GeError` if the id is in
+        use.
+        """
         identity = {"ge.graphId": str(expect(graph_id, int, "graph_id"))}
         source = expect(add_graph if graph is None else graph, Graph, "graph")
         held = HeldGraph(source, Options(self._options, options, identity), self._variables)
@@ -48,13 +56,18 @@ class Session(Uncopyable):
                 raise GeError("that id is in use; remove its graph first, or choose another")
 
     def remove_graph(self, graph_id: int) -> None:
+        """Drop a graph and its compiled models. Raises `GeError` if there is no such id."""
         expect(graph_id, int, "graph_id")
         with reporting("remove_graph", graph_id=graph_id):
             self._held(graph_id)
             del self._graphs[graph_id]
 
     def run_graph(self, graph_id: int, inputs: Sequence[Tensor]) -> list[Tensor]:
-        """Feed `inputs[i]` to the input of index i, and give the outputs in order."""
+        """Run a graph with `inputs[i]` as its input i, and return the outputs in order.
+
+        Raises `InputError` if the inputs do not fit, and `GeError` if there is no such id or the
+        graph cannot be compiled.
+        """
         expect(graph_id, int, "graph_id")
         _expect_tensors(list(inputs) if isinstance(inputs, tuple) else inputs)
         with reporting("run_graph", graph_id=graph_id):
@@ -88,7 +101,7 @@ class Session(Uncopyable):
         self._allocators[expect(stream, int, "stream")] = allocator
 
     def unregister_external_allocator(self, stream: int) -> None:
-        """Blocks that are still in use go back to the allocator that they came from."""
+        """Stop using the allocator of `stream`. Blocks still in use go back to it later."""
         self._allocators.pop(expect(stream, int, "stream"), None)
 
     def _held(self, graph_id: int) -> HeldGraph:
