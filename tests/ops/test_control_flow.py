@@ -111,6 +111,15 @@ def test_a_loop_value_may_grow(load, name):
     assert [run(n, X[None]) for n in (0, 2)] == [[[X.tolist()]], [[X.tolist()] * 3]]
 
 
+def test_the_turns_of_a_loop_can_be_limited():
+    ops.infer_graph(graph := growing())
+    with ops.limit_turns(3):
+        assert len(ops.evaluate(graph, [np.array(3), X[None]])[0]) == 4
+        with pytest.raises(ops.TurnLimitError, match="within 3 turns"):
+            ops.evaluate(graph, [np.array(4), X[None]])
+    assert len(ops.evaluate(graph, [np.array(4), X[None]])[0]) == 5
+
+
 def test_a_loop_generalises_only_what_changes():
     ops.infer_graph(graph := growing())
     rows, columns = graph.outputs[0].shape

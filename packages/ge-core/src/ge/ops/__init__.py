@@ -32,6 +32,7 @@ from ge.ops._registry import bind, find, lookup, operator, operators
 from ge.ops._rules import Rules
 from ge.ops._state import has_effects, latest_writes, storage_of
 from ge.ops._term import Term
+from ge.ops._turn_limit import TurnLimitError, limit_turns
 from ge.ops._validation import misfits
 
 __all__ = [
@@ -63,6 +64,7 @@ __all__ = [
     "Rules",
     "Subgraph",
     "Term",
+    "TurnLimitError",
     "TypeSet",
     "ValueBuilder",
     "Variables",
@@ -80,6 +82,7 @@ __all__ = [
     "infer_where_possible",
     "keeps_meaning",
     "latest_writes",
+    "limit_turns",
     "lookup",
     "misfits",
     "operator",

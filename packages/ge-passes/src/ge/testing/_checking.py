@@ -138,11 +138,13 @@ class RewriteChecker:
             if mismatch is None and (not number or region.level.parent or not judge.trials):
                 trials = variations(before, inputs, all_kinds=not number)
                 mismatch = next(filter(None, map(judge.attempt, trials)), None)
+        doubt = None
         if mismatch is None:
             starts = [(sample.sizes, inputs) for sample, inputs in reached]
             boundaries = self._activations.boundaries
-            mismatch = boundaries.search(judge, before, excerpt.after.graph, starts)
-        if mismatch and (reason := _unsteadiness(excerpt, mismatch.trial)):
+            found = boundaries.search(judge, before, excerpt.after.graph, starts)
+            mismatch, doubt = (None, found) if isinstance(found, str) else (found, None)
+        if reason := doubt or (mismatch and _unsteadiness(excerpt, mismatch.trial)):
             outcome.verdict = Verdict("unchecked", reason)
         elif mismatch is not None:
             outcome.mismatch = mismatch

@@ -11,6 +11,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,11 +20,12 @@ import numpy as np
 
 from ge import ops
 from ge.error import GeError
-from ge.graph import DType, Graph, is_float
+from ge.graph import DType, Graph, Node, is_float, topological_order
 from ge.testing._numbers import (
     describe_gap,
     epsilon,
     gap_between,
+    has_few_bits,
     has_infinity,
     has_numbers,
     usual_magnitude,
@@ -37,6 +39,8 @@ from ge.testing._widening import is_array_of, run_widened
 _NOISE_MARGIN = 4
 _NUDGE = 2.0**-21  # four steps of float32
 _GROSS_ERROR = 0.05
+_MOST_TURNS = 100  # of a `While` on made-up inputs, which might keep it going for ever
+_ROUNDS = re.compile("Round|Rint|Floor|Ceil|Trunc|Sign|Mod")
 
 
 @dataclass(frozen=True)
@@ -58,17 +62,31 @@ class Judge:
         """The largest that was accepted."""
         self.fault: GeError | None = None
         """Why `before` last refused a trial."""
+        self.gave_up_on_a_loop = False
+        """Whether a trial was dropped because a `While` did not end soon."""
         self._usual: dict[int, float] = {}  # the magnitude of each output on real activations
 
     def attempt(self, trial: Trial, actual: Sequence[Any] | None = None) -> Mismatch | None:
         """Run both graphs. Inputs that the old one refuses prove nothing."""
         try:
+            with contextlib.nullcontext() if trial.is_real else ops.limit_turns(_MOST_TURNS):
+                return self._attempt(trial, actual)
+        except ops.TurnLimitError:
+            self.gave_up_on_a_loop = True
+            return None
+
+    def _attempt(self, trial: Trial, actual: Sequence[Any] | None) -> Mismatch | None:
+        try:
             expected = self._run_before(trial.inputs)
+        except ops.TurnLimitError:
+            raise
         except GeError as fault:
             self.fault = fault
             return None
         try:
             actual = self._run_after(trial.inputs) if actual is None else actual
+        except ops.TurnLimitError:
+            raise
         except GeError as fault:
             return Mismatch(trial, None, str(fault))
         return self.compare(trial, dict(enumerate(expected)), actual)
@@ -165,7 +183,7 @@ class Judge:
         if self._after is not None and epsilon(dtype) > 1e-4 and not trial.is_boundary:
             return False  # a narrow type's noise would hide a real change
         with contextlib.suppress(GeError):
-            for inputs in () if trial.has_ties and self._has_exact_ties else _nudged(trial.inputs):
+            for inputs in () if self._ties_are_exact(trial) else _nudged(trial.inputs):
                 noise.append(gap_between(wanted, self._run_before(inputs)[index], only_finite=True))
         limit = widest(*(each for each in noise if each.largest < math.inf))
         return all(error <= _NOISE_MARGIN * bound for error, bound in zip(gap, limit, strict=True))
@@ -178,9 +196,16 @@ class Judge:
         old, new = (sum(map(has_infinity, run.data.values())) for run in runs)
         return new > old
 
+    def _ties_are_exact(self, trial: Trial) -> bool:
+        """Whether the trial has ties that no rounding decides, so that noise excuses nothing."""
+        if not trial.has_ties or self._after is None:
+            return False
+        sides = self._before, self._after
+        return self._compares_directly or all(_steps_are_exact(side, trial) for side in sides)
+
     @functools.cached_property
-    def _has_exact_ties(self) -> bool:
-        """Whether no rounding decides a tie: each comparison reads only inputs and constants."""
+    def _compares_directly(self) -> bool:
+        """Whether each comparison of the old side reads only inputs and constants."""
         if len(self._before.ops) == 1:
             return True
         tests = [node for node in self._before.ops if any(v.dtype == bool for v in node.outputs)]
@@ -195,6 +220,21 @@ class Judge:
         floats = (value.dtype for value in values if is_float(value.dtype))
         kinds = {np.dtype(np.float32), *(dtype for dtype in floats if dtype.itemsize > 1)}
         return run_widened(graph, trial.inputs, kinds)
+
+
+def _steps_are_exact(graph: Graph, trial: Trial) -> bool:
+    """Whether `graph` has step functions, and nothing is rounded on the way to them."""
+    run, steps = run_all(graph, trial.inputs), [node for node in graph.ops if _is_step(node)]
+    operands = (value for node in topological_order(steps) for value in node.inputs)
+    arrays = [array for array in map(run.read, operands) if isinstance(array, np.ndarray)]
+    return bool(steps) and all(map(has_few_bits, arrays))
+
+
+def _is_step(node: Node) -> bool:
+    """Whether the least change of a float operand may change its result by a lot."""
+    if not any(value and is_float(value.dtype) for value in node.inputs):
+        return False
+    return bool(_ROUNDS.search(node.type)) or not all(is_float(v.dtype) for v in node.outputs)
 
 
 def _nudged(inputs: Sequence[Any]) -> Iterator[list[Any]]:

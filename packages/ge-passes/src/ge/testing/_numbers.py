@@ -98,6 +98,14 @@ def has_infinity(result: Any) -> bool:
     return is_tensor and is_float(result.dtype) and bool(np.isinf(result).any())
 
 
+def has_few_bits(result: Any) -> bool:
+    """Whether each element has at most 12 significant bits, so that float32 multiplies exactly."""
+    if not is_float(result.dtype):
+        return True
+    fractions, _ = np.frexp(as_numbers(result))
+    return bool(np.all(np.rint(fractions * 2**12) == fractions * 2**12))
+
+
 def describe_gap(expected: Any, actual: Any) -> str:
     """The difference in words, with the worst element."""
     if _kind(expected) != _kind(actual):

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ge import ops
-from ge.graph import Array, DType, Graph, Value, is_float, is_integer
+from ge.graph import Array, DType, Graph, Node, Value, is_float, is_integer
 from ge.ops.families import Concats, Convolutions, MatrixProducts
 
 PRODUCTS = (Convolutions, MatrixProducts)  # they take most of a model's time
+_COUNTING = {"For", "Range", "Fill"}  # their first operand too is a count
 _POOL = 262_147  # a prime, so that no row of a larger tensor repeats another
 SMALL = 20_000  # elements, up to which a trial costs next to nothing
 
@@ -62,8 +63,6 @@ def seeded(
 
 def variations(graph: Graph, activations: Sequence[Any], *, all_kinds: bool) -> Iterator[Trial]:
     """`activations`, with new elements wherever `graph` reads an input as plain data."""
-    if may_not_end(graph):
-        return
     free = free_inputs(graph, activations)
     size = size_of(array for array, is_free in zip(activations, free, strict=True) if is_free)
     shapings = list((_FOR_ALL | _FOR_SMALL if size <= SMALL else _FOR_ALL).items())
@@ -77,17 +76,29 @@ def variations(graph: Graph, activations: Sequence[Any], *, all_kinds: bool) -> 
         yield Trial(label, inputs, is_real=False, has_ties=label == _TIES)
 
 
-def may_not_end(graph: Graph) -> bool:
-    """Whether it has a loop that made-up values might keep going for ever."""
-    return any(node.type.endswith("While") for node in graph.get_all_nodes())
-
-
 def free_inputs(graph: Graph, arrays: Sequence[Any]) -> list[bool]:
     """For each input, whether any elements will do."""
     return [
         isinstance(array, np.ndarray) and _is_plain_data(value)
         for value, array in zip(graph.inputs, arrays, strict=True)
     ]
+
+
+def integer_uses(value: Value) -> list[tuple[Node, int]]:
+    """The ports at which `value`, or an integer made from it, is an index, an axis or a count."""
+    found, seen, pending = [], {value}, [value]
+    while pending:
+        for user, port in pending.pop().uses:
+            if user.type == "NetOutput":
+                continue
+            kinds = (ops.Elementwise, Concats, *PRODUCTS)
+            if user.type in _COUNTING or (port and not isinstance(ops.bind(user), kinds)):
+                found.append((user, port))
+            else:
+                later = [v for v in user.outputs if not is_float(v.dtype) and v not in seen]
+                seen.update(later)
+                pending += later
+    return found
 
 
 def size_of(arrays: Iterable[Any]) -> int:
@@ -110,15 +121,4 @@ def _is_plain_data(value: Value) -> bool:
         return True
     if not is_integer(value.dtype) and value.dtype.kind != "b":
         return False
-    seen, pending = {value}, [value]
-    while pending:
-        for user, port in pending.pop().uses:
-            if user.type == "NetOutput":
-                continue
-            kinds = (ops.Elementwise, Concats, *PRODUCTS)
-            if user.type == "For" or (port and not isinstance(ops.bind(user), kinds)):
-                return False
-            later = {result for result in user.outputs if not is_float(result.dtype)} - seen
-            seen |= later
-            pending += later
-    return True
+    return not integer_uses(value)

@@ -25,6 +25,7 @@ from ge.ops import (
 )
 from ge.ops._library._growing import GrowingSequence
 from ge.ops._library._subgraphs import Calls, erased, is_true, joined
+from ge.ops._turn_limit import allowed_turns
 
 
 class Branches(Calls):
@@ -230,7 +231,9 @@ class While(_Loops):
         values = [*map(_for_many_turns, arguments)]
         # A body that an engine built may take the loop over.
         finish = getattr(self.built_subgraphs.get(self.body), "finish", None)
-        while goes_on(values):
+        for _ in allowed_turns():
+            if not goes_on(values):
+                break
             before, values = values, body(values)
             if finish and (final := finish(before, values)) is not None:
                 return _after_the_turns(final, arguments)

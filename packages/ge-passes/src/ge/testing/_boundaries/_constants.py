@@ -1,4 +1,4 @@
-"""The numbers that a rewrite mentions, in its constants and attributes."""
+"""The numbers that a rewrite mentions, in its constants, attributes and element types."""
 
 import math
 import re
@@ -8,49 +8,56 @@ from typing import NamedTuple
 import numpy as np
 
 from ge import ops
-from ge.graph import Graph, Node, Tensor, Value, is_float, is_integer
+from ge.graph import DType, Graph, Node, Tensor, Value, is_float, is_integer
+from ge.ops.families import Broadcasts, Fills, Reshapes, Splits, Tiles
+from ge.testing._boundaries._thresholds import COMPARES, input_thresholds
 from ge.testing._numbers import MASK_FILLER
 from ge.testing._seeding import PRODUCTS
 
 _SMALL_CONSTANT = 16  # elements; of a larger one, only the least and the greatest count
 _LARGEST_VALUE = 1e30
 _LONGEST = 2**17  # a larger number stands for "to the end"
-_THRESHOLDS = re.compile("Clip|Clamp|Minimum|Maximum|Greater|Less|Equal|Threshold|HardTanh")
 _NOT_QUANTITIES = re.compile("axis|axes|dim$|perm|type|mask|^N$|^_")
+_STATE_SHAPES = (Broadcasts, Fills, Reshapes, Splits, Tiles)  # their numbers bound no length
+# A length at which a type can no longer count the elements of an axis, or half of them.
+_COUNTS_UP_TO = {"int8": 512, "uint8": 1024, "bfloat16": 257, "float16": 2049, "int16": 32768}
 
 
 class Numbers(NamedTuple):
     """Each list has first the numbers that only one side has, as the likeliest to matter."""
 
     values: list[float]
+    """To try as elements."""
     lengths: list[int]
+    """To try as the lengths of axes."""
+    limits: list[int]
+    """The lengths beyond which one side, and not the other, may stop working: windows, tables."""
 
 
 def mentioned_numbers(before: Graph, after: Graph) -> Numbers:
-    """The numbers of both sides, to try as elements and as the lengths of axes."""
-    old, new = (dict.fromkeys(numbers_in(graph)) for graph in (before, after))
-    numbers = sorted(old | new, key=lambda number: number in old and number in new)
-    extents = [size for graph in (before, after) for size in _table_lengths(graph)]
-    whole = [abs(int(number)) for number in numbers if number == int(number)]
-    return Numbers(numbers, [n for n in dict.fromkeys(whole + extents) if 1 < n <= _LONGEST])
+    """The numbers of both sides of a rewrite."""
+    old, new = (dict.fromkeys([*input_thresholds(g), *numbers_in(g)]) for g in (before, after))
+    values = sorted(old | new, key=lambda number: number in old and number in new)
+    old_limits, new_limits = (dict.fromkeys(_limits(graph)) for graph in (before, after))
+    both = old_limits | new_limits
+    limits = [n for kind, n in both if ((kind, n) in old_limits) != ((kind, n) in new_limits)]
+    whole = [abs(int(number)) for number in values if number == int(number)]
+    return Numbers(values, _as_lengths(whole + [n for _, n in both]), _as_lengths(limits))
 
 
 def numbers_in(graph: Graph) -> Iterator[float]:
     """Those of its constants and attributes, but for axes, weights and the fillers of masks."""
-    for node in _operators(graph):
-        declared = ops.find(node.type)
-        found = [number for value in _constant_operands(node) for number in _elements(value)]
-        for attr in declared.prototype.attrs if declared else ():
-            setting = node.attrs.get(attr.name, attr.default)
-            if not _NOT_QUANTITIES.search(attr.name) and not _is_product(node):
-                items = setting if isinstance(setting, list | tuple) else [setting]
-                found += [item for item in items if type(item) in (int, float)]
-        is_threshold = bool(_THRESHOLDS.search(node.type))
-        for number in found:
-            is_filler = abs(number) >= MASK_FILLER and isinstance(number, float)
-            limit = _LARGEST_VALUE if is_threshold else 0 if is_filler else _LONGEST
-            if math.isfinite(number) and abs(number) <= limit:
-                yield number
+    return (number for node in operators(graph) for number in _numbers_of(node))
+
+
+def new_types(before: Graph, after: Graph) -> set[DType]:
+    """The element types that only the new side computes in."""
+    return _element_types(after) - _element_types(before)
+
+
+def operators(graph: Graph) -> list[Node]:
+    """The operator nodes of `graph` and of its subgraphs."""
+    return [node for level in graph.walk() for node in level.ops]
 
 
 def fingerprint(graph: Graph) -> Hashable:
@@ -74,17 +81,44 @@ def fingerprint(graph: Graph) -> Hashable:
     return nodes, tuple(map(operand, graph.outputs))
 
 
-def _operators(graph: Graph) -> list[Node]:
-    return [node for level in graph.walk() for node in level.ops]
+def _numbers_of(node: Node) -> Iterator[float]:
+    declared = ops.find(node.type)
+    if declared and issubclass(declared, PRODUCTS):
+        return
+    found = [n for value in node.inputs if value and value.is_constant for n in _elements(value)]
+    for attr in declared.prototype.attrs if declared else ():
+        setting = node.attrs.get(attr.name, attr.default)
+        if not _NOT_QUANTITIES.search(attr.name):
+            items = setting if isinstance(setting, list | tuple) else [setting]
+            found += [item for item in items if type(item) in (int, float)]
+    compares = bool(COMPARES.search(node.type))
+    for number in found:
+        is_filler = abs(number) >= MASK_FILLER and isinstance(number, float)
+        largest = _LARGEST_VALUE if compares else 0 if is_filler else _LONGEST
+        if math.isfinite(number) and abs(number) <= largest:
+            yield number
 
 
-def _is_product(node: Node) -> bool:
-    return issubclass(ops.find(node.type) or object, PRODUCTS)
+def _limits(graph: Graph) -> Iterator[tuple[str, int]]:
+    """Each number that may bound a length, with the operator type or element type that has it."""
+    for node in operators(graph):
+        if not issubclass(ops.find(node.type) or object, _STATE_SHAPES):
+            yield from ((node.type, abs(n)) for n in _numbers_of(node) if isinstance(n, int))
+        # A table of positions, or a causal mask, serves only up to its own length.
+        table = node.inputs[0] if re.search("Slice|Gather", node.type) else None
+        if table is not None and table.constant is not None:
+            yield from ((node.type, length) for length in table.constant.shape)
+    for name in sorted(_COUNTS_UP_TO.keys() & {dtype.name for dtype in _element_types(graph)}):
+        yield name, _COUNTS_UP_TO[name]
 
 
-def _constant_operands(node: Node) -> list[Value]:
-    operands = () if _is_product(node) else node.inputs
-    return [value for value in operands if value is not None and value.is_constant]
+def _as_lengths(numbers: list[int]) -> list[int]:
+    return [number for number in dict.fromkeys(numbers) if 1 < number <= _LONGEST]
+
+
+def _element_types(graph: Graph) -> set[DType]:
+    values = (value for node in operators(graph) for value in (*node.inputs, *node.outputs))
+    return {value.dtype for value in (*graph.inputs, *values) if value and not value.is_constant}
 
 
 def _is_small(value: Value) -> bool:
@@ -101,10 +135,3 @@ def _elements(value: Value) -> list[float]:
         array = np.array([array.min(), array.max()])
     numbers: list[float] = array.astype(float if is_float(array.dtype) else int).ravel().tolist()
     return numbers
-
-
-def _table_lengths(graph: Graph) -> Iterator[int]:
-    """A table of positions, or a causal mask, serves only up to its own length."""
-    for node in _operators(graph):
-        if re.search("Slice|Gather", node.type) and (table := node.inputs[0]) is not None:
-            yield from () if table.constant is None else table.constant.shape

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import enum
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,15 +14,36 @@ from ge import ops
 from ge.error import GeError
 from ge.graph import Array, Dim, Graph, TensorType, Value, dims, is_float
 from ge.samples import sample_inputs
+from ge.testing._boundaries._constants import Numbers
 from ge.testing._boundaries._coverage import Coverage
 from ge.testing._seeding import Trial, free_inputs, seeded
 
 Sizes = Mapping[str, int]
 
-_LARGEST_TRIAL = 4_000_000  # elements in all the tensors of one side
-_BUDGET = 8_000_000  # the same, over all the size trials of one rewrite
-_LARGEST_RUN = 300_000_000  # the same, for a run of the whole model
+_LARGEST_RUN = 300_000_000  # elements in all the tensors of the whole model
 _LONG = 67  # for a size without a range: past the usual block sizes, and a multiple of none
+
+
+@dataclass
+class _Budget:
+    """Elements in all the tensors of one side: for one trial, and over all that are left."""
+
+    each: int
+    left: int
+
+    def affords(self, cost: int) -> bool:
+        return cost <= min(self.each, self.left)
+
+
+class _Kind(enum.StrEnum):
+    GEAR = "gears"
+    ONE = "size 1 beside longer axes"
+    EMPTY = "empty axes"
+    END = "the ends of ranges"
+    LIMIT = "lengths past windows and tables"
+    WELL_PAST = "lengths well past them"
+    CONSTANT = "lengths at constants"
+    LONG = "long axes"
 
 
 class ModelSizes:
@@ -72,46 +95,72 @@ class Resizer:
         self._model, self._before, self._after, self._coverage = model, before, after, coverage
         self._start, self._arrays = start
         self._free = free_inputs(before, self._arrays)
+        self.untried_limit: str | None = None
+        """Set by `trials`, if it was too costly to pass a limit that only one side has."""
 
-    def trials(self, lengths: Sequence[int]) -> Iterator[tuple[str, Sizes, Trial]]:
-        """Each with its kind and all the model's sizes. `lengths` are the rewrite's constants."""
+    def trials(self, numbers: Numbers, is_first: bool) -> Iterator[tuple[str, Sizes, Trial]]:
+        """Each with its kind and all the model's sizes.
+
+        `is_first` says that no rewrite of this form was checked before, so that it may cost more.
+        """
         used = {name for value in self._before.inputs for name in dims.symbols(_dims_of(value))}
         if used - self._start.keys() or not all(isinstance(x, np.ndarray) for x in self._arrays):
             self._coverage.miss("other values of sizes that depend on the data")
             return
         names = [name for name in self._start if name in used]
-        seen, left = [self._start], _BUDGET
-        for kind, name, options in self._candidates(names, lengths):
+        usual = _Budget(4_000_000, 8_000_000)
+        declared = _Budget(32_000_000, 64_000_000) if is_first else usual
+        limits = _Budget(250_000_000, 500_000_000)
+        budgets = dict.fromkeys((_Kind.GEAR, _Kind.END), declared)
+        budgets |= dict.fromkeys((_Kind.LIMIT, _Kind.WELL_PAST), limits)
+        seen = [self._start]
+        for kind, name, options in self._candidates(names, numbers):
+            budget = budgets.get(kind, usual)
             allowed = [sizes for sizes in options if self._model.allows(sizes)]
-            sizes = next((s for s in allowed if self._cost(s) <= min(left, _LARGEST_TRIAL)), None)
+            if any(sizes in seen for sizes in allowed[:1]):
+                continue
+            sizes = next((sizes for sizes in allowed if budget.affords(self._cost(sizes))), None)
             if sizes is None and allowed:
-                is_end = kind != "lengths at constants"
-                what = f"{name} = {allowed[0][name]}" if is_end else f"some {kind}"
-                self._coverage.miss(f"{what}, in large rewrites")
+                self._leave_out(kind, name, allowed[0][name])
             elif sizes is not None and sizes not in seen:
                 seen.append(sizes)
-                left -= self._cost(sizes)
+                budget.left -= self._cost(sizes)
                 if (inputs := self._inputs(sizes)) is not None:
                     where = ", ".join(f"{name} = {sizes[name]}" for name in names)
-                    yield kind, sizes, Trial(f"seeded values at {where}", inputs, is_real=False)
+                    trial = Trial(f"seeded values at {where}", inputs, is_real=False)
+                    yield _Kind.LIMIT if kind is _Kind.WELL_PAST else kind, sizes, trial
+
+    def _leave_out(self, kind: _Kind, name: str, size: int) -> None:
+        if kind is _Kind.LIMIT:
+            self.untried_limit = (
+                f"only one side has the number {size - 1}, and {name} = {size} is too large to "
+                f"try. If {name} stays below that, give its range in --input_shape"
+            )
+        else:
+            what = f"some {kind}" if kind is _Kind.CONSTANT else f"{name} = {size}"
+            self._coverage.miss(f"{what}, in large rewrites")
 
     def _candidates(
-        self, names: Sequence[str], lengths: Sequence[int]
-    ) -> Iterator[tuple[str, str, list[Sizes]]]:
+        self, names: Sequence[str], numbers: Numbers
+    ) -> Iterator[tuple[_Kind, str, list[Sizes]]]:
         """A kind of boundary, the size that it concerns, and ways to reach it, the best first."""
         limits = self._model.limits
         geared = limits.gears.symbols if limits.gears else ()
         if limits.gears and (name := next((n for n in names if n in geared), None)):
             for gear in limits.gears.sizes:
-                yield "gears", name, [{**self._start, **gear}]
+                yield _Kind.GEAR, name, [{**self._start, **gear}]
         names = [name for name in names if name not in geared]
-        wanted = [("size 1 beside longer axes", name, 1) for name in names]
-        wanted += [("empty axes", name, 0) for name in names]
-        for name in names:
-            wanted += [("the ends of ranges", name, end) for end in limits.ranges.get(name, ())]
+        wanted = [(_Kind.ONE, name, 1) for name in names]
+        wanted += [(_Kind.EMPTY, name, 0) for name in names]
+        wanted += [(_Kind.END, name, end) for name in names for end in limits.ranges.get(name, ())]
+        wanted += [(_Kind.LIMIT, name, n + 1) for n in sorted(numbers.limits) for name in names]
+        for n in sorted(numbers.limits):  # one element past a long window may weigh too little
+            wanted += [
+                (_Kind.WELL_PAST, name, limits.clamp(name, n * 9 // 8 + 1)) for name in names
+            ]
         for step in (1, 0, -1):
-            wanted += [("lengths at constants", n, c + step) for c in lengths for n in names]
-        wanted += [("long axes", name, _LONG) for name in names]
+            wanted += [(_Kind.CONSTANT, name, n + step) for n in numbers.lengths for name in names]
+        wanted += [(_Kind.LONG, name, _LONG) for name in names]
         for kind, name, size in wanted:
             if limits.clamp(name, size) == size:
                 yield kind, name, self._ways_to(name, size, geared)

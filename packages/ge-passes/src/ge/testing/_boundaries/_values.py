@@ -7,14 +7,17 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from ge.graph import Array, DType, Graph, is_float, is_integer
-from ge.testing._numbers import epsilon
+from ge import ops
+from ge.graph import Array, DType, Graph, Node, Value, is_float, is_integer
+from ge.testing._boundaries._constants import new_types
+from ge.testing._numbers import MASK_FILLER, epsilon, has_few_bits
 from ge.testing._seeding import Trial, seeded
 
 MOST_CONSTANTS = 12
 _EXP_OVERFLOWS = {"float16": 12.0, "float64": 800.0}  # for the other types, at 100
 _SQUARE_OVERFLOWS_FLOAT16, _PAST_FLOAT16 = 300.0, 1e5
 _INTEGER_ENDS = (2**7, 2**8, 2**11, 2**15, 2**16, 2**24, 2**31)  # where a narrower type gives out
+_SELECTS = re.compile("Select|MaskedFill")
 _FINITENESS_TESTS = re.compile("IsNan|IsInf|IsFinite|IsPosInf|IsNegInf|NanToNum")
 
 _Filling = Callable[[Array, int], Array | None]
@@ -28,6 +31,14 @@ def constant_trials(
 
     Each gets a trial of its own, since beside a large value the error at a small one would vanish.
     """
+    # With such numbers no operator rounds, so the two sides must agree even at a tie.
+    exact = [c * n for c in constants for n in (1, -1, 3, 5) if has_few_bits(np.float32(c * n))]
+    exact = [number for number in exact if abs(number) < 2**12]
+
+    def tying(array: Array, seed: int) -> Array | None:
+        return _drawn_from(exact, array, seed) if is_float(array.dtype) else None
+
+    yield from _trial("values that tie with constants", tying, arrays, free, has_ties=True)
     # An epsilon is mostly added to squares, so it shows at its root.
     roots = [constant**0.5 for constant in constants if 0 < constant < 1e-3]
     for constant in [*roots[:2], *constants[:MOST_CONSTANTS]]:
@@ -63,7 +74,16 @@ def magnitude_trials(
         magnitudes.append(1000.0)  # for an exp of scaled values
     else:
         magnitudes += [_SQUARE_OVERFLOWS_FLOAT16] + [_PAST_FLOAT16] * ("float16" not in given)
-    yield from _trial("integers at the ends of their types", _extreme_integers, arrays, free)
+    added = sorted(new_types(before, after), key=str)
+    magnitudes += [
+        2 * _largest(dtype) for dtype in added if is_integer(dtype) and dtype.itemsize < 8
+    ]
+    top = 2**53 + 1 if np.dtype(np.float64) in added else _INTEGER_ENDS[-1] + 1
+
+    def extreme(array: Array, seed: int) -> Array | None:
+        return _extreme_integers(array, seed, top)
+
+    yield from _trial("integers at the ends of their types", extreme, arrays, free)
     for sign, words in (0, "of both signs"), (1, "above 0"), (-1, "below 0"):
         for magnitude in dict.fromkeys(magnitudes):
 
@@ -81,7 +101,7 @@ def magnitude_trials(
 def special_trials(
     before: Graph, after: Graph, arrays: Sequence[Any], free: Sequence[bool]
 ) -> Iterator[Trial]:
-    """Rows of zeros; and NaN and infinities, for the inputs that a side tests for them."""
+    """Rows of zeros, nearly constant rows, and NaN and infinities where a side deals with them."""
 
     def zero_rows(array: Array, seed: int) -> Array:
         result = seeded(array.shape, array.dtype, seed).copy()
@@ -89,17 +109,51 @@ def special_trials(
             result.reshape(-1, array.shape[-1] if array.ndim else 1)[::2] = 0
         return result
 
+    def nearly_constant(array: Array, seed: int) -> Array | None:
+        """A variance that is computed as a difference of squares comes out negative on these."""
+        is_single = array.dtype == np.float32
+        return (
+            seeded(array.shape, array.dtype, seed, lambda x: 1000 + x / 100) if is_single else None
+        )
+
     def non_finite(array: Array, seed: int) -> Array | None:
         numbers = [np.nan, np.inf, -np.inf, 1.0]
         return np.resize(numbers, array.shape).astype(array.dtype) if epsilon(array.dtype) else None
 
     yield from _trial("rows of zeros", zero_rows, arrays, free, has_ties=True)
-    tested = [
-        is_free and any(_FINITENESS_TESTS.search(user.type) for user, _ in (*old.uses, *new.uses))
+    guarded = [
+        is_free and (_is_guarded(old) or _is_guarded(new))
         for is_free, old, new in zip(free, before.inputs, after.inputs, strict=True)
     ]
-    yield from _trial("NaN and infinities", non_finite, arrays, tested)
+    yield from _trial("NaN and infinities", non_finite, arrays, guarded)
     yield from _trial("zeros", lambda x, _: np.zeros_like(x), arrays, free, has_ties=True)
+    yield from _trial("nearly constant values", nearly_constant, arrays, free)
+
+
+def _is_guarded(value: Value) -> bool:
+    """Whether a node may drop its NaNs: a test for them, or a select by another input."""
+    reached, uses = {value}, list(value.uses)
+    for user, _ in uses:  # it grows on the way
+        if _FINITENESS_TESTS.search(user.type):
+            return True
+        if "Equal" in user.type and len(set(user.inputs)) == 1:  # only NaN differs from itself
+            return True
+        if isinstance(ops.bind(user), ops.Elementwise) and user.outputs[0] not in reached:
+            reached.add(user.outputs[0])
+            uses += user.outputs[0].uses
+    return any(_selects_by_other(user, reached) for user, _ in uses)
+
+
+def _selects_by_other(node: Node, reached: set[Value]) -> bool:
+    """Masking attention scores does not count: a sum with the mask is an accepted way to do it."""
+    if not _SELECTS.search(node.type):
+        return False
+    operands = [value for value in node.inputs if value is not None]
+    constants = (v.constant for v in operands if v.constant is not None and is_float(v.dtype))
+    is_masking = any((array <= -MASK_FILLER).any() for array in constants)
+    return not is_masking and not any(
+        value.dtype == bool for value in reached.intersection(operands)
+    )
 
 
 def _trial(
@@ -116,10 +170,10 @@ def _trial(
         yield Trial(label, inputs, is_real=False, has_ties=has_ties, is_boundary=True)
 
 
-def _extreme_integers(array: Array, seed: int) -> Array | None:
+def _extreme_integers(array: Array, seed: int, top: int) -> Array | None:
     if array.dtype.kind not in "iu":
         return None
-    top = min(int(np.iinfo(array.dtype).max), _INTEGER_ENDS[-1] + 1)
+    top = min(int(np.iinfo(array.dtype).max), top)
     ends = [sign * (end + step) for end in _INTEGER_ENDS for step in (1, -1) for sign in (1, -1)]
     return _drawn_from([top, top - 1, -top, top // 2 + 1, 3, *ends], array, seed)
 
