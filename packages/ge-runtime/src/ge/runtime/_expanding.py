@@ -91,8 +91,8 @@ def expansions_to_carry(graph: Graph) -> dict[Node, Graph]:
 def without_plugin(carried: Mapping[Node, Graph]) -> dict[Node, Graph]:
     """Those of a file's expansions whose operator is not installed here."""
     return {
-        node: body
-        for node, body in carried.items()
+        node: carried[node]
+        for node in carried
         if (installed := ops.find(node.type)) is None or installed.built_in
     }
 

@@ -1,7 +1,8 @@
 """The portable graph as JSON, with its inferred types. Tensors are kept apart, by number."""
 
 import base64
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from ge.graph import (
@@ -79,7 +80,12 @@ class GraphDecoder:
         self._tensor = tensor
         self.owners: dict[int, Node] = {}
         """For each tensor that is the `value` of a node, that node."""
-        self.expansions: dict[Node, Graph] = {}
+        self._expansions: dict[Node, dict[str, Any]] = {}
+
+    @property
+    def expansions(self) -> Mapping[Node, Graph]:
+        """What the nodes of plugins' operators stand for. Most loads never look."""
+        return _Decoded(self._expansions, self._tensor) if self._expansions else {}
 
     def graph(self, data: dict[str, Any]) -> Graph:
         graph = Graph(data.get("name", ""))
@@ -99,7 +105,7 @@ class GraphDecoder:
                 case {"value": {"tensor": number}}:
                     self.owners.setdefault(number, node)
             if "expansion" in entry:
-                self.expansions[node] = self.graph(entry["expansion"])
+                self._expansions[node] = entry["expansion"]
             node.sources = tuple(entry.get("sources", ()))
             for port, labels in entry.get("labels", {}).items():
                 node.label_input(int(port), **self._port(labels))
@@ -143,6 +149,23 @@ class GraphDecoder:
                 desc = TensorDesc(shape, Format[format], DataType[data_type])
                 return desc.set_origin_shape(origin_shape).set_origin_format(Format[origin_format])
         return data
+
+
+@dataclass(frozen=True, eq=False)
+class _Decoded(Mapping[Node, Graph]):
+    """Graphs that are decoded when they are asked for."""
+
+    encoded: Mapping[Node, dict[str, Any]]
+    tensor: Callable[[int], Tensor]
+
+    def __getitem__(self, node: Node) -> Graph:
+        return GraphDecoder(self.tensor).graph(self.encoded[node])
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self.encoded)
+
+    def __len__(self) -> int:
+        return len(self.encoded)
 
 
 def _dense(**fields: Any) -> dict[str, Any]:

@@ -70,7 +70,11 @@ def read_om(source: Path | bytes) -> tuple[Contents, CachedPlan]:
     table = TableReader(
         manifest["tensors"], image, source.parent if isinstance(source, Path) else None
     )
-    decoder, weights = GraphDecoder(functools.cache(table.tensor)), Weights()
+    tensor = functools.cache(table.tensor)
+    for number, entry in enumerate(manifest["tensors"]):
+        if "file" in entry:  # now, since an expansion is decoded later, when the file may be gone
+            tensor(number)
+    decoder, weights = GraphDecoder(tensor), Weights()
     graph = decoder.graph(manifest["graph"])
     copy = decoder.graph(manifest["expanded_graph"]) if "expanded_graph" in manifest else graph
     for number, layout, data in table.laid_out:
