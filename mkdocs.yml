@@ -28,5 +28,5 @@ nav:
   - Passes: [tutorial.md, passes.md, testing.md, verification.md]
   - Extending: [custom-operators.md, kernels.md, engines.md, hooks.md]
   - Interfaces: [atc.md, commands.md, graph.md, es.md, sessions.md, acl.md, acl-media.md, ais-bench.md]
-  - Reference: [operators.md, onnx-operators.md, file-formats.md, compatibility.md, glossary.md]
+  - Reference: [options.md, environment.md, errors.md, operators.md, onnx-operators.md, file-formats.md, compatibility.md, glossary.md]
   - Project: [performance.md, architecture.md, cpu-engine.md, contributing.md]

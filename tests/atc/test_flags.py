@@ -79,7 +79,7 @@ def test_help_names_every_flag(flag):
 
 
 def test_the_manual_names_every_flag():
-    manual = (Path(__file__).parents[2] / "docs" / "atc.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "options.md").read_text(encoding="utf-8")
     assert set(re.findall(r"--(\w+)", manual)) >= {*flag_table(), *REFUSED}
 
 

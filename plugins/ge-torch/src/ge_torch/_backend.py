@@ -16,6 +16,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from ge.error import GeError, GeWarning
 from ge.hooks import Options
+from ge_torch import _options
 from ge_torch._partition import Partition
 from ge_torch._rules import decompositions
 from ge_torch._runner import Runner
@@ -23,7 +24,7 @@ from ge_torch._upsampling import keep_upsampling_whole
 
 _LARGE_TABLE = 2**20  # elements; a smaller one may hold positions, whose look-up folds
 _graph_numbers = itertools.count()
-_OWN_OPTIONS = ("ge.torch.hashWeights", "ge.torch.packWeights")
+_OWN_OPTIONS = [option.key for option in _options.ALL]
 _reported: set[tuple[str, str | None]] = set()  # so that a recompilation does not warn again
 
 
@@ -73,7 +74,7 @@ def _compile(
         if (place := (operator, node.stack_trace)) not in _reported:
             _warn(f"GE does not take {operator}, so that runs in PyTorch")
             _reported.add(place)
-    weights = _weights(placeholders) if options.flag("ge.torch.packWeights", True) else set()
+    weights = _weights(placeholders) if _options.PACK_WEIGHTS.is_on(options) else set()
 
     def make_runner(*translated: Any) -> Runner:
         return Runner(f"graph_{next(_graph_numbers)}", options, weights, *translated)

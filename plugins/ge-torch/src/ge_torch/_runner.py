@@ -12,6 +12,7 @@ from torch import fx
 
 from ge import compiler
 from ge.hooks import Model, Options
+from ge_torch._options import HASH_WEIGHTS
 from ge_torch._tensors import to_array, to_tensor
 from ge_torch._translation import Feed, Translation
 from ge_torch._weights import Snapshot, stamp
@@ -44,7 +45,7 @@ class Runner:
     ) -> None:
         self._name, self._options = name, options
         self._translation, self._feeds = translation, feeds
-        self._trusts_versions = not options.flag("ge.torch.hashWeights", True)
+        self._trusts_versions = not HASH_WEIGHTS.is_on(options)
         self._weights = [
             slot
             for slot, feed in enumerate(feeds)

@@ -26,7 +26,8 @@ INPUT_SHAPE = Option(
     "the inputs' shapes; -1 is any size, and low~high a range",
     flag="input_shape", aliases=("input_shape",))
 INPUT_SHAPE_RANGE = Option(
-    "ge.inputShapeRange", Values('"NAME:[1~8,3,-1];..."'), "the older form of ranges",
+    "ge.inputShapeRange", Values('"NAME:[1~8,3,-1];..."'),
+    "another way to write ranges; for an input that both name, it overrides --input_shape",
     flag="input_shape_range")
 INPUT_FORMAT = Option(
     "input_format", one_of("NCHW", "NHWC", "ND", "NCDHW", "NDHWC"),
@@ -56,15 +57,17 @@ EXTERNAL_WEIGHT = Option(
     "ge.externalWeight", one_of("0", "1", "2"),
     "keep the weights in weight/ beside the .om: 1 a file each, 2 one file",
     default="0", flag="external_weight")
-VALUE_BINS = Option("ge.exec.value_bins", Values("JSON"), "the file of each FileConstant's id")
+VALUE_BINS = Option(
+    "ge.exec.value_bins", Values("JSON"), "the path of each FileConstant's weights, by its file_id")
 
 FUSION_SWITCH_FILE = Option(
     "ge.fusionSwitchFile", FILE, "passes to switch on or off: lines or JSON",
     flag="fusion_switch_file")
 OPTIMIZATION_SWITCH = Option(
-    "ge.optimizationSwitch", Values('"PASS:on;PASS:off"'), "the same; it beats the file",
-    flag="optimization_switch")
-OO_LEVEL = Option("ge.oo.level", one_of("O1", "O3"), "O1: no fusion", default="O3", flag="oo_level")
+    "ge.optimizationSwitch", Values('"PASS:on;PASS:off"'),
+    "passes to switch on or off; it overrides --fusion_switch_file", flag="optimization_switch")
+OO_LEVEL = Option(
+    "ge.oo.level", one_of("O1", "O3"), "O1 runs no fusion pass", default="O3", flag="oo_level")
 CONSTANT_FOLDING = Option(
     "ge.oo.constantFolding", TRUE_OR_FALSE, "compute what depends only on constants",
     default="true", flag="oo_constant_folding")
@@ -82,7 +85,7 @@ PRECISION_MODE_V2 = Option(
     "ge.exec.precision_mode_v2",
     one_of("fp16", "origin", "cube_fp16in_fp32out", "mixed_float16", "mixed_bfloat16",
            "mixed_hif8", "cube_hif8"),
-    "likewise, for mixed_bfloat16",
+    "mixed_bfloat16 computes products in bfloat16 where the CPU can; the rest have no effect",
     flag="precision_mode_v2", acts=lambda value: value == "mixed_bfloat16", strict=False)
 
 DISABLE_REUSE_MEMORY = Option(
@@ -93,19 +96,21 @@ TOPO_SORTING_MODE = Option(
     "the order of nodes: 0 breadth first, 1 depth first, 2 from the outputs, 3 the model's own",
     default="3", flag="topo_sorting_mode")
 SINGLE_STREAM = Option(
-    "ge.enableSingleStream", TRUE_OR_FALSE, "true: run operators one after another",
+    "ge.enableSingleStream", TRUE_OR_FALSE,
+    "true: run operators one after another, and no small independent branches side by side",
     default="false", flag="enable_single_stream")
 MULTI_STREAM_MODE = Option(
     "ge.multiStreamParallelMode",
     matching("LoadBalance:N|MainStream:N|cv",
              r"cv|(LoadBalance|MainStream):([1-9]|[1-5][0-9]|6[0-4])"),
-    "at most N independent branches, 1 to 64, run side by side",
+    "at most N independent branches, 1 to 64, run side by side; cv has no effect",
     flag="multi_stream_parallel_mode", acts=lambda value: value != "cv", strict=False)
 DETERMINISTIC = Option(
     "ge.deterministic", ZERO_OR_ONE, "equal inputs give equal bits, as they always do",
     flag="deterministic", strict=False)
 DETERMINISTIC_LEVEL = Option(
-    "ge.deterministicLevel", one_of("0", "1", "2", "3"), "likewise, for 0 and 1",
+    "ge.deterministicLevel", one_of("0", "1", "2", "3"),
+    "results are always those of level 1: equal inputs give equal bits",
     flag="deterministic_level", refusals=dict.fromkeys("23", _NO_STRONGER_PROMISE), strict=False)
 
 LOG = Option(
@@ -120,12 +125,14 @@ EXPORT_COMPILE_STAT = Option(
 CACHE_DIR = Option(
     "ge.graph_compiler_cache_dir", FILE, "use the compile cache, and keep it under this folder")
 
-ENGINE = Option("ge.engine", Values("cpu|host"), "host: run every node with NumPy", flag="engine")
+ENGINE = Option(
+    "ge.engine", Values("cpu|host"), "host runs every node with NumPy; cpu asks for native code",
+    flag="engine")
 VERIFY = Option(
     "ge.verify", TRUE_OR_FALSE, "check that the passes and the engine keep the results",
     flag="verify", bare="true")
 VERIFY_INPUTS = Option(
-    "ge.verifyInputs", Values("FILE.npz"), "inputs for that check, in place of seeded ones",
+    "ge.verifyInputs", Values("FILE.npz"), "inputs for --verify, in place of seeded ones",
     flag="verify_inputs")
 EXPLAIN = Option(
     "ge.explain", Values("PASS"), "say what a pass matched, and why it refused the rest",

@@ -90,7 +90,8 @@ def _with_formats(flag: Flag) -> Flag:
 def _own_flags() -> list[Flag]:
     return [
         Flag("model", FILE, f"the model to compile: {suffixes(readers())}"),
-        Flag("output", Values("PATH"), "where to write; .om is appended", modes=(COMPILE,)),
+        Flag("output", Values("PATH"), "where to write; .om is appended, and folders are made",
+             modes=(COMPILE,)),
         Flag("mode", one_of(*MODES, "30"),
              "0 compile (default), 1 model to JSON, 3 only check, 5 graph dump to JSON, "
              "6 describe an .om", modes=MODES,
@@ -99,12 +100,13 @@ def _own_flags() -> list[Flag]:
         Flag("json", FILE, "the output of modes 1 and 5", modes=(TO_JSON, DUMP_TO_JSON)),
         Flag("dump_mode", ZERO_OR_ONE, "1: the JSON of a source model has inferred shapes",
              modes=(TO_JSON,)),
-        Flag("raw_ge_options", FILE, "compiler options as JSON; the command line beats them"),
+        Flag("raw_ge_options", FILE, "compiler options as JSON; the command line overrides them"),
         Flag("raw_ge_options_ignore_unsupported", TRUE_OR_FALSE,
-             "true: an unknown key in that file only warns"),
+             "true: an unknown key in --raw_ge_options only warns"),
         Flag("host_env_os", matching("NAME", r"\w+"),
-             "for the second name of a dynamic model, OUTPUT_<os>_<cpu>.om", modes=(COMPILE,)),
-        Flag("host_env_cpu", matching("NAME", r"\w+"), "likewise", modes=(COMPILE,)),
+             "the OS in a dynamic model's second name, OUTPUT_OS_CPU.om", modes=(COMPILE,)),
+        Flag("host_env_cpu", matching("NAME", r"\w+"),
+             "the CPU in a dynamic model's second name, OUTPUT_OS_CPU.om", modes=(COMPILE,)),
         Flag("check_report", FILE,
              "written in mode 3, and when parsing fails (default: check_result.json)"),
         Flag("display_model_info", ZERO_OR_ONE, "1: print what mode 6 would", modes=(COMPILE,)),

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator
 
 from ge.formats._registry import readers
+from ge.options._variables import VARIABLES
 from ge.pyatc._flags import ACCEPTED, REFUSED, flag_table
 
 _SECTIONS = {
@@ -41,6 +42,11 @@ def help_lines(program: str) -> Iterator[str]:
     for name, reason in REFUSED.items():
         if name not in flags:
             yield _wrapped(f"--{name}: {reason}", indent=2)
+    yield "\nEnvironment variables:"
+    for variable in VARIABLES:
+        yield f"  {variable.name}={variable.values}"
+        default = f" (default: {variable.default})" * bool(variable.default)
+        yield _wrapped(variable.help + default, indent=6)
 
 
 def _wrapped(text: str, indent: int) -> str:
