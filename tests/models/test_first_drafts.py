@@ -37,6 +37,16 @@ def attention(inputs):
     return BatchMatMulV2(SoftmaxV2(scores), value)
 
 
+def attention_without_a_mask(inputs):
+    query, key, value = inputs[:3]
+    return SoftmaxV2((query @ key) / inputs.number("divisor")) @ value
+
+
+def attention_without_a_guard(inputs):
+    query, key, value, mask = inputs[:4]
+    return SoftmaxV2(query @ key + mask) @ value
+
+
 @pytest.mark.parametrize(
     ("find", "model", "by_meaning", "cause", "places"),
     [
@@ -44,6 +54,14 @@ def attention(inputs):
         (rms_norm, lambda: llama("torchscript", "sdpa"), True, "(RealDiv) is no Rsqrt", 5),
         (rotary, lambda: llama("dynamo", "sdpa"), False, "(ConcatD) is only a twin of ConcatV2", 4),
         (attention, minilm, True, "(RealDiv) is no Mul", 6),
+        (attention_without_a_mask, minilm, True, "(Add) is not in the pattern", 6),
+        (
+            attention_without_a_guard,
+            lambda: llama("torchscript", "sdpa"),
+            True,
+            "(SelectV2) is not in",
+            2,
+        ),
     ],
 )
 def test_the_first_entry_is_the_cause_and_its_code_matches(

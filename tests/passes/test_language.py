@@ -210,7 +210,7 @@ def test_conditions_on_a_tensor(conditions, count):
     assert len(matches(lambda i: -require(i[0], **conditions), lambda x: -x)) == count
 
 
-def test_an_expression_written_twice_is_one_node_once_equal_nodes_are_merged():
+def test_an_expression_written_twice_is_one_node_on_request_or_if_the_model_had_two():
     def find(inputs):
         return op.Exp(inputs[0]) - op.Exp(inputs[0])
 
@@ -219,7 +219,9 @@ def test_an_expression_written_twice_is_one_node_once_equal_nodes_are_merged():
 
     exact, late = PatternMatcherConfigBuilder(), PassStage.AFTER_BUILTIN_FUSION_PASS
     assert not matches(find, model, config=exact)
-    assert matches(find, model, config=exact, stage=late) and matches(find, model)
+    assert not matches(find, model, config=exact, stage=late)
+    assert matches(find, lambda x: find([x]), config=exact, stage=late)
+    assert matches(find, model)
     assert not matches(lambda i: op.Exp(i[0]) - op.Exp(i[1]), model)
 
 

@@ -28,16 +28,12 @@ NOT_YET_WRITTEN = {
     "ge.ops",
     "ge.ops.families",
     "ge.options",
-    "ge.passes",
     "ge.runtime",
     "ge.session",
-    "ge.testing",
     "ge.utils",
     "ge_engine_cpu.language",
     "ge_ort",
-    "ge_passes_myteam",
     "ge_ray",
-    "ge_torch",
 }
 
 

@@ -7,7 +7,7 @@ from ge.compiler import compile
 from ge.es import all as op
 from ge.graph import DataType, Tensor
 from ge.testing import VerificationError, trace
-from tests.testing.building import bypass, constant, edit, named, weights
+from tests.testing.building import bypass, constant, edit, named, rule, weights
 from tests.testing.test_boundaries import (
     BOOLS,
     BYTES,
@@ -446,6 +446,22 @@ def test_a_wrong_edit_is_blamed(kind):
         compile(trace(model, *inputs), VERIFY, passes=[named("Planted", edit(op_type, change))])
 
     assert caught.value.pass_name == "Planted"
+
+
+def test_a_selection_may_leave_no_rows():
+    def average(x):
+        return op.ReduceMeanD(x, axes=[0], keep_dims=True)
+
+    def kept(x):
+        return op.GatherNd(x, op.NonZero(op.Greater(peak(x), -1.0), transpose=True))
+
+    def by_average(x):
+        return average(x) * total(op.OnesLike(x), 0)
+
+    wrong = named("Planted", rule(lambda x: total(x, 0), by_average))
+
+    with pytest.raises(VerificationError, match=r"'Planted'(?s:.*)= 0"):
+        compile(trace(lambda x: total(kept(x), 0), (9, 4)), VERIFY, passes=[wrong])
 
 
 def test_a_limit_that_is_too_costly_to_pass_leaves_the_rewrite_unchecked():

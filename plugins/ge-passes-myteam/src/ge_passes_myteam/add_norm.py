@@ -23,6 +23,7 @@ class AddNormPass(PatternFusionPass, by_meaning=True):
 
     @pattern
     def residual(self, inputs: PatternInputs) -> list[TensorHolder]:
+        """The sum of two tensors of one shape, normalised over the last axis."""
         b, n, width = sizes("b n width")
         x1, x2 = (require(x, shape=(b, n, width), dtype=FLOATS) for x in inputs[:2])
         gamma = require(inputs[2], shape=(width,))

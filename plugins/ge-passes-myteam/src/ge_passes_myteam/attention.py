@@ -54,6 +54,7 @@ class AttentionPass(PatternFusionPass, by_meaning=True):
 
     @pattern
     def attention(self, inputs: PatternInputs) -> TensorHolder:
+        """Each way in which exporters transpose the keys, scale the scores and mask them."""
         query = require(inputs[0], shape=(B, H, N, D), dtype=FLOATS)
         key, value = (_for_each_head(require(x, shape=(B, G, M, D))) for x in inputs[1:3])
         mask = require(inputs[3], "mask", broadcasts_to=(B, H, N, M))

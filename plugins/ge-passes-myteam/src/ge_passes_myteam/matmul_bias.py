@@ -22,10 +22,12 @@ class MatMulBiasPass(PatternFusionPass):
 
     @pattern
     def plain(self, inputs: PatternInputs) -> TensorHolder:
+        """A product of matrices, and a sum."""
         return MatMul(inputs[0], inputs[1], node_name="product") + inputs[2]
 
     @pattern
     def batched(self, inputs: PatternInputs) -> TensorHolder:
+        """A product of batches of matrices, and a sum."""
         return BatchMatMulV2(inputs[0], inputs[1], node_name="product") + inputs[2]
 
     def meet_requirements(self, match: MatchResult) -> bool:

@@ -50,6 +50,7 @@ class MergeQkvPass(PatternFusionPass, by_meaning=True):
 
     @pattern
     def three_layers(self, inputs: PatternInputs) -> list[TensorHolder]:
+        """Three linear layers on one input."""
         return [linear(inputs, name, f"{name}_width") for name in "qkv"]
 
     def replacement(self, inputs: PatternInputs, match: MatchResult) -> list[TensorHolder]:
@@ -63,6 +64,7 @@ class SwiGluPass(PatternFusionPass, by_meaning=True):
 
     @pattern
     def gated(self, inputs: PatternInputs) -> TensorHolder:
+        """Two linear layers on one input, of which one gates the other."""
         gate, up = linear(inputs, "gate", "width"), linear(inputs, "up", "width")
         return one_of(Swish(gate), gate * Sigmoid(gate)) * up
 

@@ -22,6 +22,7 @@ class RmsNormPass(PatternFusionPass, by_meaning=True):
 
     @pattern
     def rms_norm(self, inputs: PatternInputs) -> TensorHolder:
+        """With three spellings of the square, and four of the division."""
         (width,) = sizes("width")
         x = require(inputs[0], shape=(..., width), dtype=FLOATS)
         mean = ReduceMean(one_of(x**2, x * x, Square(x)), [-1], keep_dims=True)

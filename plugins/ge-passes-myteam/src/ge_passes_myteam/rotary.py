@@ -21,6 +21,7 @@ class RotaryPass(PatternFusionPass, by_meaning=True):
 
     @pattern
     def rotary(self, inputs: PatternInputs) -> TensorHolder:
+        """The halves may come from two slices, or from one split."""
         b, h, n, half = sizes("b h n half")
         x = require(inputs[0], shape=(b, h, n, 2 * half), dtype=FLOATS)
         cos, sin = (require(t, broadcasts_to=(b, h, n, 2 * half)) for t in inputs[1:3])

@@ -22,10 +22,12 @@ class SwishPass(PatternFusionPass):
 
     @pattern
     def scaled(self, inputs: PatternInputs) -> TensorHolder:
+        """QuickGELU."""
         return inputs[0] * Sigmoid(inputs[0] * 1.0)  # the 1.0 stands for any constant
 
     @pattern
     def plain(self, inputs: PatternInputs) -> TensorHolder:
+        """SiLU."""
         return inputs[0] * Sigmoid(inputs[0])
 
     def meet_requirements(self, match: MatchResult) -> bool:

@@ -241,8 +241,11 @@ def _close(wanted: Array, real: Array, tolerance: float) -> bool:
 
 
 def _show(array: Array) -> str:
-    elements = f" {array.tolist()}" if array.size <= 4 else list(array.shape)
-    return f"{dtype_name(array.dtype)}{elements}"
+    if array.size > 4:
+        return f"{dtype_name(array.dtype)}{list(array.shape)}"
+    if array.dtype == np.float32:  # 1e-06, and not 9.999999974752427e-07
+        return f"float32 {array.astype(str).astype(float).tolist()}"
+    return f"{dtype_name(array.dtype)} {array.tolist()}"
 
 
 def _same_attribute(a: Any, b: Any) -> bool:

@@ -6,6 +6,8 @@ from typing import Self
 
 @dataclass(frozen=True)
 class PatternMatcherConfig:
+    """What a pattern compares besides types and edges. `PatternMatcherConfigBuilder` makes one."""
+
     const_values: bool = False
     ir_attrs: bool = False
     commutative: bool = False
@@ -13,9 +15,11 @@ class PatternMatcherConfig:
     twins: bool = False
 
     def is_enable_const_value_match(self) -> bool:
+        """Whether constants must have the element type, shape and bytes of the pattern's."""
         return self.const_values
 
     def is_enable_ir_attr_match(self) -> bool:
+        """Whether attributes must have the pattern's values."""
         return self.ir_attrs
 
 
@@ -24,6 +28,8 @@ BY_MEANING = PatternMatcherConfig(ir_attrs=True, commutative=True, const_toleran
 
 
 class PatternMatcherConfigBuilder:
+    """Builds a `PatternMatcherConfig`. Each `enable_` method returns the builder, for chaining."""
+
     def __init__(self) -> None:
         self._config = PatternMatcherConfig()
 
@@ -61,4 +67,5 @@ class PatternMatcherConfigBuilder:
         return self
 
     def build(self) -> PatternMatcherConfig:
+        """The configuration, to give to `PatternFusionPass.__init__`."""
         return self._config

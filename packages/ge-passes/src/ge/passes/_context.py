@@ -15,7 +15,10 @@ _current: ContextVar[PassContext | None] = ContextVar("pass", default=None)
 
 
 class PassContext:
-    """The compiler makes one for each run of a pass. Make your own to call a pass by hand."""
+    """What a running pass knows of its compilation: its own name, and the options.
+
+    The compiler makes one for each run of a pass. Make your own to call a pass by hand.
+    """
 
     def __init__(self, pass_name: str = "", options: Mapping[str, str] | None = None) -> None:
         self._name = pass_name
@@ -28,12 +31,15 @@ class PassContext:
         self._reported = False  # a hand-made rewrite waits to go on the trace
 
     def get_pass_name(self) -> str:
+        """The name that the pass was registered with, or last gave to `set_pass_name`."""
         return self._name
 
     def set_pass_name(self, name: str | None = None, *, pass_name: str | None = None) -> None:
+        """Change what `get_pass_name` returns. Raises `TypeError` unless given a string."""
         self._name = expect(pass_name if name is None else name, str, "name")
 
     def get_error_message(self) -> str:
+        """The text last given to `set_error_message`, or the empty string."""
         return self._error_message
 
     def set_error_message(
@@ -43,13 +49,14 @@ class PassContext:
         self._error_message = expect(error_message if message is None else message, str, "message")
 
     def get_option_value(self, key: str | None = None, *, option_key: str | None = None) -> str:
+        """The compilation's option `key`, as text. Raises `RuntimeError` if it was not given."""
         key = expect(option_key if key is None else key, str, "key")
         if key not in self._options:
             raise RuntimeError(f"this compilation has no option {key!r}")
         return self._options[key]
 
     def refuse(self, nodes: Iterable[Node], reason: str) -> Literal[False]:
-        """Put on the trace why `nodes` are left alone, and return False. Our addition."""
+        """Record why `nodes` are left alone, for `--explain`, and return False. Our addition."""
         self._refusals += 1
         if self._run is not None:
             self._run.refuse(list(nodes), reason)

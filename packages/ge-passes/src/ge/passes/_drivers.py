@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ge._passes_plugin import MAX_PASS_EDITS
 from ge.graph import EditLimitReached, Graph, Node
-from ge.hooks import MatchRefused, PassRun, PassStage
+from ge.hooks import MatchRefused, PassRun
 from ge.passes._context import PassContext
 from ge.passes._hooks import Hooks, guarded
 from ge.passes._matcher import Matcher
@@ -62,7 +62,7 @@ def run_decomposition(instance: DecomposePass, run: PassRun, context: PassContex
 def run_patterns(instance: PatternFusionPass, run: PassRun, context: PassContext) -> None:
     """Each pattern goes once over each graph, and passes over the nodes that it put in."""
     explaining = run.traces_near_misses
-    matchers = guarded(run, "its patterns", None, _matchers, instance, run)
+    matchers = guarded(run, "its patterns", None, _matchers, instance)
     hooks = guarded(run, "its hooks", None, Hooks, instance, run, context)
 
     def rewrite_at(
@@ -145,14 +145,12 @@ def _levels(root: Graph) -> Iterator[Graph]:
             yield graph
 
 
-def _matchers(instance: PatternFusionPass, run: PassRun) -> list[Matcher]:
+def _matchers(instance: PatternFusionPass) -> list[Matcher]:
     patterns: Any = instance.patterns()
     if isinstance(patterns, Pattern | Graph | None):
         raise TypeError(f"patterns must return a list of Pattern or Graph, not {patterns!r}")
     config = instance._matcher_config
-    # Once equal nodes are merged, an expression that a pattern writes twice can only be one node.
-    merged = run.spec.stage not in (PassStage.BEFORE_INFER_SHAPE, PassStage.AFTER_INFER_SHAPE)
-    return [Matcher(p if isinstance(p, Pattern) else Pattern(p), config, merged) for p in patterns]
+    return [Matcher(p if isinstance(p, Pattern) else Pattern(p), config) for p in patterns]
 
 
 def _rewrite(

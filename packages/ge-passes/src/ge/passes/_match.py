@@ -16,17 +16,25 @@ if TYPE_CHECKING:
 
 
 class MatchResult:
-    """Lent to `meet_requirements` and `replacement`; it is stale once they have returned."""
+    """One place where a pattern matched: the real nodes and tensors that it stands for.
+
+    `meet_requirements` and `replacement` are given one. It is valid only until they return.
+    """
 
     def __init__(self, matcher: Matcher, binding: Binding, region: Region) -> None:
         self._matcher, self._binding, self._region = matcher, binding, region
         self._stale = False
 
     def get_matched_nodes(self) -> list[Node]:
-        """In the pattern's order, with its constants but without what feeds its placeholders."""
+        """The real nodes, in the pattern's order, with its constants but without its inputs."""
         return [self._binding[node] for node in self._matcher.body if node in self._binding]
 
     def get_captured_tensor(self, capture_index: int) -> NodeIo:
+        """The real tensor for the pattern's capture number `capture_index`.
+
+        Raises `RuntimeError` if there is no such capture, or it is in an alternative that did not
+        match.
+        """
         captures = self._matcher.captures
         if not 0 <= expect(capture_index, int, "capture_index") < len(captures):
             raise RuntimeError(
@@ -38,6 +46,7 @@ class MatchResult:
         return NodeIo(value.node, value.index)
 
     def get_pattern_graph_name(self) -> str:
+        """The name of the pattern that matched: `<class>_<method>_pattern` for a `@pattern`."""
         return self._matcher.name
 
     # Our additions
@@ -49,6 +58,7 @@ class MatchResult:
 
     @property
     def outputs(self) -> Sequence[Value]:
+        """The real tensors that the replacement's outputs will take the place of."""
         return self._region.outputs
 
     def nodes(self, key: str) -> list[Node]:
@@ -74,7 +84,7 @@ class MatchResult:
         return self._binding.get(expect(name, str, "name"), default)
 
     def node(self, key: str) -> Node:
-        """As `nodes`, where there is exactly one."""
+        """The one node that `nodes(key)` gives. Raises `RuntimeError` if it gives more or none."""
         found = self.nodes(key)
         if len(found) != 1:
             raise RuntimeError(
@@ -83,7 +93,7 @@ class MatchResult:
         return found[0]
 
     def refuse(self, reason: str) -> Literal[False]:
-        """For `meet_requirements` to return: False, with the reason put on the trace."""
+        """Record `reason` for `--explain`, and give False for `meet_requirements` to return."""
         return context_of(self._region.graph).refuse(self.get_matched_nodes(), reason)
 
     def __repr__(self) -> str:

@@ -17,14 +17,12 @@ from ge.passes.pattern import Pattern
 
 
 class Matcher:
-    """`merged` says that the graph's equal nodes have been merged."""
+    """Finds one pattern in a graph."""
 
-    def __init__(
-        self, pattern: Pattern, config: PatternMatcherConfig, merged: bool = False
-    ) -> None:
+    def __init__(self, pattern: Pattern, config: PatternMatcherConfig) -> None:
         graph = pattern.graph
         self.name, self.config, self.outputs = graph.name, config, graph.outputs
-        self._pattern, self._shares_nodes = pattern, merged or config.twins
+        self._pattern = pattern
         self._behind = _nodes_behind(self.outputs, through_choices=True)
         self.body = [node for node in graph.nodes if node in self._behind and node.type != ONE_OF]
         self.operators = [node for node in self.body if node.type not in CONSTANT_TYPES]
@@ -63,9 +61,14 @@ class Matcher:
             elif (region := search.finish(state)) is not None:
                 yield MatchResult(self, state.binding, region)
 
-    def may_share(self, a: Node, b: Node) -> bool:
-        """Whether one real node may stand for both: they are one expression, written twice."""
-        return self._shares_nodes and self._expressions[a] == self._expressions[b]
+    def may_share(self, real: Node, a: Node, b: Node) -> bool:
+        """Whether `real` may stand for both `a` and `b`, which must be one expression.
+
+        By the published rules two nodes match two nodes, so without twin matching the model must
+        have had two, which the compiler merged.
+        """
+        was_repeated = real.name in real.sources and len(real.sources) > 1
+        return (self.config.twins or was_repeated) and self._expressions[a] == self._expressions[b]
 
     @cached_property
     def _expressions(self) -> dict[Node, int]:

@@ -112,14 +112,19 @@ class _TolerantSearch(Search):
 
         # It comes between the pattern's operator and its user.
         operands = _tensors(node)
-        if is_operator and len(operands) == 1 and node is not self.root:
+        is_inner = is_operator and node is not self.root
+        # Of several operands, as where a mask is added, follow only those that fit the pattern.
+        accepts = self.matcher.comparison.accepts_type
+        fitting = [value for value in operands if accepts(wanted.type, value.node.type)]
+        for operand in () if not is_inner else operands if len(operands) == 1 else fitting:
             branch = state.copy()
             extra = f"{node} is not in the pattern, which has {wanted.type} there"
-            branch.taken[node], branch.binding[mine] = None, operands[0]
+            branch.taken[node], branch.binding[mine] = None, operand
             branch.agenda.insert(0, (mine, node))
             following += [branch] * self.tolerates(branch, self.WIRING, extra)
 
-            # Or the two together take its place, as Reciprocal(Sqrt(x)) does that of Rsqrt(x).
+        # It and its producer take the place together, as Reciprocal(Sqrt(x)) does that of Rsqrt(x).
+        if is_inner and len(operands) == 1:
             inner, branch = operands[0].node, state.copy()
             pair = f"{reason}: the graph has {node.type} of {inner.type} there"
             if inner.type != wanted.type and (edges := by_position(wanted, inner)):

@@ -42,6 +42,7 @@ class SubgraphOutput:
             self.set_output(node, out_index)
 
     def set_output(self, node: Node, out_index: int) -> int:
+        """Name the tensor as output `out_index` of `node`. Returns 0."""
         self._port = expect(node, Node, "node"), expect(out_index, int, "out_index")
         return _SUCCESS
 
@@ -54,7 +55,10 @@ class SubgraphBoundary:
         self._outputs: dict[int, SubgraphOutput] = {}
 
     def add_input(self, index: int, input: SubgraphInput) -> int:
-        """Non-zero if `index` is negative or taken."""
+        """Let `input` feed the replacement's input `index`.
+
+        Returns 0, or non-zero if `index` is negative or taken.
+        """
         expect(input, SubgraphInput, "input")
         if expect(index, int, "index") < 0 or index in self._inputs:
             return _FAILURE
@@ -62,7 +66,10 @@ class SubgraphBoundary:
         return _SUCCESS
 
     def add_output(self, index: int, output: SubgraphOutput) -> int:
-        """Non-zero if `index` is negative or taken."""
+        """Let the replacement's output `index` take the place of `output`.
+
+        Returns 0, or non-zero if `index` is negative or taken.
+        """
         expect(output, SubgraphOutput, "output")
         if expect(index, int, "index") < 0 or index in self._outputs:
             return _FAILURE
@@ -127,6 +134,8 @@ class SubgraphBoundary:
 
 
 class SubgraphRewriter:
+    """Replaces a region that a pass has found by itself, and describes by a `SubgraphBoundary`."""
+
     @overload
     @staticmethod
     def replace(boundary: SubgraphBoundary, replacement: Graph) -> int: ...

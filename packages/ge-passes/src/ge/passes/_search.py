@@ -109,7 +109,7 @@ class Search:
     def bind(self, state: State, wanted: Node, real: Node, edges: Edges) -> list[State]:
         """Let `real` stand for `wanted`, and put their operands on the agenda."""
         other = state.taken.setdefault(real, wanted)
-        if other is not wanted and not (other and self.matcher.may_share(other, wanted)):
+        if other is not wanted and not (other and self.matcher.may_share(real, other, wanted)):
             return []
         state.binding[wanted] = real
         for mine, theirs in zip(wanted.outputs, real.outputs, strict=False):

@@ -31,6 +31,7 @@ __all__ = [
 ]
 
 StatusLike: TypeAlias = bool | int | None
+"""What `run` returns. False and 0 mean failure; None and other values, success."""
 
 
 class FusionBasePass:
@@ -57,7 +58,9 @@ class _RewritingPass(FusionBasePass):
 
     # Subclasses choose among several signatures, which no one annotation covers.
     meet_requirements: Callable[..., Any]
+    """Whether to rewrite this match or node. By default, True."""
     replacement: Callable[..., Any]
+    """What to put in its place: a `Graph` or, for a pattern, an expression of `inputs`."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -70,6 +73,7 @@ class _RewritingPass(FusionBasePass):
         meet_requirements = staticmethod(accept_all)
 
         def replacement(self, subject):
+            """What to put in the place of a match or a node. Each pass defines it."""
             raise NotImplementedError(f"{type(self).__name__} must define replacement")
 
 

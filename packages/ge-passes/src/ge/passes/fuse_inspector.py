@@ -16,6 +16,8 @@ _PLACEMENT = re.compile(r"stream_?label|super_?kernel|core_?(num|count)", re.IGN
 
 @dataclass(frozen=True)
 class FuseCheckResult:
+    """What `can_fuse` returns. It is true if `ok` is; otherwise `reason` says why not."""
+
     ok: bool
     reason: str = ""
 
@@ -24,7 +26,7 @@ class FuseCheckResult:
 
 
 def can_fuse(nodes: Iterable[Node]) -> FuseCheckResult:
-    """Whether `nodes` could be replaced as one. The graph is not changed."""
+    """Whether `nodes` could be replaced as one. Raises `RuntimeError` if one was removed."""
     members = _distinct(nodes)
     for node in members:
         if node.is_removed:
@@ -48,7 +50,10 @@ def can_fuse(nodes: Iterable[Node]) -> FuseCheckResult:
 def report_fuse(
     nodes_before: Iterable[Node], nodes_after: Iterable[Node], context: PassContext
 ) -> None:
-    """Record a rewrite, after rewiring and before `nodes_before` are removed."""
+    """Record a rewrite, after rewiring and before `nodes_before` are removed.
+
+    Raises `RuntimeError` if `nodes_before` is empty, or a node is removed or in another graph.
+    """
     before, after = _distinct(nodes_before), _distinct(nodes_after)
     expect(context, PassContext, "context")
     if not before:

@@ -41,12 +41,17 @@ class Pattern:
 
     @property
     def graph(self) -> Graph:
+        """The graph to look for. Raises `RuntimeError` after `release`."""
         if self._graph is None:
             raise RuntimeError("this Pattern was released")
         return self._graph
 
     def capture_tensor(self, source: Any, index: int | None = None) -> Self:
-        """Add a capture: a holder, a `Node` with its output `index`, or a `NodeIo`."""
+        """Make a tensor available to `MatchResult.get_captured_tensor`, and return the pattern.
+
+        `source` is a holder, a `Node` with its output `index`, or a `NodeIo`; anything else raises
+        `TypeError`. Raises `ValueError` if the pattern has no such tensor.
+        """
         graph = self.graph
         node = source if isinstance(source, Node) else getattr(source, "node", None)
         if not isinstance(node, Node):
@@ -60,6 +65,7 @@ class Pattern:
         return self
 
     def get_captured_tensors(self) -> list[NodeIo]:
+        """The captures, in the order of their numbers. Raises `RuntimeError` after `release`."""
         if not self.is_valid():
             raise RuntimeError("this Pattern was released")
         return list(self._captures)
@@ -100,6 +106,7 @@ class Pattern:
         return plain
 
     def is_valid(self) -> bool:
+        """Whether the pattern still has its graph, which it does until `release`."""
         return self._graph is not None
 
     def release(self) -> int:
@@ -109,9 +116,11 @@ class Pattern:
 
 
 PatternOrGraph: TypeAlias = Pattern | Graph
+"""An item of `patterns()`. A plain `Graph` is a pattern without captures."""
 
 
 def create_pattern(graph: Graph) -> Pattern:
+    """A `Pattern` of `graph`, with no captures yet. Raises `TypeError` if it is no `Graph`."""
     return Pattern(graph)
 
 

@@ -27,6 +27,12 @@ PassClass = TypeVar("PassClass", bound=type[FusionBasePass])
 
 @dataclass(frozen=True)
 class PassDescriptor:
+    """A registered pass: its name, class, module and stage.
+
+    `descriptor_key` is `module:class:name`. `kind` is `fusion_base`, `pattern_fusion` or
+    `decompose`, and `op_types` has the operator types of a `DecomposePass`.
+    """
+
     descriptor_key: str
     pass_name: str
     module_name: str
@@ -49,7 +55,11 @@ dormant: set[type] = set()
 def register_fusion_pass(
     name: str, stage: PassStage, kind: str | None = None
 ) -> Callable[[PassClass], PassClass]:
-    """Make a pass class run, at `stage`, in every compilation of this process."""
+    """A class decorator that makes a pass run, at `stage`, in every compilation of this process.
+
+    Raises `ValueError` if `name` is empty or another class has it, and `TypeError` if the class is
+    no `FusionBasePass`. `kind` only labels its `PassDescriptor`.
+    """
     _check(name, stage)
 
     def register(cls: PassClass) -> PassClass:
@@ -81,6 +91,7 @@ def register_decompose_pass(
 
 
 def get_registered_passes() -> list[PassDescriptor]:
+    """A descriptor for each registered pass, in the order of registration."""
     return list(_descriptors.values())
 
 
@@ -94,6 +105,7 @@ def get_registered_pass_dicts() -> list[dict[str, Any]]:
 
 
 def get_registered_pass_by_descriptor_key(descriptor_key: str) -> PassDescriptor | None:
+    """The pass whose key, `module:class:name`, is `descriptor_key`; None if there is none."""
     return next((d for d in get_registered_passes() if d.descriptor_key == descriptor_key), None)
 
 

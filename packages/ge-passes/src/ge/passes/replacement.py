@@ -9,11 +9,15 @@ __all__ = ["create_replacement", "infer_shape"]
 
 
 def create_replacement(graph: Graph) -> Graph:
+    """Return `graph`, which needs no wrapper here. Raises `TypeError` if it is no `Graph`."""
     return expect(graph, Graph, "graph")
 
 
 def infer_shape(replacement: Graph, source: MatchResult | Node | SubgraphBoundary) -> None:
-    """Give `replacement` the input types and formats of what it is to replace, and infer it."""
+    """Give `replacement` the input types and formats of `source`, and infer it in place.
+
+    Raises `RuntimeError` if its inputs do not fit `source`, or a node of it is invalid.
+    """
     expect(replacement, Graph, "replacement")
     if not isinstance(source, MatchResult | Node | SubgraphBoundary):
         raise TypeError(

@@ -28,13 +28,16 @@ _MANY_ELEMENTS = 10_000_000  # in all of a sample's tensors; with more, two samp
 
 @dataclass
 class Sample:
+    """One set of inputs for the whole model, with the tensors that it gives."""
+
     trial: Trial
     sizes: dict[str, int]
     expected: dict[int, Any]
     """The source graph's outputs by position, but for those in `doubts`."""
     doubts: dict[int, str]
+    """Why an output cannot be compared: it is random, say."""
     data: dict[Value, Any]
-    """By the values of the graph that is being compiled."""
+    """The array of each value of the graph that is being compiled."""
 
 
 class Activations:
@@ -47,22 +50,22 @@ class Activations:
         self.problem = ""
         """Why there are no samples, if there are none."""
         self.boundaries = Boundaries(source)
-        spare = None
+        fallback = None
         for trial in self._trials(fitted(given, source)):
             run = run_all(source, trial.inputs)
             if not run.faults:
                 self.samples.append(_sample(trial, run, graph))
             elif given and not self.samples:
                 raise InputError(f"the model does not run on the inputs to verify: {run.faults[0]}")
-            elif spare is None:
+            elif fallback is None:
                 hint = f"; {trial.label} may not suit this model, so give --verify_inputs"
                 run.doubts = {value: doubt + hint for value, doubt in run.doubts.items()}
-                spare = _sample(trial, run, graph)
+                fallback = _sample(trial, run, graph)
             is_costly = size_of(run.data.values()) > _MANY_ELEMENTS
             if len(self.samples) >= _MOST_SAMPLES - is_costly:
                 break
-        if spare is not None and not self.samples:
-            self.samples.append(spare)
+        if fallback is not None and not self.samples:
+            self.samples.append(fallback)
         elif self.samples:
             self._add_paddings(graph)
 
@@ -88,15 +91,19 @@ class Activations:
                 found.append((sample, _arrays(sample, rewrite, level, values)))
         return found
 
-    def update(self, rewrite: Rewrite, fresh: Sequence[tuple[Sample, dict[Value, Any]]]) -> None:
+    def update(
+        self, rewrite: Rewrite, new_values: Sequence[tuple[Sample, dict[Value, Any]]]
+    ) -> None:
+        """Forget the tensors of the nodes that `rewrite` removed, and keep those of the new."""
         gone = [value for node in rewrite.before if node.is_removed for value in node.outputs]
         for sample in self.samples:
             for value in gone:
                 sample.data.pop(value, None)
-        for sample, data in fresh:
+        for sample, data in new_values:
             sample.data.update(data)
 
     def _trials(self, given: Mapping[str, Any]) -> Iterator[Trial]:
+        """Inputs for the model: the given or seeded ones, then others at other sizes."""
         graph = self.source
         try:
             first = sample_inputs(graph, given=given)
@@ -108,13 +115,13 @@ class Activations:
         sizes = sizes_of(zip(graph.inputs, first.values(), strict=True))
         model, others = ModelSizes(graph), list(_other_sizes(graph, sizes))
         # Where a window exceeds its axis the model is not meant to run, and engines may differ.
-        roomy = [other for other in others if not model.leaves_empty(other)]
-        if model.leaves_empty(sizes) and not roomy:
+        nonempty = [other for other in others if not model.leaves_empty(other)]
+        if model.leaves_empty(sizes) and not nonempty:
             longer = {name: model.limits.clamp(name, max(n, 16)) for name, n in sizes.items()}
-            roomy = [longer] * (not model.limits.gears and not model.leaves_empty(longer))
-        if given or not roomy or not model.leaves_empty(sizes):
+            nonempty = [longer] * (not model.limits.gears and not model.leaves_empty(longer))
+        if given or not nonempty or not model.leaves_empty(sizes):
             yield Trial(_label("the given" if given else "seeded", sizes), list(first.values()))
-        for seed, other in enumerate(roomy or others, 1):
+        for seed, other in enumerate(nonempty or others, 1):
             with contextlib.suppress(InputError):
                 inputs = sample_inputs(graph, sizes=other, seed=seed)
                 yield Trial(_label("other seeded", other), list(inputs.values()))
@@ -144,7 +151,9 @@ def _arrays(sample: Sample, rewrite: Rewrite, level: Graph, values: Sequence[Val
         give_types(whole.graph, inputs)
         ops.infer_where_possible(whole.graph.nodes)
         data = run_all(whole.graph, inputs).data
-        sample.data.update((real, data[twin]) for real, twin in whole.twins.items() if twin in data)
+        sample.data.update(
+            (real, data[copy]) for real, copy in whole.copies.items() if copy in data
+        )
     return [sample.data[v] if v.constant is None else v.constant for v in values]
 
 

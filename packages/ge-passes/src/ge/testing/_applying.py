@@ -51,7 +51,7 @@ def apply_passes(
 
 
 class Applied:
-    """What `apply_passes` gives."""
+    """The result of `apply_passes`: the optimised `graph`, and assertions about it."""
 
     def __init__(
         self, source: object, passes: Sequence[type], options: Mapping[str, str] | None

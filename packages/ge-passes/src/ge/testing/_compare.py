@@ -158,13 +158,13 @@ def _runner(
     graph: Graph, values: Sequence[Value], inputs: Sequence[Any]
 ) -> Callable[[Mapping[str, str]], Results]:
     """A function that builds the graph with `values` for its outputs, and runs it."""
-    twin = graph.clone()
-    named = {node.name: node for node in twin.nodes}
-    twin.set_outputs([named[value.node.name].outputs[value.index] for value in values])
+    copy = graph.clone()
+    named = {node.name: node for node in copy.nodes}
+    copy.set_outputs([named[value.node.name].outputs[value.index] for value in values])
     if list(values) != graph.outputs:
-        twin.remove_unused(twin.nodes)
-    twin.sort()
-    return lambda options: dict(zip(values, _build(twin, options).run(inputs), strict=True))
+        copy.remove_unused(copy.nodes)
+    copy.sort()
+    return lambda options: dict(zip(values, _build(copy, options).run(inputs), strict=True))
 
 
 def _build(graph: Graph, options: Mapping[str, str]) -> Model:

@@ -32,6 +32,8 @@ Runner = Callable[[Sequence[Any]], Sequence[Any]]
 
 @dataclass(frozen=True)
 class Comparison:
+    """The verdict on a whole model."""
+
     verdict: Verdict
     mismatch: Mismatch | None = None
     unchecked: Sequence[str] = ()
@@ -103,6 +105,7 @@ def is_quantised(graph: Graph) -> bool:
 
 
 def is_roughly(expected: Any, actual: Any) -> bool:
+    """Whether the error is within what quantisation or bfloat16 may cause."""
     if gap_between(expected, actual).largest == math.inf or not isinstance(expected, np.ndarray):
         return False
     wanted, found = (np.nan_to_num(as_numbers(x), posinf=0, neginf=0) for x in (expected, actual))

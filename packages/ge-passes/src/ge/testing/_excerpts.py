@@ -13,7 +13,7 @@ from ge.testing._rewrites import Pair, Region, Rewrite
 @dataclass(frozen=True)
 class Copy:
     graph: Graph
-    twins: Mapping[Value, Value]
+    copies: Mapping[Value, Value]
     """The copy of each value of the real graph."""
 
 
@@ -52,29 +52,29 @@ class _Copier:
     def __init__(self, rewrite: Rewrite, nodes: Collection[Node], old: bool) -> None:
         self._rewrite, self._nodes, self._old = rewrite, nodes, old
         self._graph = Graph("before" if old else "after")
-        self._twins: dict[Value, Value] = {}
+        self._copies: dict[Value, Value] = {}
 
     def copy(self, inputs: Sequence[Value], outputs: Sequence[Value]) -> Copy:
         for value in inputs:
-            twin = self._stand_in(value, self._graph.add_input(value.type, _name(value)))
-            twin.content = value.content
+            copy = self._stand_in(value, self._graph.add_input(value.type, _name(value)))
+            copy.content = value.content
         for value in outputs:
             self._copy_up_to(value)
-        self._graph.set_outputs([self._twins[value] for value in outputs])
-        return Copy(self._graph, self._twins)
+        self._graph.set_outputs([self._copies[value] for value in outputs])
+        return Copy(self._graph, self._copies)
 
     def _copy_up_to(self, result: Value) -> None:
         path = {result: None}
         while path:
             value = next(reversed(path))
-            if value in self._twins:
+            if value in self._copies:
                 path.popitem()
             elif value.node not in self._nodes and not value.is_constant:  # inference knows it
                 assert value.constant is not None
                 self._stand_in(value, self._graph.add_constant(value.constant, _name(value)))
             else:
                 inputs = self._rewrite.inputs(value.node, old=self._old)
-                waiting = next((v for v in inputs if v and v not in self._twins), None)
+                waiting = next((v for v in inputs if v and v not in self._copies), None)
                 if waiting is None:
                     self._copy_node(value.node)
                 elif waiting in path:
@@ -82,17 +82,17 @@ class _Copier:
                 else:
                     path[waiting] = None
 
-    def _stand_in(self, value: Value, twin: Value) -> Value:
+    def _stand_in(self, value: Value, copy: Value) -> Value:
         if value.format is not Format.FORMAT_ND:
-            twin.node.label_output(0, format=value.format)
-        self._twins[value] = twin
-        return twin
+            copy.node.label_output(0, format=value.format)
+        self._copies[value] = copy
+        return copy
 
     def _copy_node(self, node: Node) -> None:
         state = self._rewrite.state(node, old=self._old)
-        twin = self._graph.add_node(
+        copy = self._graph.add_node(
             node.type,
-            [value and self._twins[value] for value in state.inputs],
+            [value and self._copies[value] for value in state.inputs],
             state.attrs,
             outputs=len(node.outputs),
             name=node.name,
@@ -100,13 +100,13 @@ class _Copier:
         )
         for index, port in state.input_ports.items():
             if port.format is not None:
-                twin.label_input(index, format=port.format)
+                copy.label_input(index, format=port.format)
         for index, port in enumerate(state.output_ports):
             if port.format is not None:
-                twin.label_output(index, format=port.format)
+                copy.label_output(index, format=port.format)
             if node.type not in CONSTANT_TYPES:
-                twin.outputs[index].type = state.output_types[index]
-            self._twins[node.outputs[index]] = twin.outputs[index]
+                copy.outputs[index].type = state.output_types[index]
+            self._copies[node.outputs[index]] = copy.outputs[index]
 
 
 def _name(value: Value) -> str:

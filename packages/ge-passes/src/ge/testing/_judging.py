@@ -1,9 +1,9 @@
 """Telling a changed result from changed rounding.
 
 A rewrite is wrong where the old side is finite and the new one differs. A difference above the
-tolerance is only a suspicion. It is dropped if it vanishes when both graphs compute in float64, or
-if the old graph's own result moves as much when its inputs are rounded anew. Neither excuses an
-overflow that only the new side has.
+tolerance is still put down to rounding in two cases: it vanishes when both graphs compute in
+float64, or the old graph's own result moves about as much when its inputs change in their last
+bits. Neither excuses an overflow that only the new side has, nor a tie that it decides otherwise.
 """
 
 from __future__ import annotations
@@ -45,6 +45,8 @@ _ROUNDS = re.compile("Round|Rint|Floor|Ceil|Trunc|Sign|Mod")
 
 @dataclass(frozen=True)
 class Mismatch:
+    """A trial on which the results differ by more than rounding."""
+
     trial: Trial
     output: int | None  # None if the new graph failed to run
     problem: str
@@ -124,7 +126,7 @@ class Judge:
             self._usual[index] = usual_magnitude(results[index])
 
     def _allowed(self, index: int) -> float:
-        """What an output may change by without a second look."""
+        """The error, as a share of an output's largest magnitude, that needs no explanation."""
         step = epsilon(self._before.outputs[index].dtype)
         usual = 0.0 if not step else 1e-6 if step < 1e-10 else max(5e-5, min(2 * step, 2**-7))
         return max(usual, self.tolerance or 0.0)
@@ -154,6 +156,7 @@ class Judge:
         return where_defined(wanted, found, keeps_infinities=is_masked, negligible=negligible)
 
     def _is_rounding(self, trial: Trial, index: int, wanted: Any, found: Any) -> bool:
+        """Whether rounding explains the difference, by the two tests at the top of this file."""
         dtype, allowed = self._before.outputs[index].dtype, self._allowed(index)
         if not isinstance(wanted, np.ndarray) or np.shape(found) != wanted.shape:
             return False
@@ -182,7 +185,7 @@ class Judge:
             return True
         if self._after is not None and epsilon(dtype) > 1e-4 and not trial.is_boundary:
             return False  # a narrow type's noise would hide a real change
-        with contextlib.suppress(GeError):
+        with contextlib.suppress(GeError), np.errstate(over="ignore"):
             for inputs in () if self._ties_are_exact(trial) else _nudged(trial.inputs):
                 noise.append(gap_between(wanted, self._run_before(inputs)[index], only_finite=True))
         limit = widest(*(each for each in noise if each.largest < math.inf))
@@ -238,6 +241,7 @@ def _is_step(node: Node) -> bool:
 
 
 def _nudged(inputs: Sequence[Any]) -> Iterator[list[Any]]:
+    """The inputs, with each element moved up or down by a few steps of float32."""
     wide: list[DType] = [np.dtype(np.float32), np.dtype(np.float64)]
     for step in (_NUDGE, -_NUDGE) if any(is_array_of(x, wide) for x in inputs) else ():
         yield [

@@ -7,13 +7,14 @@ import os
 import re
 import shlex
 import subprocess
+import warnings
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ge import ops, samples
-from ge.error import GeError
+from ge.error import GeError, GeWarning
 from ge.files import read_text, user_path, write_atomically
 from ge.graph import Graph, OptionalType, SequenceType
 from ge.hooks import Model, Options, PassRegistry, PassSpec, plugins
@@ -144,7 +145,9 @@ def _load(path: Path) -> Graph:
 
 def _save_inputs(folder: Path, graph: Graph, inputs: Sequence[Any]) -> None:
     names = [value.node.name for value in graph.inputs]
-    samples.write_arrays(folder / _INPUTS, dict(zip(names, inputs, strict=True)))
+    with warnings.catch_warnings():  # that a name was encoded; our own reader undoes it
+        warnings.simplefilter("ignore", GeWarning)
+        samples.write_arrays(folder / _INPUTS, dict(zip(names, inputs, strict=True)))
 
 
 def _load_inputs(folder: Path, graph: Graph) -> list[Any]:

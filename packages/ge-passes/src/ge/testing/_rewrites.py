@@ -37,6 +37,7 @@ class Rewrite:
         self._region_of: dict[Node, Region] = {}
 
     def state(self, node: Node, *, old: bool) -> NodeState:
+        """The node as it was before the rewrite, if `old`, or else as it is."""
         return self.before[node] if old and node in self.before else node.state()
 
     def inputs(self, node: Node, *, old: bool) -> Sequence[Value | None]:
@@ -156,6 +157,7 @@ class Rewrite:
         )
 
     def _is_frontier(self, node: Node, touched: dict[Node, None]) -> bool:
+        """Whether the node was only reconnected, so that comparing its operands is enough."""
         if node.type == "NetOutput":
             return True
         if node not in self.before or node.is_removed or self._is_altered(node):
@@ -182,7 +184,11 @@ class Rewrite:
         return found
 
     def _with_common_ancestors(self, region: Region) -> Region:
-        """Inputs are varied one by one, so take in any that merely follows from the others."""
+        """The region, with the few nodes that compute one of its inputs from the others.
+
+        Inputs get independent values, which would be unfair to a rewrite that reads `Neg(x)` where
+        the old side read `x`.
+        """
         old, new = self.reads(region, old=True), self.reads(region, old=False)
         inputs, nodes = old | new, dict(region.nodes)
         for value in inputs:
@@ -202,6 +208,7 @@ class Rewrite:
         return Region(region.level, nodes, region.frontier)
 
     def _grown(self, region: Region, *, forward: bool) -> Region:
+        """The region, with the users or else the producers of its tensors."""
         found: Iterable[Node]
         if forward:
             values = [value for node in region.nodes for value in node.outputs]

@@ -25,6 +25,7 @@ class Trial(NamedTuple):
     is_real: bool = True
     """The model would really meet these values."""
     has_ties: bool = False
+    """Elements equal each other or a constant, so that `>` and `>=` differ."""
     is_boundary: bool = False
     """The values were chosen so that a new overflow is the rewrite's fault, not bad luck."""
 

@@ -22,11 +22,11 @@ _TYPE_ATTRIBUTES = ("dst_type", "dtype")
 
 def run_widened(graph: Graph, inputs: Sequence[Any], kinds: Collection[DType]) -> list[Any]:
     """The results with float64 or int64 in place of the types `kinds`. May raise `GeError`."""
-    twin = graph.clone()
-    for value in twin.inputs:
+    copy = graph.clone()
+    for value in copy.inputs:
         if isinstance(value.type, TensorType) and value.dtype in kinds:
             value.type = TensorType(_wide(value.dtype), value.type.shape)
-    for node in twin.get_all_nodes():
+    for node in copy.get_all_nodes():
         array = node.outputs[0].constant if node.type in CONSTANT_TYPES else None
         if array is not None and array.dtype in kinds:
             node.set_attr("value", Tensor.from_numpy(array.astype(_wide(array.dtype))))
@@ -35,9 +35,9 @@ def run_widened(graph: Graph, inputs: Sequence[Any], kinds: Collection[DType]) -
             if isinstance(number, int) and number in list(DataType) and to_dtype(number) in kinds:
                 wide = DataType.DT_DOUBLE if is_float(to_dtype(number)) else DataType.DT_INT64
                 node.set_attr(name, type(number)(wide))
-    ops.infer_graph(twin)
+    ops.infer_graph(copy)
     arrays = [x.astype(_wide(x.dtype)) if is_array_of(x, kinds) else x for x in inputs]
-    return ops.evaluate(twin, arrays)
+    return ops.evaluate(copy, arrays)
 
 
 def is_array_of(array: Any, kinds: Collection[DType]) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,11 +17,13 @@ from ge.graph import Array, Dim, Graph, TensorType, Value, dims, is_float
 from ge.samples import sample_inputs
 from ge.testing._boundaries._constants import Numbers
 from ge.testing._boundaries._coverage import Coverage
+from ge.testing._running import sizes_of
 from ge.testing._seeding import Trial, free_inputs, seeded
 
 Sizes = Mapping[str, int]
 
 _LARGEST_RUN = 300_000_000  # elements in all the tensors of the whole model
+_SELECTING = re.compile("NonZero|Where|NonMaxSuppression")
 _LONG = 67  # for a size without a range: past the usual block sizes, and a multiple of none
 
 
@@ -53,6 +56,9 @@ class ModelSizes:
         self._source, self.limits = source, source.size_limits
         self._needs = {need for node in source.nodes for need in node.requirements}
         self._dims = {dim for shape in _shapes(source) for dim in shape if not isinstance(dim, int)}
+        self._names = dims.symbols([dim for value in source.inputs for dim in _dims_of(value)])
+        self.selects = any(_SELECTING.search(node.type) for node in source.get_all_nodes())
+        """Whether it keeps elements by their values, so that any number may be left, or none."""
 
     def allows(self, sizes: Sizes) -> bool:
         """Whether inference knows of nothing against them."""
@@ -70,6 +76,7 @@ class ModelSizes:
         """Whether the model really runs: an index may leave its table, which no type shows."""
         if element_count(self._source, sizes) > _LARGEST_RUN:
             return True
+        sizes = {name: size for name, size in sizes.items() if name in self._names}
         try:
             ops.evaluate(self._source, list(sample_inputs(self._source, sizes=sizes).values()))
         except GeError:
@@ -104,17 +111,22 @@ class Resizer:
         `is_first` says that no rewrite of this form was checked before, so that it may cost more.
         """
         used = {name for value in self._before.inputs for name in dims.symbols(_dims_of(value))}
-        if used - self._start.keys() or not all(isinstance(x, np.ndarray) for x in self._arrays):
-            self._coverage.miss("other values of sizes that depend on the data")
-            return
         names = [name for name in self._start if name in used]
+        shown = sizes_of(zip(self._before.inputs, self._arrays, strict=True))
+        selected = sorted(used - self._start.keys())  # the model's inputs do not determine these
+        is_tensors = all(isinstance(array, np.ndarray) for array in self._arrays)
+        if selected or not is_tensors:
+            self._coverage.miss("other values of sizes that depend on the data")
+            if not (is_tensors and self._model.selects and shown.keys() >= set(selected)):
+                return
+            self._start = {**self._start, **{name: shown[name] for name in selected}}
         usual = _Budget(4_000_000, 8_000_000)
         declared = _Budget(32_000_000, 64_000_000) if is_first else usual
         limits = _Budget(250_000_000, 500_000_000)
         budgets = dict.fromkeys((_Kind.GEAR, _Kind.END), declared)
         budgets |= dict.fromkeys((_Kind.LIMIT, _Kind.WELL_PAST), limits)
         seen = [self._start]
-        for kind, name, options in self._candidates(names, numbers):
+        for kind, name, options in self._candidates(names, selected, numbers):
             budget = budgets.get(kind, usual)
             allowed = [sizes for sizes in options if self._model.allows(sizes)]
             if any(sizes in seen for sizes in allowed[:1]):
@@ -126,7 +138,7 @@ class Resizer:
                 seen.append(sizes)
                 budget.left -= self._cost(sizes)
                 if (inputs := self._inputs(sizes)) is not None:
-                    where = ", ".join(f"{name} = {sizes[name]}" for name in names)
+                    where = ", ".join(f"{name} = {sizes[name]}" for name in names + selected)
                     trial = Trial(f"seeded values at {where}", inputs, is_real=False)
                     yield _Kind.LIMIT if kind is _Kind.WELL_PAST else kind, sizes, trial
 
@@ -141,7 +153,7 @@ class Resizer:
             self._coverage.miss(f"{what}, in large rewrites")
 
     def _candidates(
-        self, names: Sequence[str], numbers: Numbers
+        self, names: Sequence[str], selected: Sequence[str], numbers: Numbers
     ) -> Iterator[tuple[_Kind, str, list[Sizes]]]:
         """A kind of boundary, the size that it concerns, and ways to reach it, the best first."""
         limits = self._model.limits
@@ -150,8 +162,8 @@ class Resizer:
             for gear in limits.gears.sizes:
                 yield _Kind.GEAR, name, [{**self._start, **gear}]
         names = [name for name in names if name not in geared]
-        wanted = [(_Kind.ONE, name, 1) for name in names]
-        wanted += [(_Kind.EMPTY, name, 0) for name in names]
+        wanted = [(_Kind.ONE, name, 1) for name in (*names, *selected)]
+        wanted += [(_Kind.EMPTY, name, 0) for name in (*names, *selected)]
         wanted += [(_Kind.END, name, end) for name in names for end in limits.ranges.get(name, ())]
         wanted += [(_Kind.LIMIT, name, n + 1) for n in sorted(numbers.limits) for name in names]
         for n in sorted(numbers.limits):  # one element past a long window may weigh too little

@@ -78,14 +78,14 @@ class Case:
     def build(self) -> Graph:
         """An inferred graph; `GeError` if the choices do not fit each other."""
         graph = Graph(self.template.name)
-        twins = {v: operand.add_to(graph, v, self.batch) for v, operand in self.operands.items()}
+        copies = {v: operand.add_to(graph, v, self.batch) for v, operand in self.operands.items()}
         for node in operators_of(self.template):
-            add_twin(graph, node, twins, self.attrs)
-        results = [twins[value] for value in self.template.outputs]
+            add_copy(graph, node, copies, self.attrs)
+        results = [copies[value] for value in self.template.outputs]
         for value in self.shared:
             # With a new input beside it, even a constant's further consumer is not folded away.
             other = graph.add_input(TensorType(np.dtype(bool), ()), "condition")
-            operands = [other, twins[value], twins[value]]
+            operands = [other, copies[value], copies[value]]
             results += ops.add_op(graph, "SelectV2", operands, name="other_consumer").outputs
         graph.set_outputs(results)
         ops.infer_graph(graph)
@@ -156,13 +156,13 @@ def operators_of(template: Graph) -> list[Node]:
     return [node for node in behind if node.type not in CONSTANT_TYPES | {"Data"}]
 
 
-def add_twin(
-    graph: Graph, node: Node, twins: dict[Value, Value], attrs: Mapping[tuple[Node, str], Any]
+def add_copy(
+    graph: Graph, node: Node, copies: dict[Value, Value], attrs: Mapping[tuple[Node, str], Any]
 ) -> Node:
     own = {name: setting for (owner, name), setting in attrs.items() if owner is node}
-    twin = graph.add_node(
+    copy = graph.add_node(
         node.type,
-        [value and twins[value] for value in node.inputs],
+        [value and copies[value] for value in node.inputs],
         {**node.attrs, **own},
         outputs=len(node.outputs),
         name=node.name,
@@ -170,9 +170,9 @@ def add_twin(
     )
     for index in range(len(node.inputs)):
         if (format := node.input_port(index).format) is not None:
-            twin.label_input(index, format=format)
-    twins.update(zip(node.outputs, twin.outputs, strict=True))
-    return twin
+            copy.label_input(index, format=format)
+    copies.update(zip(node.outputs, copy.outputs, strict=True))
+    return copy
 
 
 def _is_exotic(operand: Operand) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from ge import ops
 from ge.error import GeError
 from ge.graph import UNINFERRED, DataType, DType, Graph, Node, TensorType, Value, is_float
-from ge.testing._fuzzing._cases import FLOAT, Case, Operand, Shape, add_twin, operators_of
+from ge.testing._fuzzing._cases import FLOAT, Case, Operand, Shape, add_copy, operators_of
 
 _DTYPES = [FLOAT] * 12 + [np.dtype(kind) for kind in (np.float16, np.float64, np.int32)]
 _CAST_TARGETS = [DataType.DT_FLOAT, DataType.DT_FLOAT16, DataType.DT_INT32, DataType.DT_BOOL]
@@ -32,7 +32,7 @@ class Drawing:
         self._wildness = rng.choice([0.05, 0.2, 0.5])
         self._by_name: dict[str, Any] = {}
         self._graph = Graph()
-        self._twins: dict[Value, Value] = {}
+        self._copies: dict[Value, Value] = {}
         self._operands: dict[Value, Operand] = {}
         self._attrs: dict[tuple[Node, str], Any] = {}
 
@@ -46,23 +46,23 @@ class Drawing:
             attempts = [insisted] * (self.attempts * bool(insisted)) + [set()] * self.attempts
             if not any(self._place(node, changed) for changed in attempts):
                 return None
-        inner = [v for v in self._twins if v.uses and v not in self._template.outputs]
+        inner = [v for v in self._copies if v.uses and v not in self._template.outputs]
         shared = self._rng.sample(inner, 1) if inner and self._chance(0.25) else []
         leading = [o.shape[0] for o in self._operands.values() if o.elements is None and o.shape]
         batch = leading[0] if leading and self._chance(0.15) else None
         return Case(self._template, self._operands, self._attrs, tuple(shared), batch)
 
     def _place(self, node: Node, changed: set[str]) -> bool:
-        declared, twins = ops.lookup(node.type), dict(self._twins)
+        declared, copies = ops.lookup(node.type), dict(self._copies)
         operands: dict[Value, Operand] = {}
         remembered = dict(self._by_name)
-        beside = next((_shape(twins[value]) for value in node.inputs if value in twins), None)
+        beside = next((_shape(copies[value]) for value in node.inputs if value in copies), None)
         for name, ports in declared.prototype.input_ports(node).items():
             for value in (node.inputs[port] for port in ports):
-                if value is not None and value not in twins:
+                if value is not None and value not in copies:
                     field = declared.prototype.input_named[name]
                     operand = operands[value] = self._operand(value, name, field.types, beside)
-                    twins[value] = operand.add_to(self._graph, value)
+                    copies[value] = operand.add_to(self._graph, value)
                     beside = operand.shape if beside is None else beside
         attrs: dict[tuple[Node, str], Any] = {}
         for attr in declared.prototype.attrs:
@@ -71,13 +71,13 @@ class Drawing:
                 setting = self.attribute(node, attr, beside or (), attr.name in changed)
                 attrs |= {(node, attr.name): setting} if setting not in (None, own) else {}
         try:
-            twin = add_twin(self._graph, node, twins, attrs)
-            ops.infer_node(twin)
-            fits = not ops.bind(twin).refusal() and 0 not in _shape(twin.outputs[0])
+            copy = add_copy(self._graph, node, copies, attrs)
+            ops.infer_node(copy)
+            fits = not ops.bind(copy).refusal() and 0 not in _shape(copy.outputs[0])
         except GeError:
             fits = False
         if fits:
-            self._twins = twins
+            self._copies = copies
             self._operands |= operands
             self._attrs |= attrs
         else:
@@ -108,7 +108,8 @@ class Drawing:
     def _varied(self, original: Any, dtype: DType, beside: Shape | None) -> Operand:
         """A constant of the pattern: as it is, in another shape, or with other elements."""
         shape = self._shape(beside) if self._is_wild() else original.shape
-        elements = np.resize(original, shape).astype(dtype)
+        with np.errstate(invalid="ignore"):  # an infinity, as an integer
+            elements = np.resize(original, shape).astype(dtype)
         is_enlarged = elements.size > original.size
         if (self._is_wild() or (is_enlarged and self._chance(0.6))) and dtype.kind != "b":
             other = self._elements(shape, dtype)

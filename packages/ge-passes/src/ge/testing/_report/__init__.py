@@ -125,7 +125,7 @@ class Report:
 
     def _data(self) -> dict[str, Any]:
         checks = self._verifier.checks if self._verifier else []
-        ending = self._verifier.ending if self._verifier else None
+        ending = self._verifier.final if self._verifier else None
         for rewrite, position in zip(self._rewrites, self._checks, strict=True):
             unasked = Verdict("unchecked", "it left loose ends" if checks else "add --verify")
             rewrite["verdict"] = _verdict(

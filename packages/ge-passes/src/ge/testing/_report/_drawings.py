@@ -77,7 +77,7 @@ def _boxes(rewrite: Rewrite, region: Region, id_of: _Identify) -> tuple[list[Any
 
 def _side(rewrite: Rewrite, copy: Copy, names: list[str], id_of: _Identify) -> list[Any]:
     graph: Graph = copy.graph
-    real = {twin.node: value.node for value, twin in copy.twins.items()}
+    real = {copied.node: value.node for value, copied in copy.copies.items()}
     nodes = [node for node in graph.nodes if any(value.uses for value in node.outputs)]
     places = {node: place for place, node in enumerate(nodes)}
     boxes: list[Any] = []
