@@ -464,6 +464,40 @@ def test_a_selection_may_leave_no_rows():
         compile(trace(lambda x: total(kept(x), 0), (9, 4)), VERIFY, passes=[wrong])
 
 
+def test_a_length_is_tried_with_the_others_that_must_follow_it():
+    """Each range of --input_shape gets a name of its own, though the mask must match the tokens."""
+
+    def model(x, mask):
+        return total(columns(x, 0, 300)), op.GatherV2(mask, positions(x), 1)
+
+    wrong = named("Planted", rule(lambda x: total(columns(x, 0, 300)), lambda x: total(x)))
+    options = VERIFY | {"ge.inputShape": "x:1~4,1~2048;mask:1~4,1~2048"}
+
+    with pytest.raises(VerificationError, match="'Planted'"):
+        compile(trace(model, SIZED, ("c", "t")), options, passes=[wrong])
+
+
+def test_a_window_just_short_of_the_longest_input_is_found():
+    def model(q, k, v):
+        return attend(q, k, v), rows(TABLE, positions(q, 2))
+
+    wrong = rule(lambda q, k, v: attend(q, k, v), lambda q, k, v: attend(q, k, v, 485))
+
+    with pytest.raises(VerificationError, match="'Planted'"):
+        compile(trace(model, *[HEADS] * 3), VERIFY, passes=[named("Planted", wrong)])
+
+
+def test_a_model_that_refuses_seeded_inputs_excuses_no_size():
+    def model(x):
+        return total(columns(x, 0, 300)), rows(TABLE, cast(op.Exp(x * 50.0), I64))
+
+    wrong = named("Planted", rule(lambda x: total(columns(x, 0, 300)), lambda x: total(x)))
+
+    notes = "\n".join(compile(trace(model, SIZED), VERIFY, passes=[wrong]).facts["notes"])
+
+    assert "1 unchecked" in notes and "it changes the results on seeded values at" in notes
+
+
 def test_a_limit_that_is_too_costly_to_pass_leaves_the_rewrite_unchecked():
     old, new = (lambda q, k, v: attend(q, k, v, 32768)), (lambda q, k, v: attend(q, k, v))
 

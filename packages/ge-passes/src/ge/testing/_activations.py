@@ -16,7 +16,7 @@ from ge.graph import UNINFERRED, Graph, TensorType, Value, dims, dtype_name, is_
 from ge.samples import sample_inputs
 from ge.testing._boundaries import Boundaries
 from ge.testing._boundaries._masks import model_mask_trials
-from ge.testing._boundaries._sizes import ModelSizes
+from ge.testing._boundaries._model_sizes import ModelSizes
 from ge.testing._excerpts import level_as_it_was
 from ge.testing._rewrites import Rewrite
 from ge.testing._running import Run, run_all, sizes_of

@@ -8,8 +8,7 @@ to it. `_values`, `_masks` and `_indexes` make elements from them, and `_sizes` 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterator, Sequence
 
 from ge.graph import Graph
 from ge.testing._boundaries import _values
@@ -17,7 +16,8 @@ from ge.testing._boundaries._constants import fingerprint, mentioned_numbers
 from ge.testing._boundaries._coverage import Coverage
 from ge.testing._boundaries._indexes import index_trials, table_sweep
 from ge.testing._boundaries._masks import mask_trials
-from ge.testing._boundaries._sizes import ModelSizes, Resizer, element_count
+from ge.testing._boundaries._model_sizes import ModelSizes, element_count
+from ge.testing._boundaries._sizes import SizeSearch, Start
 from ge.testing._judging import Judge, Mismatch
 from ge.testing._seeding import Trial, free_inputs, size_of
 
@@ -26,9 +26,6 @@ from ge.testing._seeding import Trial, free_inputs, size_of
 _FIRST_BUDGET, _LATER_BUDGET = 64_000_000, 2_000_000
 _FEWEST_TRIALS = 2
 _LONGEST_SWEEP = 8192  # trials
-
-Start = tuple[Mapping[str, int], Sequence[Any]]
-"""The model's sizes in one sample, and the arrays that then reach a rewrite."""
 
 
 class Boundaries:
@@ -63,24 +60,21 @@ class Boundaries:
         for kind, trial in self._value_trials(before, after, start, numbers.values, budget):
             if mismatch := self._attempt(judge, kind, trial):
                 return mismatch
-        resizer = Resizer(self._model, before, after, start, self.coverage)
-        for kind, sizes, trial in resizer.trials(numbers, is_first):
-            mismatch = self._attempt(judge, kind, trial, sizes)
-            if mismatch and self._model.runs_at(sizes):
-                return mismatch
+        samples = [sizes for sizes, _ in starts]
+        resizing = SizeSearch(self._model, (before, after), start, samples, self.coverage)
+        if mismatch := resizing.run(judge, numbers, is_first):
+            return mismatch
         if judge.gave_up_on_a_loop:
             self.coverage.miss("inputs on which a While loop takes many turns")
         self._forms.add(form)
-        self._settled[key] = resizer.untried_limit
-        return resizer.untried_limit
+        self._settled[key] = resizing.why_unchecked
+        return resizing.why_unchecked
 
-    def _attempt(
-        self, judge: Judge, kind: str, trial: Trial, sizes: Mapping[str, int] | None = None
-    ) -> Mismatch | None:
+    def _attempt(self, judge: Judge, kind: str, trial: Trial) -> Mismatch | None:
         earlier = judge.trials
         mismatch = judge.attempt(trial)
         if judge.trials > earlier:
-            self.coverage.hit(kind, sizes or {})
+            self.coverage.hit(kind, {})
         return mismatch
 
     def _sweep_tables(
