@@ -132,6 +132,8 @@ def _sample(trial: Trial, run: Run, graph: Graph) -> Sample:
     named, results = {node.name: node for node in graph.nodes}, dict(enumerate(run.outputs))
     doubts = {i: run.doubts[value] for i, value in results.items() if value in run.doubts}
     expected = {i: run.read(value) for i, value in results.items() if i not in doubts}
+    if run.faults and doubts:  # the built model will refuse these inputs too, and give no output
+        expected = {}
     data = {named[v.node.name].outputs[v.index]: array for v, array in run.data.items()}
     return Sample(
         trial, sizes_of(zip(graph.inputs, trial.inputs, strict=True)), expected, doubts, data
