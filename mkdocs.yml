@@ -5,28 +5,44 @@ strict: true
 theme:
   name: readthedocs
   highlightjs: false
+  navigation_depth: 2
+extra_css: [site.css]
 hooks: [docs/_site.py]
-exclude_docs: "*.py*"
+exclude_docs: |
+  *.py
+  __pycache__/
 validation:
   omitted_files: warn
   unrecognized_links: warn
   anchors: warn
-plugins:
-  - search
-  - mkdocstrings:
-      handlers:
-        python:
-          options:
-            show_source: false
-            show_if_no_docstring: true
-            show_signature_annotations: true
-            show_root_toc_entry: false
-            filters: ["!^_"]
+markdown_extensions:
+  - attr_list
+  - codehilite: { noclasses: true, guess_lang: false }
 nav:
-  - index.md
-  - Start: [install.md, running.md, cache.md, language-models.md, slow-models.md, onnx.md, tensorflow.md, pytorch.md, onnx-runtime.md, ray.md, from-cann.md]
-  - Passes: [tutorial.md, passes.md, testing.md, verification.md]
-  - Extending: [custom-operators.md, kernels.md, engines.md, hooks.md]
-  - Interfaces: [atc.md, commands.md, graph.md, es.md, sessions.md, acl.md, acl-media.md, ais-bench.md]
-  - Reference: [options.md, environment.md, errors.md, operators.md, onnx-operators.md, file-formats.md, compatibility.md, glossary.md]
-  - Project: [performance.md, architecture.md, cpu-engine.md, contributing.md]
+  - Start: [index.md, install.md, running.md]
+  - Guides:
+      - tutorial.md
+      - custom-operators.md
+      - kernels.md
+      - onnx-runtime.md
+      - language-models.md
+      - slow-models.md
+      - verification.md
+      - ray.md
+      - from-cann.md
+  - Source models: [onnx.md, tensorflow.md, pytorch.md]
+  - Commands: [atc.md, commands.md, ais-bench.md]
+  - Libraries: [graph.md, es.md, passes.md, testing.md, hooks.md, engines.md, sessions.md, acl.md, acl-media.md]
+  - Reference:
+      - options.md
+      - environment.md
+      - errors.md
+      - operators.md
+      - onnx-operators.md
+      - cache.md
+      - file-formats.md
+      - compatibility.md
+      - performance.md
+      - glossary.md
+  - Contributors: [architecture.md, cpu-engine.md, contributing.md]
+  - Python API: [] # docs/_site.py fills this in

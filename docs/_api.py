@@ -1,4 +1,4 @@
-"""The public names of every distribution, and the pages of the API reference.
+"""The public names of every distribution, with their docstrings.
 
 A name is public if a module lists it in `__all__`, and no part of that module's path starts with
 an underscore. The site and the tests both read this file, so they see the same names.
@@ -27,6 +27,10 @@ class Name:
     @property
     def module(self) -> str:
         return self.paths[0].rpartition(".")[0]
+
+    @property
+    def short(self) -> str:
+        return self.paths[0].rpartition(".")[2]
 
 
 @cache
@@ -73,14 +77,24 @@ def docstring(item: griffe.Object) -> str | None:
     if item.docstring:
         return item.docstring.value
     if item.parent.is_class:
-        overridden = (base.members.get(item.name) for base in item.parent.mro())
-        inherited = (other.docstring.value for other in overridden if other and other.docstring)
-        return next(inherited, None)
-    if item.is_attribute:
-        live = pkgutil.resolve_name(f"{item.parent.path}:{item.name}")
-        if inspect.isroutine(live) or inspect.isclass(live):
-            return inspect.getdoc(live)
-    return None
+        for base in item.parent.mro():
+            if (overridden := base.members.get(item.name)) and overridden.docstring:
+                return overridden.docstring.value
+    return inspect.getdoc(live) if (live := _assigned_code(item)) else None
+
+
+def is_method(member: griffe.Object) -> bool:
+    """Whether a member of a class is a method or a property, and not a field."""
+    return member.is_function or "property" in member.labels or bool(_assigned_code(member))
+
+
+def _assigned_code(item: griffe.Object) -> object | None:
+    """The function, class or property that an assignment such as `free_host = free` binds."""
+    is_assigned = item.is_attribute and item.labels & {"module-attribute", "class-attribute"}
+    if not is_assigned or item.annotation or not isinstance(item.value, griffe.Expr):
+        return None
+    live = getattr(pkgutil.resolve_name(item.parent.path), item.name, None)
+    return live if inspect.isroutine(live) or isinstance(live, type | property) else None
 
 
 def _public_modules(candidates) -> Iterator[griffe.Module]:

@@ -1,29 +1,26 @@
 """MkDocs hooks: the README is the first page, and the API reference comes from the source."""
 
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
 from mkdocs.structure.files import File, Files
 
-MODULES = [
-    *("ge.compiler", "ge.runtime", "ge.graph", "ge.graph.dims", "ge.es", "ge.ops"),
-    *("ge.ops.families", "ge.passes", "ge.testing", "ge.onnx_plugin", "ge.custom_op", "ge.hooks"),
-    *("ge.session", "ge.allocator", "ge.ge_global", "ge.offline_compile", "ge.utils", "ge.error"),
-    *("ge.options", "ge.formats", "ge.engines", "ge.samples", "ge.files", "ge_engine_cpu.language"),
-    "ge_tensorflow.conversion",
-]
+sys.path.insert(0, str(Path(__file__).parents[1]))  # MkDocs loads this file alone
+
+from docs import _api_pages
 
 
 def on_config(config: Any) -> None:
-    config.nav.insert(-1, {"API": [{module: f"api/{module}.md"} for module in MODULES]})
+    (reference,) = (entry["Python API"] for entry in config.nav if "Python API" in entry)
+    reference[:] = _api_pages.pages()
 
 
 def on_files(files: Files, config: Any) -> None:
     readme = Path(config.config_file_path).with_name("README.md").read_text(encoding="utf-8")
-    pages = {"index.md": re.sub(r"\]\((?!\w+:|#)", "](../", readme).replace("](../docs/", "](")}
-    pages |= {f"api/{module}.md": f"# `{module}`\n\n::: {module}" for module in MODULES}
-    for name, text in pages.items():
+    index = re.sub(r"\]\((?!\w+:|#)", "](../", readme).replace("](../docs/", "](")
+    for name, text in {"index.md": index, **_api_pages.pages()}.items():
         files.append(File.generated(config, name, content=text))
 
 

@@ -20,8 +20,8 @@ ROOTS = ("ge", "acl", "ge_engine_cpu", "ge_onnx_contrib", "ge_tensorflow", "ge_t
 _SPECIAL = ("__call__", "__iter__", "__len__", "__getitem__", "__enter__", "__array__", "__bytes__")
 
 
-def public_modules():
-    pending = [name for name in ROOTS if importlib.util.find_spec(name)]
+def public_modules(roots=ROOTS):
+    pending = [name for name in roots if importlib.util.find_spec(name)]
     while pending:
         module = importlib.import_module(pending.pop())
         yield module
