@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from types import FunctionType, MethodType
 
 import griffe
 
@@ -94,7 +95,7 @@ def _assigned_code(item: griffe.Object) -> object | None:
     if not is_assigned or item.annotation or not isinstance(item.value, griffe.Expr):
         return None
     live = getattr(pkgutil.resolve_name(item.parent.path), item.name, None)
-    return live if inspect.isroutine(live) or isinstance(live, type | property) else None
+    return live if isinstance(live, FunctionType | MethodType | type | property) else None
 
 
 def _public_modules(candidates) -> Iterator[griffe.Module]:

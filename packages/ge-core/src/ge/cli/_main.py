@@ -14,7 +14,7 @@ from ge.hooks import Command, Registry, plugins
 
 
 def main(args: Sequence[str] | None = None) -> NoReturn:
-    """Run `ge` with `args`, by default the process's, and exit."""
+    """Run `ge` with `args`, by default the process's, and raise `SystemExit` with its status."""
     with console(warn=lambda text: print(f"ge: warning: {text}", file=sys.stderr)):
         try:
             status = _dispatch(args)

@@ -36,8 +36,9 @@ class ArenaPlan:
     stacking: Sequence[tuple[int, Sequence[int]]]
     """Each block, bottom first, with the blocks directly below it."""
     arena_bytes: int = 0
+    """The size of the arena, at the sizes that the plan was made for."""
     live_bytes: Sequence[int] = ()
-    """At each step."""
+    """For each step, the bytes of the blocks that are needed then."""
 
     def offsets(self, sizes: Sequence[int]) -> tuple[list[int], int]:
         """Where each block starts at these sizes, and the size of the arena."""

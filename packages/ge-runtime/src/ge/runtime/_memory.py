@@ -20,7 +20,7 @@ def round_up(size: int, alignment: int = ALIGNMENT) -> int:
 
 
 def aligned_bytes(size: int) -> Array:
-    """`size` uninitialised bytes."""
+    """An uninitialised uint8 array of `size` bytes, aligned to 64. Raises `MemoryError`."""
     if size >= 2**62:
         raise MemoryError(f"cannot allocate {size} bytes")
     spacious = np.empty(size + ALIGNMENT, np.uint8)
@@ -51,7 +51,7 @@ def prefault(memory: Array) -> None:
 
 
 def aligned_copy(array: Array) -> Array:
-    """The elements in row-major order, read-only."""
+    """A read-only copy of `array` in row-major order, aligned to 64 bytes."""
     copy = aligned_bytes(array.nbytes).view(array.dtype).reshape(array.shape)
     copy[...] = array
     copy.flags.writeable = False

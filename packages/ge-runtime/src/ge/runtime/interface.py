@@ -45,7 +45,7 @@ class Port:
         return isinstance(self.type, TensorType) and type_name not in _UNADDRESSABLE
 
     def shape(self, sizes: Mapping[str, int] | None = None) -> Shape:
-        """With -1 wherever `sizes` do not settle it."""
+        """The shape at these `sizes`, with -1 for any axis that they do not settle."""
         if not sizes or not isinstance(self.type, TensorType) or self.type.shape is None:
             return self._public_shape
         return tuple(
