@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ge_engine_cpu._codegen.values import I8, U8
 from ge_engine_cpu._kernels.step import Map, Step
 from ge_engine_cpu._tensors.buffers import Boundary, Buffer, Temporary
 from ge_engine_cpu._tensors.formulas import Formula, Load, cast
@@ -71,7 +72,9 @@ class _Fuser:
                 self._readers[view.buffer].add(number)
 
     def fused(self) -> list[Step]:
-        for number in reversed(range(len(self._steps))):
+        # Quantisations go first, so that if a buffer must remain, it is the one of bytes.
+        narrowing = [number for number, step in self._steps.items() if step.out.dtype in (I8, U8)]
+        for number in [*narrowing, *reversed(self._steps)]:
             while number in self._steps and self._absorb_one(number):
                 pass
         return list(self._steps.values())

@@ -182,9 +182,11 @@ class Function:
             yield current
             counter.value = self.value(f"add nsw {current}, {step}", I64)
 
-    def vectors(self, count: Index, lanes: int) -> Iterator[tuple[Index, Val | None]]:
+    def vectors(
+        self, count: Index, lanes: int, all_whole: bool = False
+    ) -> Iterator[tuple[Index, Val | None]]:
         """Cover 0..count: a loop of whole vectors, then a masked one for any remainder."""
-        rest = count & (lanes - 1)
+        rest = 0 if all_whole else count & (lanes - 1)
         for start in self.range(0, count - rest, lanes):
             yield start, None
         for has_rest in self.branches(rest > 0):

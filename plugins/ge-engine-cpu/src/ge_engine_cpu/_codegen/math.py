@@ -20,11 +20,13 @@ from ge_engine_cpu._codegen.values import (
     Val,
     across_lanes,
     intrinsic,
+    joined,
     maximum,
     minimum,
     multiply_add,
     select,
     shuffle,
+    split,
 )
 
 _LN2_HIGH = 0.693359375  # few enough bits that its multiples are exact
@@ -44,8 +46,8 @@ def exp(x: Val) -> Val:
 
 
 def exp_of_nonpositive(x: Val) -> Val:
-    """For a softmax: quicker, and off by about `abs(x)` units in the last place."""
-    return _exp2(maximum(x * (1 / math.log(2)), -151.0))
+    """For a softmax: quicker, off by about `abs(x)` units in the last place, never denormal."""
+    return _exp2(maximum(x * (1 / math.log(2)), -127.0))
 
 
 def expm1(x: Val) -> Val:
@@ -154,16 +156,20 @@ def _tail(x: Val) -> Val:
 
 
 def _exp2(x: Val) -> Val:
-    n = x + _ROUNDER - _ROUNDER
-    r = x - n
-    return _times_power_of_two(_polynomial(r, [1.0, *_fit(_exp2_rest, -0.5, 0.5, 4)]), n)
+    """For x in -127..127. Below -126.5 it gives 0."""
+    biased = x + (_ROUNDER + 127)  # its low bits are the exponent of the nearest power of two
+    r = x - (biased - (_ROUNDER + 127))
+    power = (biased.bits_as(I32) << 23).bits_as(F32)
+    return _polynomial(r, [1.0, *_fit(_exp2_rest, -0.5, 0.5, 4)]) * power
 
 
 def _times_power_of_two(x: Val, n: Val) -> Val:
     f = x.f
-    if x.lanes == 16 and f.target.has("avx512f"):
+    if x.lanes % 16 == 0 and f.target.has("avx512f"):
+        name = "llvm.x86.avx512.mask.scalef.ps.512"
         options = [f.constant(-1, U16), f.constant(4, I32)]  # every lane; the current rounding
-        return f.call("llvm.x86.avx512.mask.scalef.ps.512", [x, n, x, *options], F32, 16)
+        registers = zip(split(x, 16), split(n, 16), strict=True)
+        return joined([f.call(name, [a, b, a, *options], F32, 16) for a, b in registers])
     whole = n.to(I32)
     for part in (whole >> 1, whole - (whole >> 1)):  # in two, as 2**n may be out of range
         x = x * ((part + 127) << 23).bits_as(F32)

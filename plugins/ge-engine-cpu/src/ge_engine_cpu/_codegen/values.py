@@ -204,6 +204,31 @@ class _Shifted(Val):
         return self._parts
 
 
+class Narrowed(Val):
+    """An integer in a narrower type that is known to hold it.
+
+    Converting it further starts from the wide value, so a quantisation and the dequantisation
+    that follows it pack and unpack nothing.
+    """
+
+    __slots__ = ("_wide",)
+
+    def __init__(self, wide: Val, dtype: DType) -> None:
+        super().__init__(wide.f, "", dtype, wide.lanes)
+        self._wide = wide
+
+    @property
+    def text(self) -> str:
+        lossless = "trunc nsw" if self.dtype.kind == "i" else "trunc nuw"
+        return self._wide._convert(lossless, self.dtype).text
+
+    def to(self, dtype: npt.DTypeLike) -> Val:
+        new = np.dtype(dtype)
+        if new.kind in "iu" and new.itemsize < 4 and np.can_cast(self.dtype, new):
+            return Narrowed(self._wide, new)
+        return self._wide.to(new)
+
+
 Operand: TypeAlias = Val | int | float
 Index: TypeAlias = Val | int
 """An int64 scalar. Where it is a Python int, arithmetic on it is done while generating."""
@@ -273,10 +298,24 @@ def shuffle(a: Val, b: Val, picks: Sequence[int]) -> Val:
     return a.f.pure(f"shufflevector {a}, {b}, {mask}", a.dtype, len(picks))
 
 
+def joined(vectors: Sequence[Val]) -> Val:
+    """One vector with the lanes of all; their number is a power of two. It may span registers."""
+    if len(vectors) == 1:
+        return vectors[0]
+    low, high = joined(vectors[: len(vectors) // 2]), joined(vectors[len(vectors) // 2 :])
+    return shuffle(low, high, range(2 * low.lanes))
+
+
+def split(vector: Val, lanes: int) -> list[Val]:
+    """The reverse of `joined`."""
+    if vector.lanes == lanes:
+        return [vector]
+    return [shuffle(vector, vector, range(n, n + lanes)) for n in range(0, vector.lanes, lanes)]
+
+
 def across_lanes(combine: Callable[[Val, Val], Val], vector: Val) -> Val:
     while (half := vector.lanes // 2) > 0:
-        halves = (shuffle(vector, vector, range(start, start + half)) for start in (0, half))
-        vector = combine(*halves)
+        vector = combine(*split(vector, half))
     return vector
 
 

@@ -39,6 +39,8 @@ _COMBINE: dict[str, Callable[[Val, Val], Val]] = {
 }
 _SUMMED_AT_ONCE = 256  # terms for each lane; longer sums go by parts, to keep their rounding small
 _CHAINS = 4
+_MOST_NEIGHBOURS = 8  # accumulators that hide the latency of a multiply-add, and fit 16 registers
+_UNROLLED_TAPS = 9
 _LANE_BLOCK = -2  # a second key like BLOCK
 
 
@@ -122,7 +124,7 @@ class Fold(Step):
         """Each lane is an output. Neighbours along the next axis go together and share loads."""
         axis, length = outer.pop()
         next_axis, width = outer.pop() if outer else (None, 1)
-        together = _neighbours(width, k.target.registers // 4)
+        together = _neighbours(width, _MOST_NEIGHBOURS)
         run = 32 * k.lanes
         blocks = [
             (BLOCK, dims.ceil_div(width, together)),
@@ -137,7 +139,7 @@ class Fold(Step):
                         task if next_axis is None else {**task, next_axis: column + base + offset}
                         for offset in range(together if whole else 1)
                     ]
-                    for start, mask in k.vectors(count, k.lanes):
+                    for start, mask in k.vectors(count, k.lanes, length % k.lanes == 0):
                         lanes = [{**place, axis: first + start} for place in places]
                         self._fold_together(k, lanes, axis, mask, inner)
 
@@ -146,21 +148,28 @@ class Fold(Step):
     ) -> None:
         totals = self._accumulators(k, len(places))
 
-        def take(indexes: Indexes, accumulators: Sequence[Variable]) -> None:
+        def take(taps: Sequence[Indexes], accumulators: Sequence[Variable]) -> None:
             for place, total in zip(places, accumulators, strict=True):
-                total.value = self._folded(Site(k, {**place, **indexes}, axis, mask), total.value)
+                for tap in taps:
+                    total.value = self._folded(Site(k, {**place, **tap}, axis, mask), total.value)
 
-        if inner and not _is_short(inner[-1][1], _SUMMED_AT_ONCE):
-            last, length = inner[-1]
+        last, length = inner[-1] if inner else (axis, 0)
+        if not inner:
+            take([{}], totals)
+        elif isinstance(length, int) and 0 < length <= _UNROLLED_TAPS:
+            # A row of taps slides along the outputs, so only that many inputs are live at once.
+            for indexes in k.nest(inner[:-1], unroll=_UNROLLED_TAPS // length):
+                take([{**indexes, last: tap} for tap in range(length)], totals)
+        elif isinstance(length, int) and length <= _SUMMED_AT_ONCE:
+            for indexes in k.nest(inner):
+                take([indexes], totals)
+        else:
             for indexes in k.nest(inner[:-1]):
                 for first, count, parts in self._parts(k, length, 1, totals):
                     for step in k.range(0, count):
-                        take({**indexes, last: first + step}, parts)
-        else:
-            for indexes in k.nest(inner, unroll=9):
-                take(indexes, totals)
-        for place, total in zip(places, totals, strict=True):
-            self.finish(Site(k, place, axis, mask), total.value)
+                        take([{**indexes, last: first + step}], parts)
+        sites = [Site(k, place, axis, mask) for place in places]
+        self.finish_together(sites, [total.value for total in totals])
 
     def _parts(
         self, k: Kernel, length: Dim, lanes: int, totals: Sequence[Variable]
@@ -182,10 +191,6 @@ class Fold(Step):
         if self.weight:
             return multiply_add(term, site.evaluate(self.weight), total)
         return _COMBINE[self.kind](total, term)
-
-
-def _is_short(length: Dim, limit: int) -> bool:
-    return isinstance(length, int) and length <= limit
 
 
 def _neighbours(width: Dim, most: int) -> int:

@@ -11,14 +11,17 @@ from ge_engine_cpu._codegen.pointers import Pointer
 from ge_engine_cpu._codegen.values import F32, I32, U8, Index, Val, least
 from ge_engine_cpu._kernels.kernel import Indexes, Kernel
 from ge_engine_cpu._kernels.site import Site
-from ge_engine_cpu._kernels.step import BLOCK, Step, block_of
+from ge_engine_cpu._kernels.step import BLOCK, INTERLEAVED, Step, block_of
 from ge_engine_cpu._kernels.tiles import Accumulators, Tile, group_of, pack_panel, panel_size
 from ge_engine_cpu._tensors.sizes import typical
 from ge_engine_cpu._tensors.views import View, merge_axes
 
-_PANEL = -2  # a second key like BLOCK
+_SPAN = -2  # a second key like BLOCK
 _DEPTH_BLOCK = 512  # steps: this much of a panel and the next such piece stay in the L2 cache
 _CACHED_WEIGHTS = 512 * 1024  # bytes that the L2 cache keeps from one block of rows to the next
+_SPAN_BYTES = 32 * 1024  # of weights, which are read again for each tile of rows
+_SHORT_DEPTH = 192  # up to this, a tile's way through scratch memory is a share worth saving
+_WIDEST_SPAN = 512  # columns, so that a tile's sums stay in the L1 cache too
 
 
 @dataclass(eq=False, kw_only=True)
@@ -63,7 +66,19 @@ class Product(Step):
 
 
 class _ProductKernel:
-    """A task is a block of rows times one panel. It takes the depth a cached piece at a time."""
+    """Writes the loops of a `Product`, from the outermost:
+
+        task: an index of the batch, a block of rows, and a span of neighbouring panels
+          piece of the depth, short enough for its weights to stay in the L2 cache
+            tile of rows
+              panel of the span
+                step along the depth, with the tile's sums in registers (`tiles.py`)
+              row of the tile, after the last piece: the epilogue, across the whole span
+
+    Sums pass from the registers to the epilogue, and from one piece to the next, through scratch
+    memory. Where the depth is short, the epilogue is much of the work. Spans are then wide, so
+    that it reads and writes long runs of memory, and float32 tiles are finished in registers.
+    """
 
     def __init__(self, step: Product, k: Kernel) -> None:
         self.step, self.k, a = step, k, step.a
@@ -89,62 +104,96 @@ class _ProductKernel:
         self.in_pieces = not isinstance(self.outer, int) or self.outer > self.piece
 
         cached = typical(step.depth * self.columns) * step.b.dtype.itemsize <= _CACHED_WEIGHTS
-        # Few rows at a time write whole lines of the output; many make the most of a fetched panel.
+        # If the weights fit in L2, use small row blocks, for locality of the output. Otherwise use
+        # large ones, to reuse each panel that is fetched.
         about = 8 if step.packed and cached else 256 // self.tile.rows
         tiles = _even_block(dims.ceil_div(self.rows, self.tile.rows), about)
         self.block_rows = tiles * self.tile.rows
         self.prefetches = step.packed and (not cached or typical(self.rows) <= self.block_rows)
 
+        self.span = self._panels_in_span()
+        self.span_width = self.span * self.tile.width
+
         self.sum_type = F32 if is_float(a.dtype) else I32
+        self.finishes_in_registers = (
+            step.out.dtype == F32  # requantisation needs more registers than the tile leaves
+            and self.columns % self.tile.width == 0
+            and dims.is_at_most(step.depth, _SHORT_DEPTH)
+            and not self.in_pieces
+        )
         kept_rows = self.block_rows if self.in_pieces else self.tile.rows
-        self.sums = k.scratch(self.sum_type, kept_rows * self.tile.width)
+        self.sums = k.scratch(self.sum_type, kept_rows * self.span_width)
         self.panel = (
             None if step.packed else k.scratch(self.sum_type, panel_size(self.tile, self.piece))
         )
 
+    def _panels_in_span(self) -> int:
+        if not self.step.packed or self.in_pieces:
+            return 1
+        panel_bytes = max(typical(self.step.depth) // self.group * self.row_bytes, 1)
+        most = min(_SPAN_BYTES // panel_bytes, _WIDEST_SPAN // self.tile.width)
+        unit = max(INTERLEAVED // self.tile.vectors, 1)  # the epilogue takes these at once
+        panels = dims.ceil_div(self.columns, self.tile.width)
+        span = unit * _even_block(dims.ceil_div(panels, unit), max(most // unit, 1))
+        return max(min(span, typical(panels)), 1)
+
     def emit(self) -> None:
-        step, k, tile = self.step, self.k, self.tile
+        step, k = self.step, self.k
         loops = [
             *((axis, step.out.shape[axis]) for axis in range(step.batch_rank)),
             (BLOCK, dims.ceil_div(self.rows, self.block_rows)),
-            (_PANEL, dims.ceil_div(self.columns, tile.width)),
+            (_SPAN, dims.ceil_div(self.columns, self.span_width)),
         ]
         pieces = k.size(dims.maximum(dims.ceil_div(self.outer, self.piece), 1))
         for batch in k.tasks(loops):
             rows = block_of(k, batch.pop(BLOCK), self.rows, self.block_rows)
-            number = batch.pop(_PANEL)
+            span = batch.pop(_SPAN)
             for piece in k.range(0, pieces):
-                self._take_piece(batch, rows, number, piece, is_last=piece >= pieces - 1)
+                self._take_piece(batch, rows, span, piece, is_last=piece >= pieces - 1)
 
     def _take_piece(
         self,
         batch: Indexes,
         block: tuple[Index, Index],
-        number: Index,
+        span: Index,
         piece: Index,
         is_last: Val | bool,
     ) -> None:
         k, tile, (first_row, rows) = self.k, self.tile, block
-        first_column, columns = block_of(k, number, self.columns, tile.width)
+        first_column, columns = block_of(k, span, self.columns, self.span_width)
         first, length = block_of(k, piece, self.outer, self.piece)
-        panel = self._panel(batch, number, columns, first, length)
-        zeros = None
-        if self.step.zeros is not None:
-            zeros = k.element(self.step.zeros, {**batch, len(batch): number})
-        ahead = self._lookahead(panel, length, rows)
+        panels = 1 if self.span == 1 else (columns + (tile.width - 1)) // tile.width
+        weights = self._panel(batch, span * self.span, columns, first, length)
+        panel_length = length * k.size(self.inner_steps * tile.width * self.group)
+        ahead = self._lookahead(weights + panel_length * self.span, rows)
         for row in k.range(0, rows, tile.rows):
             sums = self.sums + (row * tile.width if self.in_pieces else 0)
             for numbers in tile.row_numbers(k, rows - row, self.rows):
                 left = [self._left(batch, first_row + row + n, first) for n in numbers]
-                totals = Accumulators(k, tile, len(left), self.sum_type)
-                with k.when(piece > 0):
-                    totals.load(sums, tile.width)
-                self._multiply(totals, left, panel, zeros, length, ahead)
-                totals.store(sums, tile.width)
-            with k.when(is_last):
+                in_registers = self.finishes_in_registers and len(numbers) == tile.rows
+                places = [self._place(batch, first_row + row + n) for n in numbers if in_registers]
+                for panel in k.range(0, panels):
+                    totals = Accumulators(k, tile, len(left), self.sum_type)
+                    with k.when(piece > 0):
+                        totals.load(sums, tile.width)
+                    zeros = self._zeros(batch, span * self.span + panel)
+                    right = weights + panel * panel_length
+                    self._multiply(totals, left, right, zeros, length, ahead)
+                    if in_registers:
+                        self._finish_tile(places, totals, first_column + panel * tile.width)
+                    else:
+                        totals.store(sums + panel * tile.width, self.span_width)
+            with k.when(rows - row < tile.rows if self.finishes_in_registers else is_last):
                 for n in k.range(0, least(rows - row, tile.rows)):
-                    place = {**batch, **k.unravel(first_row + row + n, self.out_rows)}
-                    self._finish_row(place, sums + n * tile.width, first_column, columns)
+                    place = self._place(batch, first_row + row + n)
+                    self._finish_row(place, sums + n * self.span_width, first_column, columns)
+
+    def _place(self, batch: Indexes, row: Index) -> Indexes:
+        return {**batch, **self.k.unravel(row, self.out_rows)}
+
+    def _zeros(self, batch: Indexes, panel: Index) -> Pointer | None:
+        zeros = self.step.zeros
+        return self.k.element(zeros, {**batch, len(batch): panel}) if zeros else None
 
     def _left(self, batch: Indexes, row: Index, first: Index) -> Pointer:
         k = self.k
@@ -162,16 +211,15 @@ class _ProductKernel:
         pack_panel(k, self.panel, start, b.strides[-2:], self.tile, length, columns)
         return self.panel
 
-    def _lookahead(
-        self, panel: Pointer, length: Index, rows: Index
-    ) -> tuple[Variable, Index] | None:
-        """Weights come from main memory, so each piece fetches the next at an even pace."""
+    def _lookahead(self, following: Pointer, rows: Index) -> tuple[Variable, Index] | None:
+        """The address to prefetch, and the bytes by which each step along the depth advances it.
+
+        Weights come from main memory, so each piece fetches the `following` one at an even pace.
+        """
         if not self.prefetches:
             return None
-        row_bytes = self.row_bytes
-        following = panel.as_type(U8) + length * self.k.size(self.inner_steps) * row_bytes
         tiles = (rows + (self.tile.rows - 1)) // self.tile.rows
-        return Variable(following.address), (row_bytes + tiles - 1) // tiles
+        return Variable(following.address), (self.row_bytes + tiles - 1) // tiles
 
     def _multiply(
         self,
@@ -200,20 +248,29 @@ class _ProductKernel:
                 right = panel + steps * (tile.width * self.group)
                 totals.add_products([pointer + offset for pointer in left], right, zeros)
 
+    def _finish_tile(self, places: list[Indexes], totals: Accumulators, first: Index) -> None:
+        k, axis = self.k, self.step.lane_axis
+        starts = range(0, self.tile.width, k.lanes)
+        sites = [Site(k, {**place, axis: first + n}, axis) for place in places for n in starts]
+        self.step.finish_together(sites, totals.values)
+
     def _finish_row(self, place: Indexes, sums: Pointer, first: Index, columns: Index) -> None:
         k, axis = self.k, self.step.lane_axis
 
-        def finish(start: Index, mask: Val | None) -> None:
-            site = Site(k, {**place, axis: first + start}, axis, mask)
-            self.step.finish(site, (sums + start).load(k.lanes))
+        def finish(starts: list[Index], mask: Val | None = None) -> None:
+            sites = [Site(k, {**place, axis: first + start}, axis, mask) for start in starts]
+            self.step.finish_together(sites, [(sums + start).load(k.lanes) for start in starts])
 
-        for whole in k.branches(columns >= self.tile.width):
-            if whole:
-                for start in range(0, self.tile.width, k.lanes):
-                    finish(start, None)
-            else:
-                for offset in k.range(0, columns, k.lanes):
-                    finish(offset, k.first_lanes(columns - offset, k.lanes))
+        vectors = min(self.span_width // k.lanes, INTERLEAVED)
+        run = vectors * k.lanes
+        is_even = self.columns % run == 0 and self.span_width % run == 0
+        runs_end = columns if is_even else columns - columns % run
+        for start in k.range(0, runs_end, run):
+            finish([start + n * k.lanes for n in range(vectors)])
+        if is_even:
+            return
+        for start, mask in k.vectors(columns - runs_end, k.lanes, self.columns % k.lanes == 0):
+            finish([runs_end + start], mask)
 
 
 def _even_block(length: Dim, about: int) -> int:

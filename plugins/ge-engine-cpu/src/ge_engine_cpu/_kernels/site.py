@@ -1,12 +1,13 @@
 """Reading, computing and writing a vector's worth of a shape's elements."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ge.graph import Dim
 from ge_engine_cpu._codegen.function import Variable
 from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.pointers import Pointer
-from ge_engine_cpu._codegen.values import Index, Val
+from ge_engine_cpu._codegen.values import Index, Val, joined, split
 from ge_engine_cpu._kernels.kernel import Indexes, Kernel
 from ge_engine_cpu._tensors import formulas
 from ge_engine_cpu._tensors.formulas import Formula
@@ -86,3 +87,29 @@ class Site:
         if beyond.lanes == 1:
             return self._read(pointer + beyond, self._stride(view))
         return pointer.gather(beyond + self._lane_offsets(view), self.mask)
+
+
+def evaluate_together(sites: Sequence[Site], formula: Formula, results: Sequence[Val]) -> list[Val]:
+    """`Site.evaluate` at each of 1, 2 or 4 sites, with their instructions interleaved.
+
+    A long formula is a chain in which each instruction waits for the last, and a CPU looks too few
+    instructions ahead to find the next site's chain by itself. So the formula is computed once, on
+    vectors that span several registers.
+    """
+    indirect = formulas.Position | formulas.Lookup | formulas.Checked
+    if any(isinstance(term, indirect) for term in formula.terms):
+        return [site.evaluate(formula, x) for site, x in zip(sites, results, strict=True)]
+    lanes = sites[0].k.lanes
+
+    def side_by_side(parts: Sequence[Val]) -> Val:
+        return joined([part.splat(lanes) for part in parts])
+
+    values = {formulas.RESULT: side_by_side(results)}
+    for term in formula.terms:
+        if isinstance(term, formulas.Apply):
+            values[term] = term.function(*(values[each] for each in term.arguments))
+        elif isinstance(term, formulas.Load):
+            values[term] = side_by_side([site.load(term.view) for site in sites])
+        elif term is not formulas.RESULT:
+            values[term] = sites[0].evaluate(term)
+    return split(values[formula].splat(lanes * len(sites)), lanes)

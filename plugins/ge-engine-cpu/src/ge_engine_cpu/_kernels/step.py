@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 from ge.graph import Dim, dims
 from ge_engine_cpu._codegen.values import Index, Val, least
 from ge_engine_cpu._kernels.kernel import Kernel
-from ge_engine_cpu._kernels.site import Site
+from ge_engine_cpu._kernels.site import Site, evaluate_together
 from ge_engine_cpu._tensors.formulas import NO_BUFFER, RESULT, Formula
 from ge_engine_cpu._tensors.views import View, merge_axes
 
 BLOCK = -1
 """The key under which a task's indexes hold its block number; no view has this axis."""
+INTERLEAVED = 4
+"""The most vectors whose epilogues `Step.finish_together` interleaves."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -88,6 +90,15 @@ class Step:
 
     def finish(self, site: Site, result: Val | None) -> None:
         site.store(self.out, site.evaluate(self.epilogue, result))
+
+    def finish_together(self, sites: Sequence[Site], results: Sequence[Val]) -> None:
+        """`finish` for several vectors, which is quicker than one by one."""
+        while sites:
+            count = min(1 << len(sites).bit_length() - 1, INTERLEAVED)
+            values = evaluate_together(sites[:count], self.epilogue, results[:count])
+            for site, value in zip(sites, values, strict=False):
+                site.store(self.out, value)
+            sites, results = sites[count:], results[count:]
 
 
 class Map(Step):

@@ -18,6 +18,7 @@ from ge_engine_cpu._codegen.values import (
     F32,
     I32,
     Index,
+    Val,
     least,
     multiply_add,
     transposed,
@@ -116,6 +117,11 @@ class Accumulators:
             self.add_products(
                 [row + place * step for row in left], panel + place * self._tile.width
             )
+
+    @property
+    def values(self) -> list[Val]:
+        """Row after row."""
+        return [total.value for row in self._rows for total in row]
 
     def load(self, source: Pointer, stride: Index) -> None:
         for total, pointer in self._places(source, stride):

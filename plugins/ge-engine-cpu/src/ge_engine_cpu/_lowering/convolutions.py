@@ -6,15 +6,15 @@ from typing import Any
 from ge.graph import Dim, DType, dims
 from ge.ops.families import Convolutions, TransposedConvolutions, Window
 from ge_engine_cpu._codegen.narrow_floats import in_registers
-from ge_engine_cpu._codegen.values import F32, Val
+from ge_engine_cpu._codegen.values import F32
 from ge_engine_cpu._kernels.fold import Fold
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
-from ge_engine_cpu._lowering.operands import operands
+from ge_engine_cpu._lowering.operands import operands, with_bias
 from ge_engine_cpu._lowering.products import centred, product
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._lowering.windows import channels_last, image, windows
 from ge_engine_cpu._lowering.winograd import convolve_by_winograd, winograd_tile
-from ge_engine_cpu._tensors.formulas import Formula, Load, apply, cast
+from ge_engine_cpu._tensors.formulas import Formula, Load, cast
 from ge_engine_cpu._tensors.views import View
 
 
@@ -39,7 +39,7 @@ def _convolution(lowering: Lowering, op: Convolutions) -> View:
         split = 0, op.groups, filter.shape[0] // op.groups
         zero = given.weight_zero and given.weight_zero.split(*split)
         _convolve(lowering, taps, filter.split(*split), y, zero)
-    return _with_bias(lowering, op, given.result(y, [y.rank - 1]), y)
+    return _output(lowering, op, given.result(y, [y.rank - 1], _bias(lowering, op, y)), y)
 
 
 @lowers(TransposedConvolutions)
@@ -73,7 +73,7 @@ def _transposed_convolution(lowering: Lowering, op: TransposedConvolutions) -> V
             taps = taps.sliced(1 + len(phases) + axis, depths[axis] - depth, depth)
             weights = weights.sliced(3 + axis, phase + (depth - 1) * stride, depth, -stride)
         _convolve(lowering, taps, weights, out)
-    return _with_bias(lowering, op, Load(y), y)
+    return _output(lowering, op, with_bias(Load(y), _bias(lowering, op, y)), y)
 
 
 def _convolve(
@@ -124,10 +124,11 @@ def _result(op: Convolutions | TransposedConvolutions, dtype: DType) -> View:
     return View.temporary(dtype, shape)
 
 
-def _with_bias(
+def _bias(lowering: Lowering, op: Convolutions | TransposedConvolutions, y: View) -> Formula | None:
+    return cast(lowering.formula(op.bias, y.shape), in_registers(op.x.dtype)) if op.bias else None
+
+
+def _output(
     lowering: Lowering, op: Convolutions | TransposedConvolutions, total: Formula, y: View
 ) -> View:
-    if op.bias is not None:
-        bias = cast(lowering.formula(op.bias, y.shape), in_registers(op.x.dtype))
-        total = apply(Val.__add__, cast(total, in_registers(op.x.dtype)), bias)
     return lowering.compute(total, op.x.dtype, y.shape).unpermuted(channels_last(op.data_axes))

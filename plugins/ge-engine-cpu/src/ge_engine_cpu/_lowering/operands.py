@@ -12,7 +12,7 @@ import numpy as np
 from ge.graph import Array, Dim, DType, Value, dims
 from ge_engine_cpu._codegen.dot_products import dot_product
 from ge_engine_cpu._codegen.narrow_floats import BF16, in_registers
-from ge_engine_cpu._codegen.values import F32, I8, I16, I32, U8, Val
+from ge_engine_cpu._codegen.values import F32, I8, I16, I32, U8, Val, multiply_add
 from ge_engine_cpu._kernels.tiles import group_of
 from ge_engine_cpu._lowering.context import Lowering, elements, is_fixed
 from ge_engine_cpu._lowering.quantized import Quantized, fits, quantized, zero_as
@@ -22,6 +22,7 @@ from ge_engine_cpu._tensors.sizes import typical
 from ge_engine_cpu._tensors.views import View
 
 _DEEPEST_EXACT_SUM = 2**31 // 255**2  # products of two centred bytes that an int32 can hold
+_DEEPEST_FLOAT_SUM = 2**24 // 255**2  # and that a float32 holds exactly
 
 
 @dataclass(frozen=True)
@@ -47,28 +48,38 @@ class Operands:
         """Whether the sums are the result."""
         return not (self.zero or self.scale or self.weight_scale)
 
-    def result(self, sums: View, axes: list[int]) -> Formula:
+    def result(self, sums: View, axes: list[int], bias: Formula | None = None) -> Formula:
         """From the kernel's `sums`, which lack `zero`. The weights' other axes are `axes` there."""
         total: Formula = Load(sums)
-        if self.zero is not None:
-            columns = Load(self._column_sums().placed(axes, sums.shape))
-            zero = cast(stretched(self.zero, sums.shape), I32)
+        if isinstance(self.zero, Number):
+            excess = self._column_sums(sums.dtype, times=int(self.zero.value))
+            total = apply(Val.__sub__, total, Load(excess.placed(axes, sums.shape)))
+        elif self.zero is not None:
+            columns = Load(self._column_sums(sums.dtype).placed(axes, sums.shape))
+            zero = cast(stretched(self.zero, sums.shape), sums.dtype)
             total = apply(lambda y, zero, column: y - zero * column, total, zero, columns)
-        scales = [Load(self.weight_scale.placed(axes, sums.shape))] if self.weight_scale else []
-        for scale in [*scales, *filter(None, [self.scale and stretched(self.scale, sums.shape)])]:
+        scales: list[Formula] = [stretched(self.scale, sums.shape)] if self.scale else []
+        scales += [Load(self.weight_scale.placed(axes, sums.shape))] if self.weight_scale else []
+        for scale in scales:
+            if bias is not None and scale is scales[-1]:
+                return apply(multiply_add, *(cast(x, F32) for x in (total, scale, bias)))
             total = apply(Val.__mul__, cast(total, F32), cast(scale, F32))
-        return total
+        return with_bias(total, bias)
 
-    def _column_sums(self) -> View:
+    def _column_sums(self, dtype: DType, times: int = 1) -> View:
         kept = _without_depth(self.weights, self.depth_axes).shape
         depth = dims.product(self.weights.shape[axis] for axis in self.depth_axes)
 
         def read() -> Array:
-            sums = elements(self.weights).sum(self.depth_axes, I32)
-            zeros = elements(self.weight_zero).astype(I32) if self.weight_zero else 0
-            return np.asarray(sums - zeros * typical(depth), I32)
+            sums = elements(self.weights).sum(self.depth_axes, np.int64)
+            zeros = elements(self.weight_zero).astype(np.int64) if self.weight_zero else 0
+            return np.asarray((sums - zeros * typical(depth)) * times).astype(dtype)
 
-        return View.over(Fixed(I32, dims.product(kept), read), kept)
+        return View.over(Fixed(dtype, dims.product(kept), read), kept)
+
+
+def with_bias(total: Formula, bias: Formula | None) -> Formula:
+    return total if bias is None else apply(lambda y, bias: y.to(bias.dtype) + bias, total, bias)
 
 
 def operands(
@@ -116,8 +127,11 @@ def _as_integers(
     depth = dims.product(weights.shape[axis] for axis in given.depth_axes)
     if weights.size == 0 or (given.sum_type != I32 and typical(depth) > _DEEPEST_EXACT_SUM):
         return None
-    given = _with_scale(replace(given, sum_type=I32), x.scale and x.scale.permuted([]))
-    if depthwise:  # lanes go across the channels, and widen each byte as they load it
+    # Depthwise lanes widen each byte as they load it, and float32 has the quicker multiply-add.
+    in_floats = depthwise and given.sum_type == F32 and typical(depth) <= _DEEPEST_FLOAT_SUM
+    given = replace(given, sum_type=F32 if in_floats else I32)
+    given = _with_scale(given, x.scale and x.scale.permuted([]))
+    if depthwise:
         return replace(given, left=x.steps, dtype=x.steps.dtype, zero=x.zero_point)
     bytewise = dot_product(target, U8) or dot_product(target, I8)
     if bytewise and _groups(run, I8) and _weights_fit(given, bytewise.right):
@@ -162,7 +176,10 @@ def _with_sign(lowering: Lowering, x: Quantized, dtype: DType) -> tuple[View, Fo
     key = ("flipped", x.steps)
     if key not in lowering.shared:
         lowering.shared[key] = lowering.compute(flipped(Load(x.steps)), dtype, x.steps.shape)
-    return lowering.shared[key], flipped(x.zero_point or Number(0, x.steps.dtype))
+    zero = x.zero_point or Number(0, x.steps.dtype)
+    if isinstance(zero, Number):
+        return lowering.shared[key], Number(zero.value + (128 if dtype == U8 else -128), dtype)
+    return lowering.shared[key], flipped(zero)
 
 
 def _centred(lowering: Lowering, x: Quantized) -> View:

@@ -8,18 +8,20 @@ import functools
 import numpy as np
 
 from ge import ops
-from ge.graph import Dim, DType
+from ge.graph import Dim, DType, Value
 from ge.ops import library
-from ge.ops.families import Concats
+from ge.ops.families import Concats, Convolutions, MatrixProducts
 from ge_engine_cpu._codegen.narrow_floats import in_registers
-from ge_engine_cpu._codegen.values import F32, I32, Val, select
-from ge_engine_cpu._lowering.context import Lowering, Unsupported
+from ge_engine_cpu._codegen.values import F32, I32, Narrowed, Val, select
+from ge_engine_cpu._lowering.context import Lowering, Unsupported, elements, is_fixed
 from ge_engine_cpu._lowering.quantized import Quantized, is_by_axis, parameters, zero_as
 from ge_engine_cpu._lowering.rules import lowers
+from ge_engine_cpu._tensors.buffers import Fixed
 from ge_engine_cpu._tensors.formulas import Formula, Load, Number, apply, cast
 from ge_engine_cpu._tensors.views import View
 
 _ROUNDER = 1.5 * 2**23  # adding it to a small float32 leaves the nearest integer in the low bits
+_ROUNDER_BITS = int(np.float32(_ROUNDER).view(np.int32))
 
 
 @lowers(library.OnnxDequantizeLinear)
@@ -42,8 +44,12 @@ def _quantize(lowering: Lowering, op: library.OnnxQuantizeLinear) -> View:
     x, (zero, scale) = lowering.view(op.x), parameters(lowering, op)
 
     def steps(x: View, zero: View | None, scale: View) -> Formula:
-        offset = zero_as(zero, I32) if zero else Number(0, I32)
-        return apply(functools.partial(_rounded, dtype), cast(Load(x), F32), offset, Load(scale))
+        offset, real = zero_as(zero, I32) if zero else Number(0, I32), cast(Load(x), F32)
+        if _follows_product(op.x) and (reciprocal := _reciprocal(scale)):
+            scaled = apply(Val.__mul__, real, Load(reciprocal))
+        else:
+            scaled = apply(Val.__truediv__, real, Load(scale))
+        return apply(functools.partial(_rounded, dtype), scaled, offset)
 
     out, joined = View.temporary(dtype, x.shape, x.order), ops.bind(op.x.node)
     if not (isinstance(joined, Concats) and len(op.x.uses) == 1 and _has_parts(lowering, joined)):
@@ -65,10 +71,31 @@ def _has_parts(lowering: Lowering, joined: Concats) -> bool:
     return all(part in lowering.views for part in joined.x)
 
 
-def _rounded(dtype: DType, x: Val, zero: Val, scale: Val) -> Val:
-    """`x / scale + zero`, rounded to even and saturated. NaN gives the lowest value."""
+def _follows_product(x: Value) -> bool:
+    """Whether `x` is a product's result, or an activation of it.
+
+    Its last bits then depend on the order of the sum, so dividing it exactly gains nothing.
+    """
+    op = ops.bind(x.node)
+    if isinstance(op, library.Relu | library.Relu6 | library.ClipByValue):
+        op = ops.bind(op.x.node)
+    return isinstance(op, Convolutions | MatrixProducts)
+
+
+def _reciprocal(scale: View) -> View | None:
+    """That of a single known scale, unless it would overflow or lose precision."""
+    one = scale.permuted([])
+    if any(stride != 0 for stride in scale.strides) or not is_fixed(one):
+        return None
+    if not 1e-30 < elements(one) < 1e30:
+        return None
+    return View.over(Fixed(F32, 1, lambda: 1 / elements(one).ravel()), ()).broadcast(scale.shape)
+
+
+def _rounded(dtype: DType, steps: Val, zero: Val) -> Val:
+    """`steps + zero`, rounded to even and saturated. NaN gives the lowest value."""
     limits = np.iinfo(dtype.name)
-    steps, low, high = x / scale, (limits.min - zero).to(F32), (limits.max - zero).to(F32)
+    low, high = (limits.min - zero).to(F32), (limits.max - zero).to(F32)
     steps = select(steps > low, steps, low)
     steps = select(steps < high, steps, high)
-    return ((steps + _ROUNDER).bits_as(I32) + zero).to(dtype)
+    return Narrowed((steps + _ROUNDER).bits_as(I32) + (zero - _ROUNDER_BITS), dtype)
