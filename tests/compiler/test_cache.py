@@ -53,6 +53,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(_provenance, "registered_by_program", registered)
     monkeypatch.setattr(keys, "registered_by_program", registered)
     monkeypatch.setattr(code, "_first_seen", {})
+    _provenance.read_by_plugins.clear()
     restart()
     return tmp_path / "cache" / "compiled"
 
@@ -103,6 +104,13 @@ def in_new_process(*lines, **environment):
     return subprocess.check_output(
         [sys.executable, "-c", script], text=True, env=os.environ | environment
     ).split()
+
+
+def factors(*lines, **environment):
+    """Run `lines`, in which `show(name)` prints a model's factor, with the passes of passes/."""
+    show = f"show = lambda name: print(compile(name, {HOST}, cache=True).run([[1., 1.]])[0][0])"
+    environment |= {"ASCEND_GE_PY_PASS_PATH": "passes", "PYTHONDONTWRITEBYTECODE": "1"}
+    return [*map(float, in_new_process("import os", show, *lines, **environment))]
 
 
 SOURCES = {
@@ -172,6 +180,8 @@ def test_the_release_of_any_distribution_counts(monkeypatch, tmp_path):
     assert [hits(saved()), hits("model.onnx")] == [False, True]
     library.rename(library.with_name("library-1.1.dist-info"))
     assert not hits("model.onnx")
+    write(library.with_name("library-1.1.dist-info") / "RECORD", "library.py,sha256=other,9")
+    assert not hits("model.onnx")  # installed again, from edited source
 
 
 def test_the_engines_own_code_is_in_the_key():
@@ -202,9 +212,7 @@ def test_a_pass_counts_with_its_helper_its_data_and_its_variable():
         write(Path("passes/scale.py"), SCALING_PASS.format(top=top, factor=factor))
 
     def factor(variable="1"):
-        run = f"print(compile('model.onnx', {HOST}, cache=True).run([[1.0, 1.0]])[0][0])"
-        environment = {"ASCEND_GE_PY_PASS_PATH": "passes", "PYTHONDONTWRITEBYTECODE": "1"}
-        return float(*in_new_process(run, MY_FACTOR=variable, **environment))
+        return factors("show('model.onnx')", MY_FACTOR=variable)[0]
 
     saved(), write_pass("1")
     write(Path("passes/_helper.py"), "HELPED = 1"), write(Path("factor.json"), "1")
@@ -216,6 +224,26 @@ def test_a_pass_counts_with_its_helper_its_data_and_its_variable():
     write_pass("5")
     assert factor() == 30
     assert factor("7") == 210
+
+
+def test_what_a_pass_remembers_counts_for_later_models():
+    top = "import functools; stored = functools.cache(lambda: json.load(open('factor.json')))"
+    top += "; import _names; VALUE = int(os.getenv(_names.VARIABLE))"
+    write(Path("passes/scale.py"), SCALING_PASS.format(top=top, factor="stored() * VALUE"))
+    write(Path("passes/_names.py"), 'VARIABLE = "MY_FACTOR"'), write(Path("factor.json"), "2")
+    a, b, c = (f"show({saved(name=f'{name}.onnx')!r})" for name in "abc")
+    assert factors(a, b, "os.environ['MY_FACTOR'] = '5'", c, MY_FACTOR="1") == [2, 2, 2]
+    assert factors(c, MY_FACTOR="5") == [10]
+    write(Path("factor.json"), "3")
+    assert factors(b, MY_FACTOR="1") == [3]
+
+
+def test_a_helper_of_the_same_name_in_another_folder_misses():
+    write(Path("passes/scale.py"), SCALING_PASS.format(top="import mine", factor="mine.FACTOR"))
+    for factor in (2, 5):
+        write(Path(f"{factor}/mine.py"), f"FACTOR = {factor}")
+    for factor in (2, 5):
+        assert factors(f"sys.path.append('{factor}')", f"show({saved()!r})") == [factor]
 
 
 def test_a_file_of_operators_counts(monkeypatch):
@@ -261,9 +289,10 @@ print(*registered_by_program)
 def test_a_hit_imports_neither_onnx_nor_a_pass_nor_the_code_generator():
     listing = ["compile('model.onnx', cache=True).run([[1.0, 2.0]])", "print(*sys.modules)"]
     heavy = {"onnx", "ml_dtypes", "google.protobuf", "ge.passes", "ge_engine_cpu._lowering"}
+    needless = {"email.parser", "numpy.random"}
     saved()
     assert heavy <= set(in_new_process(*listing))
-    assert not heavy & set(in_new_process(*listing))
+    assert not (heavy | needless) & set(in_new_process(*listing))
 
 
 def test_chosen_passes_and_observed_compilations_are_never_cached(monkeypatch):

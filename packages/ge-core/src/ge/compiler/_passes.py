@@ -20,6 +20,7 @@ from ge.hooks import (
     Progress,
     plugins,
 )
+from ge.hooks._provenance import noting_plugin_inputs
 
 
 class PassSchedule:
@@ -27,7 +28,8 @@ class PassSchedule:
         self._compilation = compilation
         registry = PassRegistry()
         if passes is None:
-            plugins().collect("ge_register_passes", registry)
+            with noting_plugin_inputs():
+                plugins().collect("ge_register_passes", registry)
         for cls in passes or ():
             decorated = "__ge_pass_descriptor__" in vars(cls)
             module = inspect.getmodule(cls)
@@ -73,7 +75,8 @@ def run_pass(spec: PassSpec, graph: Graph, compilation: Compilation) -> PassRun:
     run, start = PassRun(spec, graph, compilation), time.perf_counter()
     graph.journal.start()
     try:
-        spec.apply(run)
+        with noting_plugin_inputs():
+            spec.apply(run)
         run.commit()
     finally:
         graph.journal.stop()

@@ -14,7 +14,7 @@ from typing import Any
 from importlib_metadata import Distribution, EntryPoint, distributions
 
 from ge.error import PluginError, describe_exception
-from ge.hooks._provenance import in_plugin
+from ge.hooks._provenance import in_plugin, noting_plugin_inputs
 from ge.hooks._registries import Origin
 
 
@@ -57,7 +57,7 @@ def load_entry_points(group: str) -> Iterator[Plugin]:
             continue
         for entry in entries:
             try:
-                with in_plugin():
+                with in_plugin(), noting_plugin_inputs():
                     plugin = Plugin(group, entry.name, origin, entry.load())
             except (Exception, SystemExit) as error:
                 plugin = Plugin(group, entry.name, origin, error=describe_exception(error))
@@ -100,11 +100,17 @@ def _distributions_with(
     """
     found: dict[str, tuple[Origin, Distribution]] = {}
     for distribution, text in _entry_point_files(search_path):
-        if f"[{group}" in text:
-            metadata = distribution.metadata
-            if metadata and (name := _canonical(metadata.get("Name") or "")):
-                found.setdefault(name, (Origin(name, metadata.get("Version") or "0"), distribution))
+        if f"[{group}" in text and (name := _canonical(_field(distribution, "Name"))):
+            origin = Origin(name, _field(distribution, "Version") or "0")
+            found.setdefault(name, (origin, distribution))
     return [found[name] for name in sorted(found)]
+
+
+def _field(distribution: Distribution, name: str) -> str:
+    """`Distribution.metadata` would import `email`, which adds 20 ms to the start of a process."""
+    text = distribution.read_text("METADATA") or distribution.read_text("PKG-INFO") or ""
+    line = re.search(rf"(?im)^{name}:(.*)", text)
+    return line[1].strip() if line else ""
 
 
 @functools.lru_cache(maxsize=4)

@@ -15,7 +15,7 @@ from types import ModuleType
 from ge.error import describe_exception
 from ge.files import user_path
 from ge.hooks._discovery import Plugin
-from ge.hooks._provenance import in_plugin, noting_reads, read_by_plugin_files
+from ge.hooks._provenance import add_audit_hook, in_plugin, noting_plugin_inputs
 from ge.hooks._registries import Origin
 
 _loaded: dict[Path, ModuleType] = {}
@@ -103,8 +103,9 @@ def _execute(source: Path, name: str, folder: Path) -> ModuleType:
     assert spec is not None and spec.loader is not None  # `source` ends in .py
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     sys.path.insert(0, str(folder))
+    add_audit_hook()
     try:
-        with in_plugin(), noting_reads(read_by_plugin_files):
+        with in_plugin(), noting_plugin_inputs():
             spec.loader.exec_module(module)
     except BaseException:
         sys.modules.pop(name, None)

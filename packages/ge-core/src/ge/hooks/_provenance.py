@@ -17,8 +17,10 @@ STARTED_NS = time.time_ns()
 
 registered_by_program: list[str] = []
 """The names of the passes, operators and kernels that discovery would not find."""
-read_by_plugin_files: dict[str, Stamp] = {}
-"""What the plugins on a search path read while they were imported."""
+read_by_plugins: dict[str, Stamp] = {}
+"""The files that plugins read while they were imported, and that passes read."""
+environments_of_plugins: list[dict[str, str]] = []
+"""The states of `os.environ` at those times."""
 
 _in_plugin = contextvars.ContextVar("in_plugin", default=False)
 _reads: contextvars.ContextVar[dict[str, Stamp] | None] = contextvars.ContextVar(
@@ -48,12 +50,23 @@ def in_plugin() -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def noting_plugin_inputs() -> Iterator[None]:
+    """Around the import of a plugin, or the run of a pass.
+
+    Either may remember what it reads, so that counts for every later compilation of the process.
+    """
+    if (environment := dict(os.environ)) not in environments_of_plugins[-1:]:
+        environments_of_plugins.append(environment)
+    with noting_reads(read_by_plugins):
+        yield
+
+
+@contextlib.contextmanager
 def noting_reads(reads: dict[str, Stamp]) -> Iterator[None]:
     """Add to `reads` each data file that this thread opens to read, or tries to.
 
-    So no parser, pass or operator has to declare the files that it uses.
+    So no parser, pass or operator has to declare its files. It needs `add_audit_hook`.
     """
-    _add_audit_hook()
     token = _reads.set(reads)
     try:
         yield
@@ -70,7 +83,8 @@ def stamp(path: str) -> Stamp:
 
 
 @functools.cache
-def _add_audit_hook() -> None:
+def add_audit_hook() -> None:
+    """Python cannot remove it, and it slows `id` and `open` a little, so it is added on demand."""
     sys.addaudithook(_note_read)
 
 

@@ -1,7 +1,8 @@
 """The compile cache.
 
 An entry is found in two steps. The request (the source, options, plugins and engines) names a list
-of the files that its compilation read. The request and what those files hold now name the model.
+of the files and variables that its compilation read. The request and what those hold now name the
+model.
 """
 
 import warnings
@@ -9,11 +10,13 @@ from collections.abc import Callable
 
 from ge.compiler._cache.code import local_modules
 from ge.compiler._cache.digests import Uncacheable
+from ge.compiler._cache.environment import variables_named_in
 from ge.compiler._cache.keys import Request
-from ge.compiler._cache.store import Store
+from ge.compiler._cache.store import Dependencies, Store
 from ge.error import GeError, GeWarning
+from ge.graph import young_collections_only
 from ge.hooks import Compilation, Model, ModelBuilt
-from ge.hooks._provenance import Stamp, noting_reads, read_by_plugin_files, stamp
+from ge.hooks._provenance import Stamp, add_audit_hook, noting_reads, read_by_plugins, stamp
 from ge.options import standard
 
 __all__ = ["Store", "through_cache"]
@@ -23,8 +26,9 @@ def through_cache(source: object, compilation: Compilation, build: Callable[[], 
     """The model of an earlier, equal compilation; else what `build` gives, which is then kept."""
     store = Store(standard.CACHE_DIR.value(compilation.options))
     try:
-        request = Request(source, compilation.options) if store.is_usable() else None
-        found = _find(store, request) if request else None
+        with young_collections_only():  # a process declares its operators here
+            request = Request(source, compilation.options) if store.is_usable() else None
+            found = _find(store, request) if request else None
     except Uncacheable:
         request = found = None
     if found is not None:
@@ -33,10 +37,11 @@ def through_cache(source: object, compilation: Compilation, build: Callable[[], 
     if request is None:
         return build()
     reads = {path: stamp(path) for path in request.source_files}
+    add_audit_hook()
     with noting_reads(reads):
         model = build()
     try:
-        _keep(store, request, model, reads | read_by_plugin_files)
+        _keep(store, request, model, reads | read_by_plugins)
     except Uncacheable:
         pass
     except (GeError, OSError) as error:
@@ -45,13 +50,14 @@ def through_cache(source: object, compilation: Compilation, build: Callable[[], 
 
 
 def _find(store: Store, request: Request) -> Model | None:
-    files = store.files_of(request.key)
-    return None if files is None else store.load(request.model_key(files))
+    dependencies = store.dependencies_of(request.key)
+    return None if dependencies is None else store.load(request.model_key(dependencies))
 
 
 def _keep(store: Store, request: Request, model: Model, reads: dict[str, Stamp]) -> None:
     files = sorted({*reads, *local_modules(request.code)})
-    key = request.model_key(files)
+    dependencies = Dependencies(files, variables_named_in([*request.code, *files]))
+    key = request.model_key(dependencies)
     if any(stamp(path) != before for path, before in reads.items()) or not request.still_holds():
         raise Uncacheable("something changed during the compilation")
-    store.save(request.key, files, key, model)
+    store.save(request.key, dependencies, key, model)

@@ -4,14 +4,12 @@ import contextlib
 import functools
 import importlib.util
 import os
-import re
 import site
 import sys
 import sysconfig
 import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from xxhash import xxh3_128_hexdigest
 
@@ -21,20 +19,8 @@ from ge.hooks._paths import listed_plugins, loaded_plugins
 from ge.hooks._provenance import STARTED_NS, Stamp, stamp
 
 SEARCH_PATHS = ("ASCEND_GE_PY_PASS_PATH", "ASCEND_CUSTOM_OPP_PATH")
-_QUOTED_NAME = re.compile(rb"""["']([A-Za-z]\w+)["']""")
-_CHANGE_NO_MODEL = frozenset(
-    {"GE_CACHE_DIR", "GE_CACHE_MB", "GE_CHECK_MEMORY", "GE_NUM_THREADS", "GE_TRACEBACK"}
-)
 
-
-class _CodeFile(NamedTuple):
-    stamp: Stamp
-    digest: str
-    variables: frozenset[str]
-    """The environment variables that it may read: each name that it has in quotes."""
-
-
-_first_seen: dict[str, _CodeFile] = {}
+_first_seen: dict[str, tuple[Stamp, str]] = {}
 
 
 def plugin_files() -> list[str]:
@@ -50,54 +36,54 @@ def plugin_files() -> list[str]:
     return sorted({file for root in roots for file in _files_under(root)})
 
 
+def are_installed(files: Collection[str]) -> bool:
+    """Whether all are in pip's folders: none is on a search path, or installed in place."""
+    return all(path.startswith(_installed_folders()) for path in files)
+
+
 def local_modules(known: Collection[str]) -> set[str]:
     """The imported modules that pip did not install, if some plugin is like that too.
 
     Such a plugin may use any of them, and they have no version that would show a change.
     """
-    if all(path.startswith(_installed_folders()) for path in known):
+    if are_installed(known):
         return set()
     modules = _module_files() - {_file_of(sys.modules.get("__main__"))}
     local = {path for path in modules if not path.startswith(_installed_folders())}
     return {path for path in local.difference(known) if path.endswith(".py")}
 
 
-def installed_versions() -> list[str]:
-    """The name and version of every distribution, since plugins use libraries."""
-    found = []
+def installed_distributions() -> list[tuple[str, str]]:
+    """Each one's name and version, and the digest of pip's list of its files and their hashes."""
+    found = set()
     for folder in sys.path:
         with contextlib.suppress(OSError):
-            names = os.listdir(folder or ".")  # noqa: PTH208 (thousands of names)
-            found += [name for name in names if name.endswith((".dist-info", ".egg-info"))]
-    return sorted(set(found))
+            for name in os.listdir(folder or "."):  # noqa: PTH208 (thousands of names)
+                if name.endswith((".dist-info", ".egg-info")):
+                    found.add((name, _digest(Path(folder, name, "RECORD"))))
+    return sorted(found)
 
 
-def code_digest(path: str) -> tuple[str, list[tuple[str, str]]]:
-    """Of a file, with the values of the environment variables that it names.
-
-    Raises `Uncacheable` if this process may be running an older version of the file.
-    """
-    now, seen = stamp(path), _first_seen.get(path)
-    if seen is None:
+def code_digest(path: str) -> str:
+    """Raises `Uncacheable` if this process may be running an older version of the file."""
+    now = stamp(path)
+    if path not in _first_seen:
         is_new = any(STARTED_NS < moment <= time.time_ns() for moment in (now or ())[1:])
         if is_new and path in _module_files():
             raise Uncacheable(f"{path} may have changed since it was imported")
-        seen = _first_seen[path] = _read(path, now)
-    elif now != seen.stamp and _read(path, now).digest != seen.digest:
+        _first_seen[path] = now, _digest(path)
+    before, digest = _first_seen[path]
+    if now != before and _digest(path) != digest:
         raise Uncacheable(f"{path} has changed while this process ran")
-    names = sorted(name for name in seen.variables if name in os.environ)
-    return seen.digest, [(name, os.environ[name]) for name in names]
+    return digest
 
 
-def _read(path: str, now: Stamp) -> _CodeFile:
+def _digest(path: str | Path) -> str:
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (hundreds of files)
-            text = file.read()
+            return xxh3_128_hexdigest(file.read())
     except OSError:
-        return _CodeFile(now, "", frozenset())
-    may_read = path.endswith(".py") and (b"environ" in text or b"getenv" in text)
-    names = frozenset(map(bytes.decode, _QUOTED_NAME.findall(text) if may_read else ()))
-    return _CodeFile(now, xxh3_128_hexdigest(text), names - _CHANGE_NO_MODEL)
+        return ""
 
 
 def _locations(package: str) -> list[str]:

@@ -1,12 +1,19 @@
 """The keys of the compile cache."""
 
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ge.compiler._cache.code import SEARCH_PATHS, code_digest, installed_versions, plugin_files
+from ge.compiler._cache.code import (
+    SEARCH_PATHS,
+    are_installed,
+    code_digest,
+    installed_distributions,
+    plugin_files,
+)
 from ge.compiler._cache.digests import Uncacheable, file_digest, json_digest
+from ge.compiler._cache.environment import values_seen
+from ge.compiler._cache.store import Dependencies
 from ge.graph import Graph
 from ge.hooks import Engine, EngineUnavailable, Options, Registry, plugins
 from ge.hooks._discovery import disabled_distributions, plugin_entry_points
@@ -25,12 +32,15 @@ class Request:
         self.source_files = [str(source)] if isinstance(source, Path) else []
         self._setting = self._describe_setting()
         given = sorted(item for item in options.items() if item[0] not in _CHANGE_NO_MODEL)
-        self.key = json_digest([self._setting, given, _describe_source(source)])
+        # The path decides which helpers such plugins import.
+        path = [] if are_installed(self.code) else [str(Path(p).absolute()) for p in sys.path]
+        self.key = json_digest([self._setting, path, given, _describe_source(source)])
 
-    def model_key(self, files: Sequence[str]) -> str:
-        """With the present content of the files that the compilation reads."""
+    def model_key(self, dependencies: Dependencies) -> str:
+        """With what the files and variables that the compilation reads hold now."""
+        files, variables = dependencies
         digests = [(code_digest if path.endswith(".py") else file_digest)(path) for path in files]
-        return json_digest([self.key, files, digests])
+        return json_digest([self.key, files, digests, variables, values_seen(variables)])
 
     def still_holds(self) -> bool:
         return self._describe_setting() == self._setting
@@ -40,7 +50,7 @@ class Request:
             raise Uncacheable(f"the program has registered {registered_by_program[0]}")
         return [
             sys.version,
-            installed_versions(),
+            installed_distributions(),
             sorted(disabled_distributions()),
             [[str(origin), e.group, e.name, e.value] for origin, e in plugin_entry_points()],
             [[*map(str, listed_plugins(variable))] for variable in SEARCH_PATHS],  # in order

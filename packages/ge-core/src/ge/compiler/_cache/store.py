@@ -9,7 +9,6 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +27,13 @@ class Entry(NamedTuple):
     used: float
     size: int
     path: Path
+
+
+class Dependencies(NamedTuple):
+    """What a compilation read, which is known only once it has run."""
+
+    files: list[str]
+    variables: list[str]
 
 
 class Store:
@@ -62,16 +68,16 @@ class Store:
             return self._unusable("other users can write to it; give it mode 700")
         return True
 
-    def files_of(self, request: str) -> list[str] | None:
-        """The files that the last compilation of this request read."""
+    def dependencies_of(self, request: str) -> Dependencies | None:
+        """Those of the last compilation of this request. None if they are absent or damaged."""
         path = self.folder / f"{request}.json"
         try:
-            files = json.loads(path.read_bytes())
-        except (OSError, ValueError):
+            found = Dependencies(*json.loads(path.read_bytes()))
+            is_sound = all(isinstance(name, str) for names in found for name in names)
+        except (OSError, ValueError, TypeError):
             return None
         _touch(path)
-        is_sound = isinstance(files, list) and all(isinstance(file, str) for file in files)
-        return files if is_sound else None
+        return found if is_sound else None
 
     def load(self, key: str) -> Model | None:
         """None if there is no such model, or if it is damaged."""
@@ -84,7 +90,7 @@ class Store:
         except GeError:
             return None
 
-    def save(self, request: str, files: Sequence[str], key: str, model: Model) -> None:
+    def save(self, request: str, dependencies: Dependencies, key: str, model: Model) -> None:
         """Keep a model, and drop those that were used longest ago until the rest fit."""
         if model.summary()["weight_bytes"] > self.limit:
             return
@@ -95,7 +101,7 @@ class Store:
             with write_atomically(path) as file:
                 file.write(model.to_bytes())
         with write_atomically(self.folder / f"{request}.json") as file:
-            file.write(json.dumps(files).encode())
+            file.write(json.dumps(dependencies).encode())
         room = self.limit
         for entry in self.entries():
             if (room := room - entry.size) < 0:

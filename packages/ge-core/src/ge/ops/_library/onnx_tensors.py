@@ -145,5 +145,5 @@ class OnnxRandomUniform(Operator):
         return np.asarray(self._generator.random_sample(tuple(shape.tolist())))
 
     @functools.cached_property
-    def _generator(self) -> np.random.RandomState:
+    def _generator(self) -> "np.random.RandomState":
         return np.random.RandomState(None if self.seed is None else int(self.seed) % 2**32)

@@ -21,7 +21,7 @@ from ge.ops._library._numerics import (
 )
 
 
-def _generator(*seeds: Any) -> np.random.Generator:
+def _generator(*seeds: Any) -> "np.random.Generator":
     return np.random.default_rng([word % 2**64 for seed in seeds for word in integers(seed)])
 
 
@@ -40,7 +40,7 @@ class RandomStandardNormal(Operator):
     y = Output(dtype=dtype)
 
     @functools.cached_property
-    def _stream(self) -> np.random.Generator:
+    def _stream(self) -> "np.random.Generator":
         return (
             _generator(self.seed, self.seed2)
             if self.seed or self.seed2
