@@ -16,6 +16,7 @@ SCRIPT = """
     from onnxruntime.capi._pybind_state import InvalidArgument, SessionOptions
     from onnxruntime.capi.onnxruntime_inference_collection import InferenceSession
     from onnxruntime.capi.onnxruntime_pybind11_state import Fail
+    from onnxruntime.datasets import get_example  # one of the real package's tools
     import neighbour
 
     def name():

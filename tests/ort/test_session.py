@@ -92,6 +92,18 @@ def test_text_and_sequences_cross():
     assert_same_runs(MODELS["kinds"], feed)
 
 
+@pytest.mark.parametrize(("key", "labels"), [("int64", "[7, 3]"), ("string", '["é", "b"]')])
+def test_a_final_zip_map_gives_dicts(key, labels):
+    model = build(
+        f"g (float[n, 2] x) => (float[n, 2] s, seq(map({key}, float)) p) "
+        f"{{ s = Neg(x) p = ai.onnx.ml.ZipMap <classlabels_{key}s = {labels}> (s) }}"
+    )
+    model.opset_import.add(domain="ai.onnx.ml", version=1)
+    theirs, ours = sessions(model)
+    assert described(ours.get_outputs()) == described(theirs.get_outputs())
+    assert ours.run(["p"], {"x": X}) == theirs.run(["p"], {"x": X})
+
+
 def test_feeding_a_default_compiles_once_more(compilations):
     fed = [{"x": X, "w": np.full(2, w, np.float32)} for w in (5, 6)]
     assert_same_runs(scaled(), {"x": X}, *fed, {"x": X})

@@ -6,6 +6,7 @@ from typing import Any
 
 from ge.graph import Dim, TensorType
 from ge.hooks import Model
+from ge_ort._maps import ZipMap
 from ge_ort._options import SessionOptions
 from ge_ort._values import type_name
 
@@ -40,7 +41,7 @@ class ModelMetadata:
 class Declarations:
     """From the facts that the ONNX parser left, so a cached model needs no parsing."""
 
-    def __init__(self, model: Model, options: SessionOptions) -> None:
+    def __init__(self, model: Model, options: SessionOptions, maps: Mapping[str, ZipMap]) -> None:
         facts = model.facts["onnx"]
         defaults = facts["defaults"] if facts["ir_version"] >= _FIRST_IR_WITH_DEFAULTS else []
         self.inputs = [_input(entry, options) for entry in facts["inputs"]]
@@ -56,6 +57,9 @@ class Declarations:
         outputs = {entry["name"]: entry for entry in facts["outputs"]}
         self.outputs = []
         for info in model.outputs:
+            if info.name in maps:
+                self.outputs.append(NodeArg(info.name, maps[info.name].type, []))
+                continue
             entry = outputs.get(info.name, {})
             inferred = info.type.shape if isinstance(info.type, TensorType) else None
             shape = _merged(entry.get("shape"), inferred, size_of)

@@ -18,6 +18,7 @@ from ge.error import GeError, InputError
 from ge.hooks import Model
 from ge.options import standard
 from ge_ort._declarations import Declarations, NodeArg
+from ge_ort._maps import ZipMap, without_zip_maps
 from ge_ort._options import GraphOptimizationLevel, SessionOptions
 from ge_ort.capi import onnxruntime_pybind11_state as errors
 
@@ -42,8 +43,15 @@ class Program:
         if options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL:
             self._options[standard.OO_LEVEL.key] = "O1"
         self._options |= {k: v for k, v in options._entries.items() if k.startswith("ge.")}
-        self.model = self._compile(())
-        self.declared = Declarations(self.model, options)
+        self.maps: dict[str, ZipMap] = {}
+        try:
+            self.model = self._compile(())
+        except errors.InvalidGraph as error:
+            if "::ZipMap" not in str(error):  # looking first would import onnx for every model
+                raise
+            (self._source, self.maps), self._version = without_zip_maps(source), None
+            self.model = self._compile(())
+        self.declared = Declarations(self.model, options, self.maps)
         self._feedable = {e.name: e for e in self.declared.inputs + self.declared.defaults}
         self._freed: Shapes = {}
         self._exact = functools.lru_cache(_KEPT_EXACT_MODELS)(self._compile)

@@ -33,7 +33,8 @@ class InferenceSession:
         provider_options: Sequence[dict[Any, Any]] | None = None,
         **kwargs: Any,
     ) -> None:
-        # Libraries read these three, although they are private in ONNX Runtime too.
+        # Libraries read these, although they are private in ONNX Runtime too.
+        self._providers, self._provider_options = [CPU_PROVIDER], {CPU_PROVIDER: dict[str, str]()}
         self._model_path: str | None = None
         self._model_bytes: bytes | None = None
         self._sess_options = options = sess_options or SessionOptions()
@@ -130,11 +131,11 @@ class InferenceSession:
 
     def get_providers(self) -> list[str]:
         """Always the CPU's alone."""
-        return [CPU_PROVIDER]
+        return self._providers
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
         """The CPU's provider has none."""
-        return {CPU_PROVIDER: {}}
+        return self._provider_options
 
     def set_providers(
         self,
@@ -176,11 +177,15 @@ class InferenceSession:
             if type(error).__module__ == errors.__name__:  # from compiling again
                 raise
             raise errors.RuntimeException(str(error)) from error
+        for name, zip_map in self.__program.maps.items():
+            results[self.__positions[name]] = zip_map(results[self.__positions[name]])
         return [results[self.__positions[name]] for name in names] if names else results
 
     def __export(self, path: str) -> None:
         """Programs use the file to start faster, and can do without it."""
         try:
+            if self.__program.maps:
+                raise GeError("the optimised graph would lack the model's ZipMap")
             graph = self.__program.model.graph
             if not plugins().first("ge_export_graph", graph=graph, path=user_path(path)):
                 raise GeError("its name must end in .onnx")
