@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -37,7 +38,32 @@ def save_onnx(body):
     onnx.save(onnx.parser.parse_model(HEADER + body), "model.onnx")
 
 
-TESTED_APART = {"tutorial", "hooks", "operators", "onnx"}
+def follow(text):
+    """Run a guide's Python blocks and `$` commands in order, and give what the commands print."""
+    program = ["import subprocess, sys"]
+    for kind, block in re.findall(r"^```(python|console)\n(.*?)^```", text, re.S | re.M):
+        if kind == "python":
+            program.append(block)
+            continue
+        for name, *words in map(shlex.split, re.findall(r"^\$ (.*)", block, re.M)):
+            program.append(f"subprocess.run([sys.executable, '-m', *{[COMMANDS[name], *words]}])")
+    return run(*program)
+
+
+def assert_shown(text, output):
+    """Each line of output on the page was printed, but for its decimals and any `...`."""
+
+    def plain(line):
+        return re.sub(r"[0-9]+\.[0-9]+%?|\s", "", line)
+
+    for block in re.findall(r"^```console\n(.*?)^```", text, re.S | re.M):
+        for line in re.findall(r"^[^$].*", block, re.M):
+            assert all(plain(part) in plain(output) for part in line.split("...")), output
+
+
+COMMANDS = {"atc": "ge.pyatc", "ge": "ge.cli"}
+WITH_COMMANDS = ["slow-models"]
+TESTED_APART = {"tutorial", "hooks", "operators", "onnx", *WITH_COMMANDS}
 PAGES = [
     pytest.param(path.stem, marks=[pytest.mark.models] * (path.stem == "pytorch"))
     for path in sorted(ROOT.glob("docs/*.md"))
@@ -54,6 +80,39 @@ def test_the_code_on_a_page_runs(page):
         write(Path("page-1.dist-info/METADATA"), "Name: page\nVersion: 1\n")
         write(Path("page-1.dist-info/entry_points.txt"), "[ge.plugins]\npage = __main__\n")
     run(*code_of(page))
+
+
+@pytest.mark.parametrize("page", WITH_COMMANDS)
+def test_the_commands_of_a_guide_print_what_it_shows(page):
+    assert_shown(text_of(page), follow(text_of(page)))
+
+
+def test_the_pass_in_the_readme_gets_its_verdict(monkeypatch):
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    (code,) = re.findall(r"^```python\n(.*?)^```", readme, re.S | re.M)
+    variable, path, *flags = re.search(r"^\$ (\w+)=(\S+) atc (.*)", readme, re.M).groups()
+    write(Path(path), code)
+    save_onnx("{ [gate] s = Sigmoid(x) \n [product] y = Mul(x, s) }")
+    monkeypatch.setenv(variable, path)
+    assert_shown(readme, follow(f"```console\n$ atc {flags[0]}\n```"))
+
+
+def test_ci_runs_the_readmes_command_for_the_tests():
+    (command,) = re.findall(r"^python3 .*nox.*", (ROOT / "README.md").read_text("utf-8"), re.M)
+    assert command in (ROOT / ".ci/run").read_text("utf-8").splitlines()
+
+
+def test_every_example_is_in_the_index():
+    index = (ROOT / "examples/README.md").read_text(encoding="utf-8")
+    listed = {link.partition("/")[0] for link in re.findall(r"\]\((\w[^)]*)\)", index)}
+    assert listed == {path.name for path in ROOT.glob("examples/[a-z]*")} - {"README.md"}
+
+
+def test_every_page_that_a_file_cites_exists():
+    patterns = ["*.py", "*.toml", "examples/**/*.md", "p*/*/*.md", "p*/*/src/**/*.py"]
+    for path in (path for pattern in patterns for path in ROOT.glob(pattern)):
+        for page in re.findall(r"docs/[\w-]+\.md", path.read_text(encoding="utf-8")):
+            assert (ROOT / page).exists(), f"{path} cites {page}"
 
 
 @pytest.mark.parametrize("page", ["es", "passes"])
