@@ -1,20 +1,24 @@
 """Products with block-quantised weights, which stay at 2, 4 or 8 bits until they are in a register.
 
-A panel holds one vector's worth of columns. It lies word after word: a lane's 32-bit word has that
-column's next few weights along the depth. Each block of the depth has a scale and a zero point for
-each column, in panels of their own.
+Layout. A panel holds one vector's worth of columns. It lies word after word: a lane's 32-bit word
+has that column's next few weights along the depth. Each block of the depth has a scale and a zero
+point for each column, in panels of their own.
 
-A task is a block of rows times a few panels. Rows go in register tiles, which share the work of
-unpacking a word, and those left over go singly: so does the one row of a decoding step, which is
-bound by how fast the weights arrive.
+Algorithm. With float activations, each weight is dequantised and multiplied. With activations that
+`QuantizeBlocks` has made int8, a block is summed in integers, starting from the correction for its
+zero point, and then scaled once.
 
-With float activations, each weight is dequantised and multiplied. With activations that
-`QuantizeBlocks` has made int8, a block is summed in integers and scaled once.
+Loop order. A task is a block of rows times four panels, and the depth is the innermost loop.
+- Rows go in register tiles, one panel at a time, so that they share the work of unpacking a word.
+- A row that is left over goes through all four panels at once.
+- With too few rows for a tile, as in a decoding step, speed depends on how fast the weights arrive.
+  A core reads four distant streams faster than one. So a task then takes one panel from each
+  quarter of the matrix, and the next task continues each of the four streams.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,6 +36,7 @@ from ge_engine_cpu._codegen.values import (
     Val,
     across_lanes,
     intrinsic,
+    least,
     maximum,
     multiply_add,
     select,
@@ -44,9 +49,10 @@ from ge_engine_cpu._target import Target
 from ge_engine_cpu._tensors.views import View
 
 _ROWS_PER_TASK = 128
-_PANELS_PER_TASK = 4  # enough to write whole cache lines of the result
+_PANELS_PER_TASK = 4
 _RUN = 32  # elements of the depth whose products with 4-bit weights still fit int16 sums
-_PREFETCH_BYTES = 2048
+_PREFETCH_BYTES = 512  # in each stream of weights
+_PREFETCH_BLOCKS = 8  # in each stream of scales
 
 
 def byte_product(target: Target) -> DotProduct | None:
@@ -58,8 +64,9 @@ def byte_product(target: Target) -> DotProduct | None:
 class QuantizeBlocks(Step):
     """Round each block of a row of `x` to int8, so that its largest magnitude becomes 127.
 
-    `factors` [row, block, 2] gets the block's scale, and minus the sum of its integers. In `out`,
-    the elements are in the order in which shifting a word of weights brings their partners down.
+    `factors` [row, block, 3] gets the block's scale, minus the sum of its integers, and that times
+    the default zero point, as the bits of an int32. In `out`, the elements are in the order in
+    which shifting a word of weights brings their partners down. A task is a row.
     """
 
     x: View
@@ -103,7 +110,9 @@ class QuantizeBlocks(Step):
                     (out + start).store(shuffle(steps, steps, order).to(I8))
                     sums.value += steps
                 factors.store(peak / 127.0)
-                (factors + 1).store((-across_lanes(Val.__add__, sums.value)).to(F32))
+                correction = -across_lanes(Val.__add__, sums.value)
+                (factors + 1).store(correction.to(F32))
+                (factors + 2).as_type(I32).store(correction << self.bits - 1)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -135,41 +144,46 @@ class BlockProduct(Step):
         return self.flops // (32 if self.factors is None else 80) + self.weights.size // 6
 
     def emit(self, k: Kernel) -> None:
-        (rows, columns), panels = self.out.shape, self.weights.shape[0]
+        (rows, columns), last_panel = self.out.shape, k.size(self.weights.shape[0] - 1)
         tile = _FloatTile(self, k) if self.factors is None else _IntegerTile(self, k)
         width = _PANELS_PER_TASK * k.lanes
-        sums = k.scratch(F32, tile.height * width)
-        loops = enumerate([dims.ceil_div(rows, _ROWS_PER_TASK), dims.ceil_div(columns, width)])
+        sums, across = k.scratch(F32, tile.height * width), dims.ceil_div(columns, width)
+        streaming = k.index(k.size(rows)) < tile.height
         with k.flushing_denormals():
-            for task in k.tasks(list(loops)):
-                first_panel, panel_count = block_of(k, task[1], panels, _PANELS_PER_TASK)
-                first_column, column_count = block_of(k, task[1], columns, width)
-                for top, height in _tiles(
-                    k, *block_of(k, task[0], rows, _ROWS_PER_TASK), tile.height
-                ):
-                    for panel in k.range(0, panel_count):
-                        totals = tile.multiply(
-                            [top + n for n in range(height)], first_panel + panel
-                        )
-                        for n, total in enumerate(totals):
-                            (sums + n * width + panel * k.lanes).store(total)
-                    for row in k.range(0, height):
-                        for start, mask in k.vectors(column_count, k.lanes):
-                            site = Site(k, {0: top + row, 1: first_column + start}, 1, mask)
-                            self.finish(site, (sums + row * width + start).load(k.lanes))
+            for task in k.tasks([(0, dims.ceil_div(rows, _ROWS_PER_TASK)), (1, across)]):
+                first = select(streaming, task[1], task[1] * _PANELS_PER_TASK)
+                spacing = select(streaming, k.size(across), 1)
+                first_row, count = block_of(k, task[0], rows, _ROWS_PER_TASK)
+                whole = count - (count & (tile.height - 1))
+                panels = [least(first + spacing * n, last_panel) for n in range(_PANELS_PER_TASK)]
+                for row in k.range(0, whole, tile.height):
+                    numbers = [first_row + row + n for n in range(tile.height)]
+                    for n in k.range(0, least(last_panel + 1 - first, _PANELS_PER_TASK)):
+                        tile.multiply(numbers, [first + n], sums + n * k.lanes, width)
+                    self._finish_rows(k, sums, first_row + row, tile.height, first, spacing)
+                for row in k.range(whole, count):
+                    tile.multiply([first_row + row], panels, sums, width)
+                    self._finish_rows(k, sums, first_row + row, 1, first, spacing)
 
-
-def _tiles(k: Kernel, first: Index, count: Index, height: int) -> Iterator[tuple[Index, int]]:
-    """Loop over whole tiles of rows, and then over single rows: each one's top and height."""
-    whole = count - (count & (height - 1))
-    for row in k.range(0, whole, height):
-        yield first + row, height
-    for row in k.range(whole, count):
-        yield first + row, 1
+    def _finish_rows(
+        self, k: Kernel, sums: Pointer, top: Index, rows: int, first_panel: Val, spacing: Val
+    ) -> None:
+        columns = self.out.shape[1]
+        assert isinstance(columns, int)
+        for row in k.range(0, rows):
+            for n in k.range(0, _PANELS_PER_TASK):
+                column = (first_panel + spacing * n) * k.lanes
+                total = sums + (row * _PANELS_PER_TASK + n) * k.lanes
+                for whole in k.branches(column <= columns - k.lanes):
+                    if whole or columns % k.lanes:
+                        mask = None if whole else k.first_lanes(columns % k.lanes, k.lanes)
+                        with k.when(whole or column < columns):
+                            site = Site(k, {0: top + row, 1: column}, 1, mask)
+                            self.finish(site, total.load(k.lanes))
 
 
 class _Tile:
-    """The sums of a few rows times one panel, in registers."""
+    """The sums of some rows times some panels, in registers."""
 
     height: int
 
@@ -179,49 +193,73 @@ class _Tile:
         assert isinstance(size, int)
         self.block_size, self.per_word = size, 32 // step.bits
 
-    def multiply(self, rows: Sequence[Index], panel: Index) -> list[Val]:
+    def multiply(
+        self, rows: Sequence[Index], panels: Sequence[Index], sums: Pointer, stride: int
+    ) -> None:
+        """Store a vector for each panel in `sums`, whose rows are `stride` apart."""
+        k, step = self.k, self.step
+        totals = [self._zeros(len(rows)) for _ in panels]
+        for block in k.range(0, k.size(step.x.shape[1])):
+            for panel, own in zip(panels, totals, strict=True):
+                place = {0: panel, 1: block}
+                words, scales = k.element(step.weights, place), k.element(step.scales, place)
+                if len(rows) == 1:
+                    self._prefetch(words, scales)
+                zeros = None if step.zeros is None else k.element(step.zeros, place).load(k.lanes)
+                self._add_block(own, rows, block, words.as_type(I32), scales.load(k.lanes), zeros)
+        for column, own in enumerate(totals):
+            for row, total in enumerate(own):
+                (sums + row * stride + column * k.lanes).store(total.value)
+
+    def _add_block(
+        self,
+        totals: Sequence[Variable],
+        rows: Sequence[Index],
+        block: Index,
+        words: Pointer,
+        scales: Val,
+        zeros: Val | None,
+    ) -> None:
+        """Add one block of one panel to each row's total."""
         raise NotImplementedError
 
-    def _blocks(self, panel: Index, prefetch: bool) -> Iterator[tuple[Index, Pointer, Val, Val]]:
-        """Loop over a panel's blocks: each one's number, words, scales and zero points."""
-        k, step = self.k, self.step
-        for block in k.range(0, k.size(step.x.shape[1])):
-            place = {0: panel, 1: block}
-            words, scales = k.element(step.weights, place), k.element(step.scales, place)
-            if prefetch:
-                for line in range(0, min(4 * k.lanes * self.block_size // self.per_word, 1024), 64):
-                    (words + _PREFETCH_BYTES + line).prefetch()
-                (scales + _PREFETCH_BYTES // 16).prefetch()
-            zeros = k.constant(2 ** (step.bits - 1), F32, k.lanes)
-            if step.zeros is not None:
-                zeros = k.element(step.zeros, place).load(k.lanes).to(F32)
-            yield block, words.as_type(I32), scales.load(k.lanes), zeros
+    def _prefetch(self, words: Pointer, scales: Pointer) -> None:
+        block_bytes = 4 * self.k.lanes * self.block_size // self.per_word
+        for line in range(0, min(block_bytes, _PREFETCH_BYTES), 64):
+            (words + _PREFETCH_BYTES + line).prefetch()
+        (scales + _PREFETCH_BLOCKS * self.k.lanes).prefetch()
 
     def _zeros(self, count: int, dtype: DType = F32) -> list[Variable]:
         return [Variable(self.k.constant(0, dtype, self.k.lanes)) for _ in range(count)]
 
 
 class _FloatTile(_Tile):
-    def __init__(self, step: BlockProduct, k: Kernel) -> None:
-        super().__init__(step, k)
-        self.height = 8
+    height = 8
 
-    def multiply(self, rows: Sequence[Index], panel: Index) -> list[Val]:
+    def _add_block(
+        self,
+        totals: Sequence[Variable],
+        rows: Sequence[Index],
+        block: Index,
+        words: Pointer,
+        scales: Val,
+        zeros: Val | None,
+    ) -> None:
         k, bits = self.k, self.step.bits
-        chains = 4 if len(rows) == 1 else 1  # so that no addition waits for the one before
-        totals = [self._zeros(chains) for _ in rows]
-        for block, words, scales, zeros in self._blocks(panel, prefetch=len(rows) == 1):
-            offsets = -(zeros * scales)
-            for word in k.range(0, self.block_size // self.per_word):
-                packed = (words + word * k.lanes).load(k.lanes)
-                for field in range(self.per_word):
-                    steps = packed >> field * bits & 2**bits - 1
-                    weight = multiply_add(steps.to(F32), scales, offsets)
-                    for row, chain in zip(rows, totals, strict=True):
-                        x = k.element(self.step.x, {0: row, 1: block, 2: word * self.per_word})
-                        total = chain[field % chains]
-                        total.value = multiply_add((x + field).load(), weight, total.value)
-        return [sum((total.value for total in chain[1:]), chain[0].value) for chain in totals]
+        offsets = -(scales * (2 ** (bits - 1) if zeros is None else zeros.to(F32)))
+        # A single row gets sums of the block's own, so that no addition waits for the one before.
+        chains = [self._zeros(2)] if len(rows) == 1 else [[total] for total in totals]
+        for word in k.range(0, self.block_size // self.per_word):
+            packed = (words + word * k.lanes).load(k.lanes)
+            for field in range(self.per_word):
+                steps = packed >> field * bits & 2**bits - 1
+                weight = multiply_add(steps.to(F32), scales, offsets)
+                for row, chain in zip(rows, chains, strict=True):
+                    x = k.element(self.step.x, {0: row, 1: block, 2: word * self.per_word})
+                    total = chain[field % len(chain)]
+                    total.value = multiply_add((x + field).load(), weight, total.value)
+        if len(rows) == 1:
+            totals[0].value += chains[0][0].value + chains[0][1].value
 
 
 class _Digit(NamedTuple):
@@ -243,39 +281,62 @@ class _IntegerTile(_Tile):
         else:  # whole bytes would saturate, or be taken as signed
             self._digits = [_Digit([0], 15, 1), _Digit([4], 15, 16)]
 
-    def multiply(self, rows: Sequence[Index], panel: Index) -> list[Val]:
-        k, step, totals = self.k, self.step, self._zeros(len(rows))
+    def _add_block(
+        self,
+        totals: Sequence[Variable],
+        rows: Sequence[Index],
+        block: Index,
+        words: Pointer,
+        scales: Val,
+        zeros: Val | None,
+    ) -> None:
+        k, step = self.k, self.step
         assert step.factors is not None
-        for block, words, scales, zeros in self._blocks(panel, prefetch=len(rows) == 1):
-            dots = self._zeros(len(rows), I32)
-            for first in k.range(0, self.block_size, _RUN):
-                xs = [k.element(step.x, {0: row, 1: block, 2: first}).as_type(I32) for row in rows]
-                for digit in self._digits:
-                    run = self._run(words + first // self.per_word * k.lanes, xs, digit)
-                    for dot, more in zip(dots, run, strict=True):
-                        dot.value += more
-            for row, dot, total in zip(rows, dots, totals, strict=True):
-                factors = k.element(step.factors, {0: row, 1: block})
-                centred = multiply_add(zeros, (factors + 1).load(), dot.value.to(F32))
-                total.value = multiply_add(centred, scales * factors.load(), total.value)
-        return [total.value for total in totals]
+        factors = [k.element(step.factors, {0: row, 1: block}) for row in rows]
+        dots = self._zeros(len(rows), I32)
+        if zeros is None:
+            for dot, own in zip(dots, factors, strict=True):
+                dot.value = (own + 2).as_type(I32).load()
+        for first in k.range(0, self.block_size, _RUN):
+            xs = [k.element(step.x, {0: row, 1: block, 2: first}).as_type(I32) for row in rows]
+            for digit in self._digits:
+                self._add_run(dots, words + first // self.per_word * k.lanes, xs, digit)
+        for dot, own, total in zip(dots, factors, totals, strict=True):
+            centred = dot.value.to(F32)
+            if zeros is not None:
+                centred = multiply_add(zeros.to(F32), (own + 1).load(), centred)
+            total.value = multiply_add(centred, scales * own.load(), total.value)
 
-    def _run(self, words: Pointer, xs: Sequence[Pointer], digit: _Digit) -> list[Val]:
-        """For each row, the int32 sums over up to `_RUN` elements of the depth."""
+    def _add_run(
+        self, dots: Sequence[Variable], words: Pointer, xs: Sequence[Pointer], digit: _Digit
+    ) -> None:
+        """To each row's int32 sums, add up to `_RUN` elements of the depth."""
         k, instruction = self.k, self._instruction
-        sums = [
-            k.constant(0, instruction.result, 4 * k.lanes // instruction.result.itemsize)
-        ] * len(xs)
+        direct = instruction.result == I32 and digit.worth == 1
+        nothing = k.constant(0, instruction.result, 4 * k.lanes // instruction.result.itemsize)
+        sums = [dot.value if direct else nothing for dot in dots]
         for word in range(min(self.block_size, _RUN) // self.per_word):
             packed = (words + word * k.lanes).load(k.lanes)
             for field, shift in enumerate(digit.shifts):
                 weights = packed if digit.mask == 255 else packed >> shift & digit.mask * 0x01010101
                 for n, x in enumerate(xs):
                     four = (x + word * len(digit.shifts) + field).load().splat(k.lanes)
-                    sums[n] = instruction.add(sums[n], weights, four)
-        if instruction.result == I32:
-            return [total * digit.worth for total in sums]
-        pairs = dot_product(k.target, I16)
-        assert pairs is not None
-        worth, nothing = k.constant(digit.worth, I16, 2 * k.lanes), k.constant(0, I32, k.lanes)
-        return [pairs.add(nothing, total, worth) for total in sums]
+                    total = instruction.add(sums[n], weights, four)
+                    sums[n] = total if instruction.accumulates else _in_order(total)
+        for dot, total in zip(dots, sums, strict=True):
+            if direct:
+                dot.value = total
+            elif instruction.result == I32:
+                dot.value += total * digit.worth
+            else:
+                pairs = dot_product(k.target, I16)
+                assert pairs is not None
+                dot.value = pairs.add(dot.value, total, k.constant(digit.worth, I16, 2 * k.lanes))
+
+
+def _in_order(total: Val) -> Val:
+    """The same value, passed through empty x86 assembly. Otherwise LLVM reorders a tile's additions
+    row by row, keeps every unpacked weight alive meanwhile, and spills registers."""
+    register = "v" if total.f.target.has("avx512f") else "x"
+    barrier = f'call {total.type} asm sideeffect "", "={register},0"({total})'
+    return total.f.value(barrier, total.dtype, total.lanes)

@@ -57,7 +57,7 @@ def _activations(
         x = x if x.is_contiguous_along(1) and x.dtype == F32 else lowering.copy(x, dtype=F32)
         x, factors = x.split(1, op.blocks, op.block_size), None
         if op.rounds_activations:
-            out, factors = View.temporary(I8, x.shape), View.temporary(F32, (*x.shape[:2], 2))
+            out, factors = View.temporary(I8, x.shape), View.temporary(F32, (*x.shape[:2], 3))
             x = lowering.add(QuantizeBlocks(out=out, x=x, factors=factors, bits=op.bits))
         lowering.shared[key] = x, factors
     return lowering.shared[key]
