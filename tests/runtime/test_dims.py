@@ -38,6 +38,7 @@ def symbolic(tree):
 def test_simplifying_keeps_the_value(tree, sizes):
     dim = symbolic(tree)
     assert dims.evaluate(dim, sizes) == compute(tree, sizes, PLAIN)
+    assert dims.evaluator([dim, -3])(sizes) == [compute(tree, sizes, PLAIN), -3]
     assert dims.from_json(dims.to_json(dim)) == pickle.loads(pickle.dumps(dim)) == dim
 
 

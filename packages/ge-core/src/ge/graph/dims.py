@@ -14,7 +14,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias, cast
 
 __all__ = [
     "MAX_SIZE",
@@ -25,6 +25,7 @@ __all__ = [
     "broadcast",
     "ceil_div",
     "evaluate",
+    "evaluator",
     "fresh",
     "from_json",
     "is_at_most",
@@ -265,6 +266,37 @@ def evaluate(dim: Dim, sizes: Mapping[str, int]) -> int:
                 term *= _FUNCTIONS[atom.kind]([evaluate(arg, sizes) for arg in atom.args])
         total += term
     return total
+
+
+def evaluator(dims: Iterable[Dim]) -> Callable[[Mapping[str, int]], list[int]]:
+    """A function that gives `evaluate` of each of `dims`, and is many times quicker about it.
+
+    It is straight-line Python in which each distinct part is computed once.
+    """
+    names: list[str] = []
+    variables: dict[_Atom, str] = {}
+    lines = ["def values(sizes):"]
+
+    def variable(atom: _Atom) -> str:
+        if atom not in variables:
+            if atom.kind == "symbol":
+                names.append(atom.key[1:])  # the user's text stays out of the code
+                value = f"sizes[names[{len(names) - 1}]]"
+            else:
+                value = f"functions[{atom.kind!r}]([{', '.join(map(code, atom.args))}])"
+            variables[atom] = f"v{len(variables)}"
+            lines.append(f" {variables[atom]} = {value}")
+        return variables[atom]
+
+    def code(dim: Dim) -> str:
+        terms = ["*".join([f"{n:d}", *map(variable, atoms)]) for atoms, n in _terms(dim).items()]
+        # Python's compiler recurses along a chain of additions.
+        return "+".join(terms) if len(terms) < 20 else f"sum([{', '.join(terms)}])"
+
+    results = ", ".join(map(code, dims))
+    scope: dict[str, Any] = {"names": names, "functions": _FUNCTIONS}
+    exec("\n".join([*lines, f" return [{results}]"]), scope)
+    return cast(Callable[[Mapping[str, int]], list[int]], scope["values"])
 
 
 def show(shape: Iterable[Dim] | None) -> str:

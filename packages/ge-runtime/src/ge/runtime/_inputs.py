@@ -35,7 +35,11 @@ class Signature:
         self._names = [value.node.name for value in inputs]
         self._types = [value.type for value in inputs]
         firsts: dict[ValueType, int] = {}
-        self._first_alike = [firsts.setdefault(t, n) for n, t in enumerate(self._types)]
+        self._shaped = [  # each one's number, that of the first with its type, and the type
+            (n, firsts.setdefault(t, n), t)
+            for n, t in enumerate(self._types)
+            if isinstance(t, TensorType) and t.shape is not None
+        ]
         self._dtypes = [t.dtype if isinstance(t, TensorType) else None for t in self._types]
         self._tensors = [(i, dtype) for i, dtype in enumerate(self._dtypes) if dtype is not None]
         self._defaults = {
@@ -67,27 +71,36 @@ class Signature:
         return arrays
 
     def sizes(self, arrays: Sequence[Any]) -> dict[str, int]:
+        """The named sizes that the arrays show. Raises `InputError` if they do not fit."""
         sizes: dict[str, int] = {}
-        given_by: dict[str, str] = {}
-        for n, (name, wanted, array) in enumerate(
-            zip(self._names, self._types, arrays, strict=True)
-        ):
-            if not isinstance(wanted, TensorType) or wanted.shape is None:
-                continue
-            if (alike := self._first_alike[n]) < n and arrays[alike].shape == array.shape:
-                continue  # a decoder has dozens of caches, with a new length in every step
-            if not bind_sizes(wanted, array, sizes):
-                known = sorted(dims.symbols(wanted.shape) & given_by.keys())
-                raise InputError(
-                    f"input {name!r} has shape {dims.show(array.shape)}, but the model takes "
-                    + dims.show(wanted.shape)
-                    + "".join(f", and {s} is {sizes[s]} in input {given_by[s]!r}" for s in known)
-                    + (_UNTYING if not self._gears and _fits_but_for_names(wanted, array) else "")
-                )
-            for symbol in filter(None, map(dims.symbol_name, wanted.shape)):
-                given_by.setdefault(symbol, name)
-        self._check_limits(sizes, given_by)
+        for n, alike, wanted in self._shaped:
+            # A decoder has dozens of caches that are alike, with a new length in every step.
+            is_new = alike == n or arrays[alike].shape != arrays[n].shape
+            if is_new and not bind_sizes(wanted, arrays[n], sizes):
+                raise self._misfit(n, wanted, arrays[n], sizes)
+        self._check_limits(sizes)
         return sizes
+
+    def _misfit(
+        self, number: int, wanted: TensorType, array: Array, sizes: Mapping[str, int]
+    ) -> InputError:
+        given_by = self._givers(number)
+        known = sorted(dims.symbols(wanted.shape or ()) & given_by.keys())
+        return InputError(
+            f"input {self._names[number]!r} has shape {dims.show(array.shape)}, but the model "
+            f"takes {dims.show(wanted.shape)}"
+            + "".join(f", and {s} is {sizes[s]} in input {given_by[s]!r}" for s in known)
+            + (_UNTYING if not self._gears and _fits_but_for_names(wanted, array) else "")
+        )
+
+    def _givers(self, count: int) -> dict[str | None, str]:
+        """For each named size of the first `count` inputs, the first input that has it."""
+        return {
+            dims.symbol_name(dim): self._names[n]
+            for n, _, wanted in reversed(self._shaped)
+            for dim in wanted.shape or ()
+            if n < count
+        }
 
     def _in_order(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
         if isinstance(inputs, list | tuple):
@@ -124,10 +137,11 @@ class Signature:
         count = len(self._names)
         return f"the model takes {count} input{'s' * (count != 1)} ({listed})"
 
-    def _check_limits(self, sizes: Mapping[str, int], given_by: Mapping[str, str]) -> None:
+    def _check_limits(self, sizes: Mapping[str, int]) -> None:
         for name, size in sizes.items():
             low, high = self._limits.range_of(name)
             if not low <= size <= high:
+                given_by = self._givers(len(self._names))
                 raise InputError(
                     f"size {name} of input {given_by[name]!r} is {size}, but the model was "
                     f"compiled for {low}~{high}",
@@ -148,11 +162,11 @@ def bind_sizes(wanted: TensorType, array: Array, sizes: dict[str, int]) -> bool:
         return True
     if array.ndim != len(wanted.shape):
         return False
-    pairs = list(zip(wanted.shape, array.shape, strict=True))
-    for dim, size in pairs:
-        if name := dims.symbol_name(dim):
-            sizes.setdefault(name, size)
-    for dim, size in pairs:
+    others = []
+    for dim, size in zip(wanted.shape, array.shape, strict=True):
+        if not (name := dims.symbol_name(dim)) or sizes.setdefault(name, size) != size:
+            others.append((dim, size))
+    for dim, size in others:
         try:
             if dims.evaluate(dim, sizes) != size:
                 return False

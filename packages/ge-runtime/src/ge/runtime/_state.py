@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -14,6 +15,7 @@ from ge.error import InputError
 from ge.graph import Array, Dim, Graph, TensorType, Value, contradicts, dims
 from ge.runtime._executor import Executor, owned
 from ge.runtime._inputs import Signature
+from ge.runtime._memory import aligned_bytes
 
 _LEAST_CAPACITY = 256
 
@@ -170,7 +172,9 @@ class _GrowingCaches:
         arrays = list(self._arrays)
         for n, m, axis in self._runnable.caches:
             past, shape = inputs[n], [dims.evaluate(dim, sizes) for dim in self._results[m].shape]
-            arrays[m] = roomy = np.empty([*shape[:axis], capacity, *shape[axis + 1 :]], past.dtype)
+            shape[axis] = capacity
+            memory = aligned_bytes(math.prod(shape) * past.itemsize)
+            arrays[m] = roomy = memory.view(past.dtype).reshape(shape)
             roomy[_first(past.shape[axis], axis)] = past
         self._arrays, self._capacity = arrays, capacity
 

@@ -86,7 +86,8 @@ class CheckedRunner(Runner):
         constants = {kind: [next(rest) for _ in each] for kind, each in self._constants.items()}
         arrays += itertools.islice(rest, len(outputs))
         addresses = self._fixed_addresses(constants)
-        words = self._linked(np.array(sizes, np.int64), addresses, [*map(_address, rest)])
+        self._add_bases(addresses, "blocks", [*map(_address, rest)])
+        words = self._linked(np.array(sizes, np.int64), addresses)
         frame = self._frame_type(0, 0, 0, 0, 0, *map(_address, arrays))
         started: list[StepFacts] = []
 

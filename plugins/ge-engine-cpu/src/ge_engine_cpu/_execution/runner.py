@@ -8,7 +8,6 @@ import math
 import threading
 import time
 import weakref
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -16,7 +15,7 @@ import numpy as np
 import numpy.typing as npt
 
 from ge.error import InputError
-from ge.graph import Array, Dim, DType, dims, dtype_named
+from ge.graph import Array, DType, dims, dtype_named
 from ge.hooks import Artifact, KernelTiming, LoadContext
 from ge.runtime import ArenaPlan, aligned_bytes
 from ge_engine_cpu._execution.library import shared_library
@@ -34,6 +33,7 @@ from ge_engine_cpu._execution.tables import (
 from ge_engine_cpu._tensors.sizes import CAPACITY_NAME, THREADS_NAME
 
 _BINDINGS_KEPT = 64
+_SPARE_BYTES = 1 << 16  # for each block of the arena, while a cache grows
 _LARGEST_HEAP_BLOCK = 31 << 20  # bytes; glibc maps anything from 32 MiB by itself
 _CYCLES_PER_CALL = 300_000_000  # about a tenth of a second, after which Python looks for Ctrl-C
 
@@ -65,33 +65,11 @@ class _Binding(NamedTuple):
 
 
 class _Layout(NamedTuple):
-    """Where the arena's blocks lie, at these sizes or less."""
+    """Where the arena's blocks lie, if they have at most these sizes."""
 
     blocks: Array
-    offsets: Array
+    addresses: Array  # what to add to each word of the program
     bytes: int
-
-
-class _Sizes:
-    """A program's sizes. From one decoding step to the next, few of them need evaluating again."""
-
-    def __init__(self, sizes: list[Dim]) -> None:
-        self._sizes = sizes
-        self._users: dict[str, set[int]] = defaultdict(set)
-        for number, size in enumerate(sizes):
-            for name in dims.symbols([size]):
-                self._users[name].add(number)
-        self.names = set(self._users)
-        self._last: tuple[Mapping[str, int], list[Any]] = {}, sizes
-
-    def at(self, named: Mapping[str, int]) -> list[int]:
-        before, values = self._last
-        changed = (users for name, users in self._users.items() if before.get(name) != named[name])
-        values = values.copy()
-        for number in set[int]().union(*changed):
-            values[number] = dims.evaluate(self._sizes[number], named)
-        self._last = named, values
-        return values
 
 
 class Arenas:
@@ -127,13 +105,19 @@ class Runner:
         self._word_sizes = np.array(program["words"], np.intp)
         self._block_sizes = np.array(program["blocks"], np.intp)
         self._step_starts = np.array([step["start"] for step in program["steps"]], np.intp)
+        self._step_costs = self._step_starts + Record.CYCLES
         self._bases = {kind: np.array(pairs).T for kind, pairs in program["bases"].items()}
         self._addresses = self._fixed_addresses(self._constants)
-        self._sizes = _Sizes([*map(dims.from_json, program["sizes"])])
-        self._names = sorted(self._sizes.names - {THREADS_NAME, CAPACITY_NAME})
-        self._outputs = [(tuple(shape), dtype_named(dtype)) for dtype, shape in program["outputs"]]
+        sizes = [*map(dims.from_json, program["sizes"])]
+        self._evaluate = dims.evaluator(sizes)
+        self._names = sorted(dims.symbols(sizes) - {THREADS_NAME, CAPACITY_NAME})
+        self._kinds: dict[tuple[tuple[int, ...], DType], int] = {}  # a decoder's caches are alike
+        self._output_kinds = [
+            self._kinds.setdefault((tuple(shape), dtype_named(dtype)), len(self._kinds))
+            for dtype, shape in program["outputs"]
+        ]
         self._bindings: dict[tuple[int, ...], _Binding] = {}
-        self._layout: _Layout | None = None
+        self._roomy: _Layout | None = None
         self.caches = program["caches"]
         self._frame_type = ctypes.c_int64 * (
             FIRST_ARRAY_SLOT + input_count + len(program["outputs"])
@@ -161,7 +145,11 @@ class Runner:
         """See `WritesInPlace`."""
         binding = self._binding(sizes, capacity)
         outputs = self._output_arrays(binding.outputs, arrays)
-        arena = self._arenas.take(binding.arena_bytes)
+        try:
+            arena = self._arenas.take(binding.arena_bytes)
+        except MemoryError:
+            self._roomy = None  # or smaller steps would ask for as much
+            raise
         try:
             addresses = [_word_at(id(array) + _DATA).value for array in (*inputs, *outputs)]
             frame = self._frame_type(0, arena[1], 0, 0, 0, *addresses)
@@ -191,7 +179,7 @@ class Runner:
     ) -> tuple[int, bool]:
         """See `RunsLoops`."""
         test, turn = condition._binding(condition_sizes), self._binding(sizes)
-        cycles = int(turn.words[self._step_starts + Record.CYCLES].sum())
+        cycles = int(turn.words[self._step_costs].sum())
         wanted = min(len(outputs[0]), max(_CYCLES_PER_CALL // max(cycles, 1), 1))
         verdict = np.ones(1, bool)
         arena = self._arenas.take(max(test.arena_bytes, turn.arena_bytes))
@@ -242,12 +230,14 @@ class Runner:
         sizes = self._evaluated(dict(zip(self._names, named, strict=True)), self._threads, capacity)
         try:
             table = np.array(sizes, np.int64)
-            layout = self._laid_out(table[self._block_sizes], growing=capacity > 0)
+            layout = (self._with_room if capacity else self._laid_out)(table[self._block_sizes])
         except OverflowError:
             raise MemoryError("the tensors at these sizes are too large to address") from None
-        words = self._linked(table, self._addresses, layout.offsets)
-        whole = [Call(words.ctypes.data, words.ctypes.data + 8 * self._program["end"])]
-        calls = [*self._short_calls(words)]
+        words = self._linked(table, layout.addresses)
+        start = _address(words)
+        calls = whole = [Call(start, start + 8 * self._program["end"])]
+        if sum(words.take(self._step_costs).tolist()) > _CYCLES_PER_CALL:
+            calls = [*self._short_calls(words)]
         binding = _Binding(words, whole, calls, layout.bytes, self._output_types(sizes), sizes)
         if not capacity:  # a growing cache never has one length twice
             if len(self._bindings) >= _BINDINGS_KEPT:
@@ -256,23 +246,27 @@ class Runner:
             _keep_in_the_heap(binding.outputs)
         return binding
 
-    def _laid_out(self, blocks: Array, growing: bool) -> _Layout:
-        """While a cache grows, blocks get room to spare, so that most steps reuse the last plan."""
-        if growing and (last := self._layout):
-            if ((blocks <= last.blocks) & (last.blocks <= 2 * blocks)).all():
-                return last
-            blocks = np.where(blocks > last.blocks, blocks + blocks // 2, blocks)
+    def _laid_out(self, blocks: Array) -> _Layout:
         offsets, size = ArenaPlan(self._program["stacking"]).offsets(blocks.tolist())
-        layout = self._layout = _Layout(blocks, np.array(offsets, np.int64), size)
-        return layout
+        addresses = self._addresses.copy()
+        self._add_bases(addresses, "blocks", offsets)
+        return _Layout(blocks, addresses, size)
+
+    def _with_room(self, blocks: Array) -> _Layout:
+        """While a cache grows, blocks get room to spare, so that most steps reuse the last plan."""
+        last = self._roomy
+        if last is None or (blocks > last.blocks).any():
+            roomy = np.maximum(blocks + blocks // 4 + _SPARE_BYTES, blocks)  # even if that wraps
+            last = self._roomy = self._laid_out(np.maximum(roomy, last.blocks) if last else roomy)
+        return last
 
     def _evaluated(self, named: Mapping[str, int], threads: int, capacity: int) -> list[int]:
         """The value of each of the program's sizes."""
-        return self._sizes.at({**named, THREADS_NAME: threads, CAPACITY_NAME: capacity})
+        return self._evaluate({**named, THREADS_NAME: threads, CAPACITY_NAME: capacity})
 
     def _output_types(self, sizes: Sequence[int]) -> OutputTypes:
-        shapes = {shape: tuple([sizes[n] for n in shape]) for shape, _ in set(self._outputs)}
-        return [(shapes[shape], dtype) for shape, dtype in self._outputs]
+        types = [(tuple([sizes[n] for n in shape]), dtype) for shape, dtype in self._kinds]
+        return [types[kind] for kind in self._output_kinds]
 
     def _fixed_addresses(self, constants: Mapping[str, Sequence[Array]]) -> Array:
         """What to add to each word of the program, so that it finds kernels and constants."""
@@ -284,13 +278,13 @@ class Runner:
             self._add_bases(addresses, kind, [array.ctypes.data for array in arrays])
         return addresses
 
-    def _linked(self, sizes: Array, addresses: Array, offsets: npt.ArrayLike) -> Array:
-        """The program's words, with these sizes, fixed addresses and offsets in the arena."""
-        words = sizes[self._word_sizes] + addresses
-        self._add_bases(words, "blocks", offsets)
+    def _linked(self, sizes: Array, addresses: Array) -> Array:
+        """The program's words, with these sizes and addresses."""
+        words = sizes.take(self._word_sizes)
+        words += addresses
         if "words" in self._bases:
             positions, numbers = self._bases["words"]
-            words[positions] += words.ctypes.data + 8 * numbers
+            words[positions] += _address(words) + 8 * numbers
         return words
 
     def _add_bases(self, words: Array, kind: str, bases: npt.ArrayLike) -> None:
@@ -305,23 +299,26 @@ class Runner:
         return [Call(base + 8 * a, base + 8 * b) for a, b in itertools.pairwise(starts)]
 
     def _short_calls(self, words: Array) -> Iterator[Call]:
-        """The whole program, in calls so short that Ctrl-C is heard. Most need only one."""
+        """The whole program, in calls so short that Ctrl-C is heard."""
         base, program, starts = words.ctypes.data, self._program, self._step_starts
         tasks, costs = (words[starts + field].tolist() for field in (Record.TASKS, Record.CYCLES))
         first, spent = base, 0
-        if sum(costs) > _CYCLES_PER_CALL:
-            for call, count, cost in zip(self._step_calls(words), tasks, costs, strict=True):
-                if spent and spent + cost > _CYCLES_PER_CALL:
-                    yield Call(first, call.start)
-                    first, spent = call.start, 0
-                # Each part keeps enough tasks to share evenly.
-                parts = min(cost // _CYCLES_PER_CALL, count // (8 * self._threads))
-                if parts > 1:
-                    yield from (call._replace(part=part, parts=parts) for part in range(parts))
-                    first = call.end
-                else:
-                    spent += cost
+        for call, count, cost in zip(self._step_calls(words), tasks, costs, strict=True):
+            if spent and spent + cost > _CYCLES_PER_CALL:
+                yield Call(first, call.start)
+                first, spent = call.start, 0
+            # Each part keeps enough tasks to share evenly.
+            parts = min(cost // _CYCLES_PER_CALL, count // (8 * self._threads))
+            if parts > 1:
+                yield from (call._replace(part=part, parts=parts) for part in range(parts))
+                first = call.end
+            else:
+                spent += cost
         yield Call(first, base + 8 * program["end"])
+
+
+def _address(array: Array) -> int:
+    return _word_at(id(array) + _DATA).value
 
 
 def _frames(turns: int, arena: int, arrays: Sequence[Array]) -> Array:
