@@ -2,42 +2,85 @@
 
 Each contender has a process of its own, so that its peak memory is its own, and they take turns. A
 turn reads a prompt of random tokens and then decodes 32 more, greedily. Figures are medians over
-the turns, and ratios are to the better peer.
+the turns, and ratios are to the better peer. onnxruntime-genai takes only its builder's models, so
+beside an export of `torch.onnx` it runs the builder's float32 one.
 """
 
 import argparse
+import functools
 import json
 import multiprocessing
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from tests.zoo.exports import CACHE
+from tests.zoo.exports import CACHE, cached, decoder, exported
 
-MODEL, DECODED = "HuggingFaceTB/SmolLM2-135M-Instruct", 32
+MODEL, LENGTHS, DECODED = "HuggingFaceTB/SmolLM2-135M-Instruct", (128, 1024), 32
+TORCH_OPSETS = {"torch": None, "torch-opset23": 23}  # the second has ONNX's Attention
+RANDOM_MODELS = {  # width, width of the MLP, heads, heads of keys, head size; with four layers
+    "qwen2": (896, 4864, 14, 2, 64),
+    "qwen3": (1024, 3072, 16, 8, 128),
+    "phi3": (1536, 4096, 16, 16, 96),
+    "gemma2": (1152, 6912, 4, 1, 256),
+}
 
 
-def built(model, precision):
-    """The folder that onnxruntime-genai's builder writes, with its defaults."""
-    folder = CACHE / f"{model.rpartition('/')[2]}-{precision}"
-    if not (folder / "genai_config.json").exists():
-        command = [
-            sys.executable,
-            "-m",
-            "onnxruntime_genai.models.builder",
-            "-m",
-            model,
-            "-e",
-            "cpu",
-        ]
-        command += ["-p", precision, "-o", folder, "-c", CACHE / "downloads"]
-        subprocess.run([*command, "--extra_options", "hf_token=false"], check=True)
-    return folder
+class Files(NamedTuple):
+    folder: Path  # the builder's
+    onnx: Path
+    om: Path
+
+
+def random_model(architecture):
+    """A folder with such a model in Hugging Face's format, with random weights."""
+
+    def write(path):
+        import torch
+        import transformers
+
+        torch.manual_seed(0)
+        names = "hidden_size intermediate_size num_attention_heads num_key_value_heads head_dim"
+        sizes = dict(zip(names.split(), RANDOM_MODELS[architecture], strict=True))
+        tokens = {"vocab_size": 16000, "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
+        config = transformers.AutoConfig.for_model(
+            architecture, num_hidden_layers=4, **sizes, **tokens
+        )
+        transformers.AutoModelForCausalLM.from_config(config).save_pretrained(path.parent)
+        transformers.AutoTokenizer.from_pretrained(MODEL).save_pretrained(path.parent)
+
+    return cached(f"random-{architecture}", write).parent
+
+
+def built(model, precision, options=()):
+    """The folder that onnxruntime-genai's builder writes, with its defaults but for `options`."""
+
+    def write(path):
+        source = ["-i", random_model(model)] if model in RANDOM_MODELS else ["-m", model]
+        command = [sys.executable, "-m", "onnxruntime_genai.models.builder", *source, "-e", "cpu"]
+        command += ["-p", precision, "-o", path.parent, "-c", CACHE / "downloads"]
+        command += ["--extra_options", "hf_token=false", *options]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+    return cached("-".join([model.rpartition("/")[2], precision, *options]), write).parent
+
+
+def sources(model, export, options):
+    """The builder's folder, and the ONNX file to time."""
+    if export not in TORCH_OPSETS:
+        folder = built(model, export, options)
+        return folder, folder / "model.onnx"
+    name = model.rpartition("/")[2] + export.removeprefix("torch")
+    weights = random_model(model) if model in RANDOM_MODELS else model
+    build = functools.partial(decoder, name=weights)
+    return built(model, "fp32"), exported(name, "dynamo", build, TORCH_OPSETS[export])
 
 
 def feeds(tokens, total, names):
@@ -49,10 +92,10 @@ def feeds(tokens, total, names):
     return {name: array for name, array in given.items() if name in names}
 
 
-def ours(folder, om, threads):
+def ours(files, threads):
     import ge.runtime
 
-    model = ge.runtime.load(om, threads=threads)
+    model = ge.runtime.load(files.om, threads=threads)
     names = {entry.name for entry in model.inputs}
 
     def conversation():
@@ -62,15 +105,15 @@ def ours(folder, om, threads):
     return conversation
 
 
-def onnx_runtime(folder, om, threads):
+def onnx_runtime(files, threads):
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(folder / "model.onnx", options)
+    session = onnxruntime.InferenceSession(files.onnx, options)
     names = [entry.name for entry in session.get_inputs()]
-    decoder = json.loads((folder / "genai_config.json").read_text())["model"]["decoder"]
-    empty = np.zeros((1, decoder["num_key_value_heads"], 0, decoder["head_size"]), np.float32)
+    sizes = json.loads((files.folder / "genai_config.json").read_text())["model"]["decoder"]
+    empty = np.zeros((1, sizes["num_key_value_heads"], 0, sizes["head_size"]), np.float32)
     presents = [entry.name for entry in session.get_outputs()][1:]
 
     def conversation():
@@ -86,17 +129,17 @@ def onnx_runtime(folder, om, threads):
     return conversation
 
 
-def genai(folder, om, threads):
+def genai(files, threads):
     import onnxruntime_genai
 
-    config = onnxruntime_genai.Config(str(folder))
+    config = onnxruntime_genai.Config(str(files.folder))
     options = {"session_options": {"intra_op_num_threads": threads}}
     config.overlay(json.dumps({"model": {"decoder": options}}))
     model = onnxruntime_genai.Model(config)
 
     def conversation():
         parameters = onnxruntime_genai.GeneratorParams(model)
-        parameters.set_search_options(max_length=1024 + 2 * DECODED)
+        parameters.set_search_options(max_length=max(LENGTHS) + 2 * DECODED)
         generator = onnxruntime_genai.Generator(model, parameters)
 
         def step(tokens, total):
@@ -111,9 +154,12 @@ def genai(folder, om, threads):
 CONTENDERS = {"GE": ours, "ONNX Runtime": onnx_runtime, "onnxruntime-genai": genai}
 
 
-def serve(pipe, name, *arguments):
-    import resource  # which Windows lacks
+def peak_mebibytes():
+    """From Linux, as `getrusage` would count what the parent process had."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
+
+def serve(pipe, name, *arguments):
     conversation = CONTENDERS[name](*arguments)
     while length := pipe.recv():
         step, prompt = conversation(), np.random.default_rng(0).integers(0, 4000, length).tolist()
@@ -123,27 +169,34 @@ def serve(pipe, name, *arguments):
         for total in range(length + 1, length + DECODED + 1):
             logits = step([int(logits.argmax())], total)
         speeds = length / (read - start), DECODED / (time.perf_counter() - read)
-        pipe.send((*speeds, first, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024))
+        pipe.send((*speeds, first, peak_mebibytes()))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=MODEL)
-    parser.add_argument("--precision", default="int4", help="as the builder names it; or fp32")
+    parser.add_argument("--model", default=MODEL, help=f"or one of {', '.join(RANDOM_MODELS)}")
+    parser.add_argument("--export", default="int4", choices=["int4", "fp32", *TORCH_OPSETS])
+    parser.add_argument(
+        "--options", nargs="+", default=[], help="for the builder, such as block_size=128"
+    )
+    parser.add_argument("--om", type=Path, help="that model, compiled beforehand")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--turns", type=int, default=5)
     args = parser.parse_args()
-    folder, pipes = built(args.model, args.precision), {}
+    (folder, source), pipes = sources(args.model, args.export, args.options), {}
     with tempfile.TemporaryDirectory() as scratch:
-        atc = [sys.executable, "-m", "ge.pyatc", f"--model={folder / 'model.onnx'}"]
-        subprocess.run([*atc, "--output=model"], cwd=scratch, check=True, stdout=subprocess.DEVNULL)
+        if args.om is None:
+            atc = [sys.executable, "-m", "ge.pyatc", f"--model={source}", "--output=model"]
+            subprocess.run(atc, cwd=scratch, check=True, stdout=subprocess.DEVNULL)
+        files = Files(folder, source, args.om or Path(scratch, "model.om"))
         for name in CONTENDERS:
             pipes[name], theirs = multiprocessing.Pipe()
-            arguments = theirs, name, folder, Path(scratch, "model.om"), args.threads
             context = multiprocessing.get_context("spawn")
+            arguments = theirs, name, files, args.threads
             context.Process(target=serve, args=arguments, daemon=True).start()
+            theirs.close()  # so that a contender's failure ends the wait for it
         print("| |", *(f"{name} |" for name in pipes), "Ratio |\n|---|---|---|---|---|")
-        for length in (128, 1024):
+        for length in LENGTHS:
             report(length, pipes, args.turns)
         for pipe in pipes.values():
             pipe.send(0)

@@ -30,7 +30,7 @@ def downloaded(name, repository, file):
     return cached(name, write)
 
 
-def exported(name, exporter, build):
+def exported(name, exporter, build, opset=None):
     """`build(torch, transformers)` gives a model, a function that calls it, and its signature.
 
     The signature is the example inputs by name, the outputs' names, and each input's free axes.
@@ -62,6 +62,7 @@ def exported(name, exporter, build):
             input_names=list(inputs),
             output_names=outputs,
             dynamo=exporter == "dynamo",
+            opset_version=opset,
             verbose=False,
             **free,
         )
@@ -115,29 +116,42 @@ def distilbert(torch, transformers):
 
 
 def distilgpt2(torch, transformers):
-    """With the key-value cache flattened into inputs and outputs."""
-    model = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
-    parts = [f"{layer}.{kind}" for layer in range(6) for kind in ("key", "value")]
+    return decoder(torch, transformers, "distilbert/distilgpt2", past="past")
 
-    def call(model, tokens, mask, positions, *past):
-        cache = transformers.DynamicCache(config=model.config)
-        for layer in range(6):
-            cache.update(*past[2 * layer : 2 * layer + 2], layer)
-        result = model(tokens, cache, attention_mask=mask, position_ids=positions, use_cache=True)
-        layers = result.past_key_values.layers
-        return result.logits, *(part for layer in layers for part in (layer.keys, layer.values))
+
+def decoder(torch, transformers, name, past="past_key_values", **settings):
+    """A language model, with the key-value cache flattened into inputs and outputs."""
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="float32", **settings)
+    config, layers = model.config, range(model.config.num_hidden_layers)
+    parts = [f"{layer}.{kind}" for layer in layers for kind in ("key", "value")]
+    heads = getattr(config, "num_key_value_heads", config.num_attention_heads)
+    size = getattr(config, "head_dim", config.hidden_size // config.num_attention_heads)
+
+    def call(model, tokens, mask, positions, *entries):
+        cache = transformers.DynamicCache(config=config)
+        for layer in layers:
+            cache.update(*entries[2 * layer : 2 * layer + 2], layer)
+        result = model(
+            tokens,
+            past_key_values=cache,
+            attention_mask=mask,
+            position_ids=positions,
+            use_cache=True,
+        )
+        grown = result.past_key_values.layers
+        return result.logits, *(part for layer in grown for part in (layer.keys, layer.values))
 
     inputs = {
         "input_ids": torch.randint(999, (2, 3)),
         "attention_mask": torch.ones(2, 8).long(),
         "position_ids": torch.arange(5, 8).repeat(2, 1),
-        **{f"past.{part}": torch.randn(2, 12, 5, 64) for part in parts},
+        **{f"{past}.{part}": torch.randn(2, heads, 5, size) for part in parts},
     }
     axes = {
         "input_ids": {0: "batch", 1: "length"},
         "attention_mask": {0: "batch", 1: "total"},
         "position_ids": {0: "batch", 1: "length"},
-        **{f"past.{part}": {0: "batch", 2: "past"} for part in parts},
+        **{f"{past}.{part}": {0: "batch", 2: "past"} for part in parts},
     }
     return model, call, (inputs, ["logits", *(f"present.{part}" for part in parts)], axes)
 
