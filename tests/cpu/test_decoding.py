@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+import ge.compiler
 from ge.es import all as es
-from ge.testing import Drawn, check_operator
+from ge.testing import Drawn, check_operator, trace
 from tests.cpu.harness import check, kernels, sample
 
 
@@ -36,7 +37,7 @@ def check_attention(heads, depth, columns, sizes, dtype="f4", softcap=0.0):
 
 
 def test_range_attention_on_every_target(target):
-    check_attention(6, 20, 19, [(1, 37), (7, 18)])
+    check_attention(6, 20, 19, [(1, 137), (7, 18)])
 
 
 @pytest.mark.parametrize(
@@ -44,8 +45,27 @@ def test_range_attention_on_every_target(target):
     [(2, 64, 64, "f4", 0), (26, 8, 150, "f4", 2.0), (4, 33, 1, "f2", 0)],
 )
 def test_range_attention_of_every_form(heads, depth, columns, dtype, softcap):
-    sizes = [(1, 100), (2, 1), (6, 33), (13, 70), (140, 9), (1, 0), (0, 3)]
+    sizes = [(1, 100), (2, 700), (2, 1), (6, 33), (13, 70), (140, 9), (1, 0), (0, 3)]
     check_attention(heads, depth, columns, sizes, dtype, softcap)
+
+
+@pytest.mark.parametrize("engine", ["cpu", "host"])
+@pytest.mark.parametrize("way", ["starts", "ends", "bias", "hidden"])
+def test_nan_reaches_only_the_queries_that_see_it(way, engine, rng):
+    def attention(query, key, value, mask):
+        return es.RangeAttention(query, key, value, **{way: mask}, scale=0.2)
+
+    for length in (3, 20):  # by stretches, and by tiles
+        query, key, value = (sample((1, 2, n, 10), seed=n) for n in (length, 150, 150))
+        key[0, 0, 70, 1], value[0, 1, 70, 2], value[0, 1, 140, 3] = np.nan, np.nan, np.inf
+        limits = np.concatenate([[150, 0, 100], rng.integers(0, 150, length - 3)])[None]
+        starts, ends = (limits, 150 + 0 * limits) if way == "starts" else (0 * limits, limits)
+        hidden = (np.arange(150) >= ends[..., None])[None]
+        masks = {"hidden": hidden, "bias": np.where(hidden, -np.inf, 0).astype("f4")}
+        arrays = [query, key, value, masks.get(way, limits)]
+        model = ge.compiler.compile(trace(attention, *arrays), {"ge.engine": engine})
+        expected = attended(query, key, value, starts, ends, 0.2, 0)
+        np.testing.assert_allclose(model.run(arrays)[0], expected, atol=1e-5)
 
 
 def test_appending_to_a_cache(target):
@@ -76,4 +96,4 @@ def test_heads_that_an_exporter_repeats_are_read_in_the_cache(length):
     shapes = [(2, 6, length, 16), *[(2, 2, length, 16)] * 2, *[(2, 2, 21, 16)] * 2]
     arrays = [sample(shape, seed=seed) for seed, shape in enumerate(shapes)]
     model = check(layer, *arrays, dynamic=[(2,)] * 5)
-    assert kernels(model) == ["Append", "Append", "Attention"]
+    assert kernels(model) == ["Append", "Append", "PartialAttention", "Attention"]

@@ -210,7 +210,7 @@ def test_attention(target, heads, rows, length, depth, dynamic):
 
     model = check(attend, q, k, v, mask, dynamic=[(0, 1), (0, 1), (0, 1), (0, 3)] * dynamic)
     if min(length, depth) > 1:
-        assert kernels(model) == ["Attention"]
+        assert kernels(model) in (["Attention"], ["PartialAttention", "Attention"])
 
 
 def test_scores_that_are_also_an_output_are_kept():

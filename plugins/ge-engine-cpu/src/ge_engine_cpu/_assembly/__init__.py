@@ -3,7 +3,7 @@
 from ge.hooks import Artifact, Options, Segment
 from ge.options import standard
 from ge_engine_cpu._assembly.assembler import assemble
-from ge_engine_cpu._assembly.attention import with_attention
+from ge_engine_cpu._assembly.attention import with_attention, with_partial_attention
 from ge_engine_cpu._assembly.fusion import fuse, without_dead_steps, without_output_copies
 from ge_engine_cpu._assembly.memory import kept_apart
 from ge_engine_cpu._assembly.streams import schedule
@@ -16,6 +16,7 @@ def build(segment: Segment, target: Target, bfloat16: bool, options: Options) ->
     with tuning_for(segment.typical_sizes):
         steps, results = lower_segment(Lowering(target, bfloat16), segment)
         steps = without_output_copies(with_attention(fuse(without_dead_steps(steps))))
+        steps = with_partial_attention(steps)
         types = {node.name: node.type for node in segment.nodes}
         unshared = kept_apart(steps, types, standard.DISABLE_REUSE_MEMORY.is_on(options))
         return assemble(segment, schedule(steps, _most_streams(options)), results, target, unshared)

@@ -8,6 +8,7 @@ from ge.graph import dims
 from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.values import F32
 from ge_engine_cpu._kernels.attention import Attention
+from ge_engine_cpu._kernels.decoding import PartialAttention
 from ge_engine_cpu._kernels.product import Product
 from ge_engine_cpu._kernels.rows import Softmax
 from ge_engine_cpu._kernels.step import Map, Step
@@ -53,6 +54,17 @@ def with_attention(steps: Sequence[Step]) -> list[Step]:
                 fused |= dict.fromkeys(filter(None, copies))
             fused[last] = grouped or attention
     return [kept for step in steps if (kept := fused.get(step, step))]
+
+
+def with_partial_attention(steps: Sequence[Step]) -> list[Step]:
+    """Before each attention that may be a decoding step, put the step that reads its cache."""
+    split: list[Step] = []
+    for step in steps:
+        if isinstance(step, Attention) and (partial := PartialAttention.of(step)):
+            split += [partial, replace(step, partials=partial.out)]
+        else:
+            split.append(step)
+    return split
 
 
 def _without_repeated_heads(

@@ -313,8 +313,9 @@ def split(vector: Val, lanes: int) -> list[Val]:
     return [shuffle(vector, vector, range(n, n + lanes)) for n in range(0, vector.lanes, lanes)]
 
 
-def across_lanes(combine: Callable[[Val, Val], Val], vector: Val) -> Val:
-    while (half := vector.lanes // 2) > 0:
+def across_lanes(combine: Callable[[Val, Val], Val], vector: Val, lanes: int = 1) -> Val:
+    """Combine the halves of `vector`, again and again, until `lanes` are left."""
+    while (half := vector.lanes // 2) >= lanes:
         vector = combine(*split(vector, half))
     return vector
 
@@ -323,10 +324,10 @@ def lane_sums(vectors: Sequence[Val]) -> Val:
     """A vector whose lane n is the sum of `vectors[n]`: a transposition that adds as it goes."""
     partial, size = list(vectors), len(vectors)
     for bit in (1 << power for power in range(size.bit_length() - 1)):
-        low, high = _swapping(bit, size)
+        low, high = _swapping(bit, vectors[0].lanes)
         pairs = zip(partial[::2], partial[1::2], strict=True)
         partial = [shuffle(a, b, low) + shuffle(a, b, high) for a, b in pairs]
-    return partial[0]
+    return across_lanes(Val.__add__, partial[0], size)
 
 
 def _swapping(bit: int, size: int) -> tuple[list[int], list[int]]:

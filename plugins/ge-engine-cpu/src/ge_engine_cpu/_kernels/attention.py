@@ -1,73 +1,78 @@
 """Attention: a product, a softmax and a product, with only a few rows of scores in memory.
 
-A task is a block of query rows against one head of keys and values. Where several query heads share
-that head, their rows are interleaved in one task, so that the keys and values are read once for
-all.
+A task is a block of rows against one head of keys and values, which it first packs into panels in
+scratch memory (`tiles.py`). Then, for each register tile of rows:
 
-With many rows, the task packs the keys and values into panels, and multiplies by register tiles.
-With few, as in a decoding step, packing would cost more than the products, so it reads them where
-they lie.
+    each panel of keys that any of the rows sees: the products, into scratch memory
+    each row: scale, mask and exponentiate
+    each panel of values: the weighted sums
+    each row: divide by the sum of its powers, and apply the epilogue
+
+With few rows and a cache, `PartialAttention` has done the work, and a task only merges its results.
+
+A hidden key has a share of 0, which does not stop a NaN in its value. Looking for those beforehand
+would slow every run. So a row whose result is not finite is computed again, key by key.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ge.graph import Dim, dims
 from ge_engine_cpu._codegen.function import Variable
+from ge_engine_cpu._codegen.math import exp_of_nonpositive
 from ge_engine_cpu._codegen.pointers import Pointer
 from ge_engine_cpu._codegen.values import (
     F32,
     Index,
     Val,
-    lane_sums,
+    across_lanes,
     least,
     maximum,
     multiply_add,
     select,
 )
+from ge_engine_cpu._kernels.decoding import FEW_ROWS, PEAK, RESULTS, SUM, is_decoding
 from ge_engine_cpu._kernels.kernel import Indexes, Kernel
 from ge_engine_cpu._kernels.rows import exponentiate
+from ge_engine_cpu._kernels.scores import AttentionStep
 from ge_engine_cpu._kernels.site import Site
-from ge_engine_cpu._kernels.step import BLOCK, Step, block_of
+from ge_engine_cpu._kernels.step import BLOCK, block_of
 from ge_engine_cpu._kernels.tiles import Accumulators, Tile, pack_panel, panel_size
-from ge_engine_cpu._tensors.formulas import RESULT, Formula
+from ge_engine_cpu._tensors.formulas import Formula
 from ge_engine_cpu._tensors.views import View
 
 _TILES_PER_TASK = 43  # enough rows that packing the keys and values costs little beside them
-_FEW_ROWS = 12
-_KEYS_AT_ONCE = 32  # their values stay in the L1 cache while each row takes its turn
 
 
 @dataclass(eq=False, kw_only=True)
-class Attention(Step):
-    """`out` is `after(softmax(before(queries @ keys))) @ values`; leading axes are the batch."""
+class Attention(AttentionStep):
+    """`out` is the whole result, [*batch, query, column]."""
 
-    queries: View  # [*batch, row, depth]
-    keys: View  # [*batch, depth, key]
-    values: View  # [*batch, key, column]
-    before: Formula  # scale and mask
-    after: Formula
-    visible: Formula | None = None
-    """For each row, a count of keys beyond which `before` masks all. Those need not be read."""
+    hidden: Formula | None = None
+    """Where true, the key and its value have no effect on the query; one that sees none gives 0.
+    There `before` gives -inf for finite operands. It excludes `after`."""
+    partials: View | None = None  # from `PartialAttention`
 
     @property
     def sources(self) -> list[View]:
-        formulas = [self.before, self.after, *([self.visible] if self.visible else [])]
-        return [self.queries, self.keys, self.values, *(v for f in formulas for v in f.views)]
+        hidden = self.hidden.views if self.hidden else []
+        return [*super().sources, *hidden, *filter(None, [self.partials])]
 
     @property
-    def lane_axis(self) -> int:
-        return self.out.rank - 1
+    def decodes(self) -> Dim:
+        """1 if it only merges, else 0."""
+        return is_decoding(self.partials) if self.partials else 0
 
     @property
     def flops(self) -> Dim:
-        return 2 * (self.queries.size + self.out.size) * self.keys.shape[-1]
+        return self.whole_flops * (1 - self.decodes)
 
     @property
     def cycles(self) -> Dim:
-        return self.flops // 40 + (self.keys.size + self.values.size) // 4
+        return self.whole_cycles * (1 - self.decodes)
 
     def emit(self, k: Kernel) -> None:
         with k.flushing_denormals():
@@ -77,164 +82,130 @@ class Attention(Step):
 class _AttentionKernel:
     def __init__(self, step: Attention, k: Kernel) -> None:
         self.step, self.k, self.tile = step, k, Tile.widest(k.target)
-        *batch, rows, _ = step.out.shape
-        shared = [
-            (axis, size)
-            for axis, size in enumerate(batch)
-            if size != 1 and step.keys.strides[axis] == 0 == step.values.strides[axis]
-        ]
-        self.heads = [loop for loop in enumerate(batch) if loop not in shared]
-        self.row_loops = [(len(batch), rows), *shared]
-        self.rows = dims.product(size for _, size in self.row_loops)
-        self.score_stride, self.result_stride = (
+        score_stride, result_stride = (
             dims.ceil_div(side.shape[-1], self.tile.width) * self.tile.width
             for side in (step.keys, step.values)
         )
-        height = max(self.tile.rows, _FEW_ROWS)
-        self.scores = k.scratch(F32, height * self.score_stride)
-        self.results = k.scratch(F32, height * self.result_stride)
-        self.scales = k.scratch(F32, height)
+        height = max(self.tile.rows, FEW_ROWS)
+        self.scores = k.scratch(F32, self.tile.rows * score_stride)
+        self.results = k.scratch(F32, height * result_stride)
+        self.sums = k.scratch(F32, height)
+        self.score_stride, self.result_stride = k.size(score_stride), k.size(result_stride)
+        self.columns = k.size(step.values.shape[-1])
 
     def emit(self) -> None:
         k, step, block = self.k, self.step, _TILES_PER_TASK * self.tile.rows
-        in_place = step.keys.strides[-2] == 1 == step.values.strides[-1]
-        in_place &= isinstance(step.values.shape[-1], int)
-        for head in k.tasks([*self.heads, (BLOCK, dims.ceil_div(self.rows, block))]):
-            first, count = block_of(k, head.pop(BLOCK), self.rows, block)
-            for few in k.branches(in_place and k.size(self.rows) <= _FEW_ROWS):
-                if few:
-                    self._attend_in_place(head, count)
+        for head in k.tasks([*step.head_loops, (BLOCK, dims.ceil_div(step.rows, block))]):
+            first, count = block_of(k, head.pop(BLOCK), step.rows, block)
+            for decodes in k.branches(k.size(step.decodes) > 0):
+                if decodes:
+                    self._merge(head, count)
+                    self._finish(head, 0, count)
                 else:
                     self._attend_by_tiles(head, first, count)
 
     def _attend_by_tiles(self, head: Indexes, first: Index, count: Index) -> None:
         k, step, tile = self.k, self.step, self.tile
         keys, values = _Packed(k, tile, step.keys), _Packed(k, tile, step.values)
-        score_stride, result_stride = k.size(self.score_stride), k.size(self.result_stride)
         keys.pack(head)
         values.pack(head)
+        depth, depth_stride = map(k.size, (step.queries.shape[-1], step.queries.strides[-1]))
+        height = min(step.rows, tile.rows) if isinstance(step.rows, int) else tile.rows
+        shares = [self.scores + n * self.score_stride for n in range(height)]
         for row in k.range(0, count, tile.rows):
             top, real = first + row, least(count - row, tile.rows)
             # A short last tile repeats a row, which costs less than code of its own.
-            height = min(self.rows, tile.rows) if isinstance(self.rows, int) else tile.rows
-            places = (self._place(head, top + least(n, real - 1)) for n in range(height))
+            places = (step.place(k, head, top + least(n, real - 1)) for n in range(height))
             left = [k.element(step.queries, place) for place in places]
-            visible = self._visible(head, top, real)
-            depth, depth_stride = map(k.size, (step.queries.shape[-1], step.queries.strides[-1]))
-            columns = visible if step.visible else None
-            keys.multiply(left, depth_stride, depth, self.scores, score_stride, columns)
-            self._normalize(head, top, real, visible)
-            shares = [self.scores + n * score_stride for n in range(height)]
-            values.multiply(shares, 1, visible, self.results, result_stride)
+            _, visible = step.key_range(k, head, top, real)
+            wanted = visible if step.ends else None
+            keys.multiply(left, depth_stride, depth, self.scores, self.score_stride, wanted)
+            for n in k.range(0, real):
+                place, scores = step.place(k, head, top + n), self.scores + n * self.score_stride
+                _, total = step.to_powers(k, place, scores, 0, visible)
+                (self.sums + n).store(total)
+            values.multiply(shares, 1, visible, self.results, self.result_stride)
             self._finish(head, top, real)
 
-    def _attend_in_place(self, head: Indexes, rows: Index) -> None:
-        visible = self._visible(head, 0, rows)
-        self._score_in_place(head, rows, visible)
-        self._normalize(head, 0, rows, visible)
-        self._mix_in_place(head, rows, visible)
-        self._finish(head, 0, rows)
-
-    def _score_in_place(self, head: Indexes, rows: Index, visible: Index) -> None:
-        """A vector's worth of keys at a time: one sum along the depth for each."""
-        k, step, axis = self.k, self.step, self.step.lane_axis
-        depth = k.size(step.queries.shape[-1])
-        for first in k.range(0, visible, k.lanes):
-            numbers = (least(first + n, visible - 1) for n in range(k.lanes))
-            keys = [k.element(step.keys, {**head, axis: number}) for number in numbers]
-            for row in k.range(0, rows):
-                place, sums = self._place(head, row), self._zeros(k.lanes)
-                for start, mask in k.vectors(depth, k.lanes):
-                    query = Site(k, {**place, axis: start}, axis, mask).load(step.queries)
-                    query = query if mask is None else select(mask, query, 0.0)
-                    for key, total in zip(keys, sums, strict=True):
-                        total.value = multiply_add(
-                            query, (key + start).load(k.lanes, mask), total.value
-                        )
-                        (key + start + 2 * k.lanes * k.size(step.keys.strides[-1])).prefetch()
-                scores = lane_sums([total.value for total in sums])
-                (self.scores + row * k.size(self.score_stride) + first).store(scores)
-
-    def _mix_in_place(self, head: Indexes, rows: Index, visible: Index) -> None:
-        """Add up the values by their shares, with a stretch of a row's results in registers."""
-        k, values, columns = self.k, self.step.values, self.step.values.shape[-1]
-        assert isinstance(columns, int)
-        stride, width = k.size(self.result_stride), k.target.registers // 2 * k.lanes
-        for start in k.range(0, rows * stride, k.lanes):
-            (self.results + start).store(k.constant(0, F32, k.lanes))
-        for first in k.range(0, visible, _KEYS_AT_ONCE):
-            for row in k.range(0, rows):
-                shares, results = (
-                    self.scores + row * k.size(self.score_stride),
-                    self.results + row * stride,
-                )
-                for left in range(0, columns, width):
-                    starts = range(left, min(left + width, columns), k.lanes)
-                    totals = [Variable((results + start).load(k.lanes)) for start in starts]
-                    for key in k.range(first, least(first + _KEYS_AT_ONCE, visible)):
-                        share = (shares + key).load()
-                        value = k.element(values, {**head, values.rank - 2: key})
-                        for start, total in zip(starts, totals, strict=True):
-                            short = columns - start < k.lanes
-                            mask = k.first_lanes(columns - start, k.lanes) if short else None
-                            total.value = multiply_add(
-                                share, (value + start).load(k.lanes, mask), total.value
-                            )
-                            if start % 16 == 0:
-                                (
-                                    value + start + _KEYS_AT_ONCE * k.size(values.strides[-2])
-                                ).prefetch()
-                    for start, total in zip(starts, totals, strict=True):
-                        (results + start).store(total.value)
-
-    def _place(self, head: Indexes, row: Index) -> dict[int, Index]:
-        return {**head, **self.k.unravel(row, self.row_loops)}
-
-    def _visible(self, head: Indexes, top: Index, rows: Index) -> Index:
-        """The most keys that any of these rows sees."""
-        k, total = self.k, self.k.size(self.step.keys.shape[-1])
-        if self.step.visible is None:
-            return total
-        most = Variable(k.index(0))
-        for n in k.range(0, rows):
-            seen = Site(k, self._place(head, top + n)).evaluate(self.step.visible)
-            most.value = maximum(most.value, seen)
-        return least(most.value, total)
-
-    def _normalize(self, head: Indexes, top: Index, rows: Index, visible: Index) -> None:
-        for n in self.k.range(0, rows):
-            row = self.scores + n * self.k.size(self.score_stride)
-            (self.scales + n).store(self._softmax(self._place(head, top + n), row, visible))
-
-    def _softmax(self, place: Indexes, row: Pointer, length: Index) -> Val:
-        """In place, and perhaps but for a factor, which is cheaper to put on the row's results."""
-        k, step = self.k, self.step
-
-        def score(start: Index, mask: Val | None) -> Val:
-            site = Site(k, {**place, step.lane_axis: start}, step.lane_axis, mask)
-            return site.evaluate(step.before, (row + start).load(k.lanes))
-
-        scale = 1.0 / exponentiate(k, score, row, length)
-        if step.after is RESULT:
-            return select(k.index(length) > 0, scale, 0.0)
-        for site, pointer in self._along(place, row, length):
-            pointer.store(site.evaluate(step.after, pointer.load(k.lanes) * scale).splat(k.lanes))
-        return k.constant(1, F32)
+    def _merge(self, head: Indexes, rows: Index) -> None:
+        """Add up each row's partial results, scaled to the highest of their peaks."""
+        k, partials = self.k, self.step.partials
+        assert partials is not None
+        axis, stretches = partials.rank - 3, k.size(partials.shape[-3])
+        for row in k.range(0, rows):
+            results = self._zeroed(self.results + row * self.result_stride)
+            peak, total = (Variable(k.constant(first, F32)) for first in (-math.inf, 0))
+            for n in k.range(0, stretches):
+                partial = k.element(partials, {**head, axis: n, axis + 1: row})
+                peak.value = maximum(peak.value, (partial + PEAK).load())
+            for n in k.range(0, stretches):
+                partial = k.element(partials, {**head, axis: n, axis + 1: row})
+                weight = exp_of_nonpositive((partial + PEAK).load() - peak.value)
+                total.value += weight * (partial + SUM).load()
+                for start in k.range(0, self.columns, k.lanes):
+                    _add_to(results + start, weight, (partial + RESULTS + start).load(k.lanes))
+            (self.sums + row).store(total.value)
 
     def _finish(self, head: Indexes, top: Index, rows: Index) -> None:
-        k = self.k
+        k, step = self.k, self.step
         for n in k.range(0, rows):
-            place, row = self._place(head, top + n), self.results + n * k.size(self.result_stride)
-            for site, pointer in self._along(place, row, k.size(self.step.out.shape[-1])):
-                self.step.finish(site, pointer.load(k.lanes) * (self.scales + n).load())
+            place, results = step.place(k, head, top + n), self.results + n * self.result_stride
+            scale = Variable(1.0 / (self.sums + n).load())
+            if step.hidden is None:
+                scale.value = select(k.index(k.size(step.keys.shape[-1])) > 0, scale.value, 0.0)
+            else:
+                with k.when(self._is_spoilt(results, scale.value)):
+                    scale.value = self._attend_key_by_key(place, results, step.hidden)
+            for site, pointer in step.along(k, place, results, self.columns):
+                step.finish(site, pointer.load(k.lanes) * scale.value)
 
-    def _along(self, place: Indexes, row: Pointer, length: Index) -> Iterator[tuple[Site, Pointer]]:
-        k, axis = self.k, self.step.lane_axis
-        for start, mask in k.vectors(length, k.lanes):
-            yield Site(k, {**place, axis: start}, axis, mask), row + start
+    def _is_spoilt(self, results: Pointer, scale: Val) -> Val:
+        k = self.k
+        sums = Variable(scale.splat(k.lanes))
+        for start in k.range(0, self.columns, k.lanes):
+            sums.value += (results + start).load(k.lanes)
+        return across_lanes(Val.__or__, ~(abs(sums.value) < math.inf))
 
-    def _zeros(self, count: int) -> list[Variable]:
-        return [Variable(self.k.constant(0, F32, self.k.lanes)) for _ in range(count)]
+    def _attend_key_by_key(self, place: Indexes, results: Pointer, hidden: Formula) -> Val:
+        """One row, without reading its hidden keys. Gives the factor that `results` still need."""
+        k, step, axis = self.k, self.step, self.step.lane_axis
+        count, seen = k.size(step.keys.shape[-1]), Variable(k.index(0))
+
+        def unhidden_keys() -> Iterator[Index]:
+            for key in k.range(0, count):
+                with k.when(~Site(k, {**place, axis: key}).evaluate(hidden)):
+                    yield key
+
+        for key in unhidden_keys():
+            products = Variable(k.constant(0, F32))
+            for n in k.range(0, k.size(step.queries.shape[-1])):
+                query = k.element(step.queries, {**place, axis: n}).load()
+                element = k.element(step.keys, {**place, axis - 1: n, axis: key}).load()
+                products.value += query * element
+            score = Site(k, {**place, axis: key}).evaluate(step.before, products.value)
+            (self.scores + seen.value).store(score)
+            seen.value += 1
+        length = seen.value
+        _, total = exponentiate(
+            k, lambda start, _: (self.scores + start).load(k.lanes), self.scores, length
+        )
+        self._zeroed(results)
+        seen.value = 0
+        for key in unhidden_keys():
+            share = (self.scores + seen.value).load()
+            for site, pointer in step.along(k, {**place, axis - 1: key}, results, self.columns):
+                _add_to(pointer, share, site.load(step.values).splat(k.lanes))
+            seen.value += 1
+        return select(length > 0, 1.0 / total, 0.0)
+
+    def _zeroed(self, results: Pointer) -> Pointer:
+        for start in self.k.range(0, self.columns, self.k.lanes):
+            (results + start).store(self.k.constant(0, F32, self.k.lanes))
+        return results
+
+
+def _add_to(total: Pointer, factor: Val, vector: Val) -> None:
+    total.store(multiply_add(factor, vector, total.load(vector.lanes)))
 
 
 class _Packed:

@@ -1,4 +1,8 @@
-"""Appending to a key-value cache, which copies nothing where the cache grows in place."""
+"""Appending to a key-value cache, which copies nothing where the cache grows in place.
+
+A task is 256 entries of one head. It copies its part of the old entries, unless they are in their
+places already, then of the new ones, and zeroes the rest, entry by entry in whole vectors.
+"""
 
 from dataclasses import dataclass
 
@@ -8,6 +12,7 @@ from ge_engine_cpu._kernels.kernel import Indexes, Kernel
 from ge_engine_cpu._kernels.site import Site
 from ge_engine_cpu._kernels.step import BLOCK, Step, block_of
 from ge_engine_cpu._tensors.formulas import Formula, Load, Number
+from ge_engine_cpu._tensors.sizes import CAPACITY
 from ge_engine_cpu._tensors.views import View, merge_axes
 
 _ENTRIES_PER_TASK = 256
@@ -34,7 +39,9 @@ class Append(Step):
 
     @property
     def cycles(self) -> Dim:
-        return self.out.size // 8
+        """A cache with room to spare grows in place."""
+        copied = self.out.size * (1 - dims.minimum(CAPACITY, 1))
+        return (self.new.size + copied) // 8
 
     def emit(self, k: Kernel) -> None:
         length, outer = self.out.shape[self.axis], enumerate(self.out.shape[: self.axis])

@@ -1,9 +1,17 @@
-"""Steps that normalise each row of float32: softmax, layer norm and RMS norm."""
+"""Steps that normalise each row of float32: softmax, layer norm and RMS norm.
+
+A task is one contiguous row, which stays in the cache from one pass to the next. Softmax finds the
+peak, writes the powers to scratch memory while it sums them, and scales those. A norm sums the
+elements if it needs the mean, then the squared deviations, and scales the row. The last pass
+applies the epilogue, which holds a norm's gain and bias.
+"""
 
 import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+
+import numpy as np
 
 from ge.graph import Dim, dims
 from ge_engine_cpu._codegen.function import Variable
@@ -56,8 +64,8 @@ class Softmax(RowStep):
         powers = k.scratch(F32, dims.ceil_div(self.x.shape[-1], k.lanes) * k.lanes)
         with k.flushing_denormals():  # masked scores underflow
             for task, row, length in self._rows(k):
-                scale = 1.0 / exponentiate(k, functools.partial(_load, k, row), powers, length)
-                self._finish_row(k, task, powers, scale.__mul__)
+                _, total = exponentiate(k, functools.partial(_load, k, row), powers, length)
+                self._finish_row(k, task, powers, (1.0 / total).__mul__)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -81,9 +89,12 @@ class Normalize(RowStep):
 
 def exponentiate(
     k: Kernel, read: Callable[[Index, Val | None], Val], powers: Pointer, length: Index
-) -> Val:
-    """Write exp(row - max(row)) to `powers`, in whole vectors, and give their sum."""
-    peaks = Variable(k.constant(-math.inf, F32, k.lanes))
+) -> tuple[Val, Val]:
+    """Write exp(row - peak) to `powers`, in whole vectors, and give the peak and their sum.
+
+    The peak is the row's highest, but finite, so that a row of -inf has powers of 0.
+    """
+    peaks = Variable(k.constant(np.finfo(F32).min, F32, k.lanes))
     for start, mask in k.vectors(length, k.lanes):
         x = read(start, mask).splat(k.lanes)
         x = x if mask is None else select(mask, x, -math.inf)
@@ -95,7 +106,7 @@ def exponentiate(
         power = exp_of_nonpositive((powers + start).load(k.lanes) - peak)
         (powers + start).store(power)
         sums.value += power
-    return across_lanes(Val.__add__, sums.value)
+    return peak, across_lanes(Val.__add__, sums.value)
 
 
 def _load(k: Kernel, row: Pointer, start: Index, mask: Val | None) -> Val:

@@ -1,12 +1,13 @@
 """Attention over a range of keys for each query, and the cache that it reads."""
 
+import functools
 import math
 
-from ge.graph import Dim, Value
+from ge.graph import Value
 from ge.ops import library
 from ge_engine_cpu._codegen.math import tanh
 from ge_engine_cpu._codegen.narrow_floats import in_registers
-from ge_engine_cpu._codegen.values import F32, I64, Val, maximum, minimum, select
+from ge_engine_cpu._codegen.values import F32, I64, Val, select
 from ge_engine_cpu._kernels.attention import Attention
 from ge_engine_cpu._kernels.cache import Append
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
@@ -16,8 +17,6 @@ from ge_engine_cpu._tensors.formulas import (
     Checked,
     Formula,
     Load,
-    Number,
-    Size,
     apply,
     cast,
     position,
@@ -42,35 +41,46 @@ def _range_attention(lowering: Lowering, op: library.RangeAttention) -> View:
     batch, heads, length, depth = op.query.shape
     (_, key_heads, keys, _), columns = op.key.shape, op.value.shape[3]
     grouped = batch, key_heads, heads // key_heads
-    scores, results = (*grouped, length, keys), (*grouped, length, columns)
+    scores = (*grouped, length, keys)
 
-    def by_query(value: Value | None, shape: tuple[Dim, ...]) -> Formula:
-        return (
-            Number(0, I64) if value is None else cast(lowering.formula(value, shape, [0, 3]), I64)
-        )
+    def by_query(value: Value | None) -> Formula | None:
+        return value and cast(lowering.formula(value, scores, [0, 3]), I64)
 
-    def masked(score: Val, key: Val, start: Val, end: Val) -> Val:
+    def by_score(value: Value) -> Formula:
+        whole = lowering.formula(value, (batch, heads, length, keys))
+        return whole.with_views(lambda view: view.split(1, *grouped[1:]))
+
+    def scaled(score: Val) -> Val:
         score = score * op.scale
-        score = tanh(score / op.softcap) * op.softcap if op.softcap else score
-        return select((key >= start) & (key < end), score, -math.inf)
+        return tanh(score / op.softcap) * op.softcap if op.softcap else score
 
-    def zero_if_blind(result: Val, start: Val, end: Val, count: Val) -> Val:
-        return select(maximum(start, 0) < minimum(end, count), result, 0.0)
+    starts, ends, key = by_query(op.starts), by_query(op.ends), position(scores, 4)
+    reasons = [apply(Val.__lt__, key, starts)] if starts else []
+    reasons += [apply(Val.__ge__, key, ends)] if ends else []
+    reasons += [by_score(op.hidden)] if op.hidden else []
+    before = apply(scaled, RESULT)
+    if op.bias:
+        before = apply(Val.__add__, before, by_score(op.bias))
+    if reasons:
+        before = apply(lambda x, hides: select(hides, -math.inf, x), before, _any(reasons))
+    if op.bias:
+        reasons.append(apply(lambda bias: bias.equals(-math.inf), by_score(op.bias)))
 
     # Heads lie inside positions, as the projection that follows wants them.
     y = View.temporary(F32, (batch, heads, length, columns), [0, 2, 1, 3])
-    bounds = [by_query(value, scores) for value in (op.starts, op.ends)]
     step = Attention(
         out=y.split(1, *grouped[1:]),
         queries=lowering.view(op.query).split(1, *grouped[1:]),
         keys=lowering.view(op.key).placed([0, 1, 4, 3], (*grouped, depth, keys)),
         values=lowering.view(op.value).placed([0, 1, 3, 4], (*grouped, keys, columns)),
-        before=apply(masked, RESULT, position(scores, 4), *bounds),
-        after=RESULT,
-        visible=bounds[1],
-        epilogue=apply(
-            zero_if_blind, RESULT, *(by_query(v, results) for v in (op.starts, op.ends)), Size(keys)
-        ),
+        before=before,
+        starts=starts,
+        ends=ends,
+        hidden=_any(reasons) if reasons else None,
     )
     lowering.add(step)
     return lowering.compute(Load(y), op.y.dtype, y.shape)
+
+
+def _any(conditions: list[Formula]) -> Formula:
+    return functools.reduce(functools.partial(apply, Val.__or__), conditions)

@@ -11,9 +11,11 @@ from ge.ops import (
     Term,
 )
 from ge.ops._library._composing import along, positions
+from ge.ops._library.decoding import hidden_keys, over_scores
 
 LAYOUTS = ("BSH", "SBH", "BSND", "BNSD")
 _CAUSAL_FROM_START, _CAUSAL_FROM_END, _BAND = 2, 3, 4
+_FAR = 2**62  # beyond any key, and safe to add to
 
 
 class Attending(Operator):
@@ -68,7 +70,8 @@ class Attending(Operator):
     ) -> tuple[Term, Term]:
         """The result, and the scores [batch, head, step, key] with -inf where they are hidden.
 
-        A step that sees no key gives 0. What a key holds that no step sees has no effect.
+        A step that sees no key gives 0. What a key holds has no effect on a step that it is hidden
+        from.
         """
         dtype = tensors[0].dtype if is_float(tensors[0].dtype) else np.dtype(np.float32)
         query = self._heads(tensors[0].astype(dtype), self.num_heads)
@@ -77,35 +80,20 @@ class Attending(Operator):
             self._heads(x.astype(dtype), tensors[1].shape[-1] // width) for x in tensors[1:]
         )
         _, groups, keys, _ = key.shape
-        shift = None if shift is None else _over_scores(shift.astype(dtype), keys)
-        hidden = self._hidden(op, steps, keys, mask, *lengths)
-        is_triangle = hidden is not None and self._is_causal and steps == keys
-        hides_all = not is_triangle or shift is not None or any(n is not None for n in lengths)
-        if shift is not None:
-            hidden = _either(hidden, shift == -np.inf)
-
-        def grouped(x: Term) -> Term:
-            """[batch, group, head, ...]: the heads of a group share keys, which are not copied."""
-            entries, count, *rest = x.shape
-            parts = (1, 1) if count == 1 else (groups, heads // groups)
-            if steps == 1:  # the heads are then the rows of one product
-                return x.reshape(entries, parts[0], 1, parts[1], rest[1])
-            return x.reshape(entries, *parts, *rest)
-
-        value = value[:, :, None]
-        scores = op.BatchMatMul(grouped(query), key[:, :, None], adj_x2=True) * scale
-        scores = scores if shift is None else scores + grouped(shift)
-        if hidden is not None:
-            hidden = grouped(hidden)
+        masks = (
+            *self._bounds(op, (batch, steps), keys, *lengths),
+            None if shift is None else over_scores(shift.astype(dtype), keys),
+            self._mask(mask, steps, keys),
+        )
+        y = op.op("RangeAttention", query, key, value, *masks, scale=scale)
+        # Only the statistics need the scores.
+        grouped = query.reshape(batch, groups, heads // groups, steps, width)
+        scores = op.BatchMatMul(grouped, key[:, :, None], adj_x2=True) * scale
+        scores = scores.reshape(batch, heads, steps, keys)
+        scores = scores if masks[2] is None else scores + masks[2]
+        if (hidden := hidden_keys(op, keys, *masks)) is not None:
             scores = op.SelectV2(hidden, -np.inf, scores)
-        if hidden is not None and hides_all:  # a weight of 0 would not stop a NaN
-            unseen = op.ReduceAll(hidden, [2, 3], keep_dims=True).moveaxis(-1, -2)
-            y = op.SoftmaxV2(scores) @ op.SelectV2(unseen, 0, value)
-            y = op.SelectV2(op.ReduceAll(hidden, [-1], keep_dims=True), 0, y)
-        else:
-            y = op.SoftmaxV2(scores) @ value
-        y = y.reshape(batch, heads, steps, value.shape[-1])
-        return self._merged(y), scores.reshape(batch, heads, steps, keys)
+        return self._merged(y), scores
 
     @staticmethod
     def statistics(op: Builder, scores: Term) -> tuple[Term, Term]:
@@ -128,41 +116,42 @@ class Attending(Operator):
         y = y.transpose(*map("BNSD".index, self.input_layout.replace("H", "ND")))
         return y.reshape(*y.shape[:2], y.shape[2] * y.shape[3]) if "H" in self.input_layout else y
 
-    def _hidden(
+    def _bounds(
         self,
         op: Builder,
-        steps: Dim,
+        shape: tuple[Dim, Dim],
         keys: Dim,
-        mask: Term | None,
         lengths: Term | None,
         key_lengths: Term | None,
-    ) -> Term | None:
-        """Which keys each step may not see, at rank 4; None if it sees all."""
-        step, key = positions(op, steps)[None, None, :, None], positions(op, keys)[None, None, None]
-        hidden, ends = None, list[Term | Dim]()
-        for place, given, size in ((step, lengths, steps), (key, key_lengths, keys)):
-            ends.append(size if given is None else along(given.astype(np.int64), 0, 4))
-            hidden = hidden if given is None else _either(hidden, place >= ends[-1])
-        mode, aligned = getattr(self, "sparse_mode", 0), step - ends[0] + ends[1]
+    ) -> tuple[Term | None, Term | None]:
+        """The first key that each of [batch, step] sees, and the end of the last, if limited."""
+        step, mode = positions(op, shape[1])[None], getattr(self, "sparse_mode", 0)
+        step_count, key_count = (
+            size if given is None else along(given.astype(np.int64), 0, 2)
+            for size, given in ((shape[1], lengths), (keys, key_lengths))
+        )
+        aligned, starts, ends = step - step_count + key_count, None, None
         if self._is_causal:
-            return _either(hidden, key > (step if mode == _CAUSAL_FROM_START else aligned))
-        if mode == _BAND:
-            after, before = self.integer("next_tokens"), self.integer("pre_tokens")
-            return _either(hidden, (key > aligned + after) | (key < aligned - before))
-        if mask is None:
-            return hidden
+            ends = (step if mode == _CAUSAL_FROM_START else aligned) + 1
+        elif mode == _BAND:
+            after, before = (
+                min(self.integer(name), _FAR) for name in ("next_tokens", "pre_tokens")
+            )
+            starts, ends = aligned - before, aligned + (after + 1)
+        if isinstance(key_count, Term):
+            ends = key_count if ends is None else op.Minimum(ends, key_count)
+        if lengths is not None:
+            ends = op.SelectV2(
+                step < step_count, op.term(keys, np.int64) if ends is None else ends, 0
+            )
+        starts, ends = (x if x is None else x.broadcast_to(*shape) for x in (starts, ends))
+        return starts, ends
+
+    def _mask(self, mask: Term | None, steps: Dim, keys: Dim) -> Term | None:
+        """At rank 4. The causal modes and the band ignore it."""
+        if mask is None or self._is_causal or getattr(self, "sparse_mode", 0) == _BAND:
+            return None
         if mask.rank == 2 and mask.shape[0] != steps:  # with one step, a row for each batch entry
             rows = dims.minimum(mask.shape[0], steps)
             mask = mask.reshape(mask.shape[0] // dims.maximum(rows, 1), rows, mask.shape[1])
-        mask = mask[:, None] if mask.rank == 3 else mask
-        return _either(hidden, _over_scores(mask.astype(bool), keys))
-
-
-def _either(hidden: Term | None, more: Term) -> Term:
-    return more if hidden is None else hidden | more
-
-
-def _over_scores(x: Term, keys: Dim) -> Term:
-    """`x` at rank 4. A last size that varies is that of the keys, so that rows are contiguous."""
-    *leading, last = (1,) * (4 - x.rank) + x.shape
-    return x.reshape(*leading, last if isinstance(last, int) else keys)
+        return over_scores((mask[:, None] if mask.rank == 3 else mask).astype(bool), keys)

@@ -1,11 +1,8 @@
 """ONNX's attention and rotary embedding. Within them, a tensor is [batch, heads, length, size]."""
 
-import functools
-from typing import Any
-
 import numpy as np
 
-from ge.graph import Dim, Dims, Value, dtype_named
+from ge.graph import Dim, Dims, DType, Value, dtype_named
 from ge.ops import (
     BOOLS,
     FLOATS,
@@ -20,6 +17,7 @@ from ge.ops import (
     Term,
     operator,
 )
+from ge.ops._library.decoding import hidden_keys, over_scores
 
 
 def _shape_by_heads(op: Operator, x: Value, attribute: str) -> Dims:
@@ -97,66 +95,63 @@ class OnnxAttention(Operator):
         past_value: Term | None,
         nonpad_kv_seqlen: Term | None,
     ) -> tuple[Term, ...]:
-        q = _split_heads(op.widened(query), self.q_num_heads)
+        q = _split_heads(query, self.q_num_heads)
         k, v = (_split_heads(x, self.kv_num_heads) for x in (key, value))
         if past_key is not None:
             k, v = op.concat([past_key, k], 2), op.concat([past_value, v], 2)
-        values, lengths = op.widened(v), None
-        if nonpad_kv_seqlen is not None:  # the unused part of a cache may hold anything, even NaN
-            lengths = nonpad_kv_seqlen.astype(np.int64).reshape(-1, 1, 1, 1)
-            values = op.SelectV2(op.Range(0, v.shape[2], 1)[:, None] < lengths, values, 0)
-        conditions = self._seen_by_position(op, q.shape[2], k.shape[2], lengths)
-        stages = self._scores(op, q, _repeated(op.widened(k), q.shape[1]), attn_mask, conditions)
-        y = op.BatchMatMulV2(stages[-1].astype(values.dtype), _repeated(values, q.shape[1]))
+        dtype, scale, keys = self._working_type(), self.scale, k.shape[2]
+        q, bias, hidden = q.astype(dtype), None, None
+        if scale is None and isinstance(q.shape[3], int):
+            scale = q.shape[3] ** -0.5
+        elif scale is None:
+            dtype = op.widened(q).dtype
+            q, scale = op.widened(q) * op.Rsqrt(op.term(q.shape[3], dtype)), 1.0
+        if attn_mask is not None and attn_mask.dtype == np.bool_:
+            hidden = ~over_scores(_padded(op, attn_mask, keys, False), keys)
+        elif attn_mask is not None:
+            bias = over_scores(_padded(op, attn_mask.astype(dtype), keys, -np.inf), keys)
+        masks = *self._bounds(op, q, nonpad_kv_seqlen), bias, hidden
+        operands = q, k.astype(dtype), v.astype(dtype)
+        y = op.op("RangeAttention", *operands, *masks, scale=scale, softcap=self.softcap)
+        stages = self._scores(op, *operands[:2], scale, bias, hidden_keys(op, keys, *masks))
         return _merge_heads(y) if query.rank == 3 else y, k, v, stages[self.qk_matmul_output_mode]
 
-    def _scores(
-        self, op: Builder, q: Term, k: Term, mask: Term | None, conditions: list[Term]
-    ) -> list[Term]:
-        """The scores when scaled, capped and masked, and the shares that the softmax gives."""
-        scale: Any = self.scale
-        if scale is None:
-            size = q.shape[3]
-            scale = size**-0.5 if isinstance(size, int) else op.Rsqrt(op.term(size, q.dtype))
-        scaled = capped = op.BatchMatMulV2(q, k, adj_x2=True) * scale
-        if self.softcap:
-            capped = op.Tanh(scaled / self.softcap) * self.softcap
-        masked = capped
-        if mask is not None and mask.dtype == np.bool_:
-            conditions.append(_padded(op, mask, k.shape[2], False))
-        elif mask is not None:
-            bias = _padded(op, mask.astype(q.dtype), k.shape[2], -np.inf)
-            masked = capped + bias
-            conditions.append(bias != -np.inf)
-        if not conditions:
-            return [scaled, capped, masked, self._softmax(op, masked)]
-        seen = functools.reduce(Term.__and__, conditions)
-        masked = op.SelectV2(seen, masked, -np.inf)
-        # A row that sees no key has NaN for every share, and must have 0.
-        return [scaled, capped, masked, op.SelectV2(seen, self._softmax(op, masked), 0)]
+    def _working_type(self) -> DType:
+        """Narrow floats stay so, as `RangeAttention` widens them where it reads them."""
+        types = {x.dtype for x in (self.query, self.value, self.attn_mask) if x} - {np.dtype(bool)}
+        if np.dtype(np.float64) in {*types, dtype_named(self.softmax_precision or "float32")}:
+            return np.dtype(np.float64)
+        return types.pop() if len(types) == 1 else np.dtype(np.float32)
 
-    def _softmax(self, op: Builder, scores: Term) -> Term:
-        """`softmax_precision` can only widen: the scores are at least float32 already."""
-        asked = dtype_named(self.softmax_precision or "float32")
-        wide = scores.astype(asked) if asked.itemsize > scores.dtype.itemsize else scores
-        return op.op("SoftmaxV2", wide, axes=[-1])
-
-    def _seen_by_position(
-        self, op: Builder, queries: Dim, keys: Dim, lengths: Term | None
-    ) -> list[Term]:
-        """Which keys each query sees, by causality, the window and the cache's length."""
+    def _bounds(self, op: Builder, q: Term, lengths: Term | None) -> list[Term | None]:
+        """The first key that each of [batch, query] sees, and the end of the last, if limited."""
         left, right = self.left_window_size, 0 if self.is_causal else self.right_window_size
-        columns, rows = op.Range(0, keys, 1), op.Range(0, queries, 1)[:, None]
-        conditions = [] if lengths is None else [columns < lengths]
+        batch, _, queries, _ = q.shape
+        rows = op.Range(0, queries, 1)[None]
+        ends = None if lengths is None else lengths.astype(np.int64).reshape(-1, 1)
         if self.past_key:
             rows += self.past_key.shape[2]
-        elif lengths is not None:
-            rows += lengths - queries
-        if left >= 0:
-            conditions.append(rows - columns <= left)
+        elif ends is not None:
+            rows += ends - queries
         if right >= 0:
-            conditions.append(columns - rows <= right)
-        return conditions
+            ends = rows + (right + 1) if ends is None else op.Minimum(rows + (right + 1), ends)
+        bounds = rows - left if left >= 0 else None, ends
+        return [x if x is None else x.broadcast_to(batch, queries) for x in bounds]
+
+    def _scores(
+        self, op: Builder, q: Term, k: Term, scale: float, bias: Term | None, hidden: Term | None
+    ) -> list[Term]:
+        """For `qk_matmul_output`: the scores when scaled, capped and masked, and the shares."""
+        keys = _repeated(op.widened(k), q.shape[1])
+        scaled = capped = op.BatchMatMulV2(op.widened(q), keys, adj_x2=True) * scale
+        if self.softcap:
+            capped = op.Tanh(scaled / self.softcap) * self.softcap
+        masked = capped if bias is None else capped + op.widened(bias)
+        if hidden is None:
+            return [scaled, capped, masked, op.SoftmaxV2(masked)]
+        masked = op.SelectV2(hidden, -np.inf, masked)
+        # A row that sees no key has NaN for every share, and must have 0.
+        return [scaled, capped, masked, op.SelectV2(hidden, 0, op.SoftmaxV2(masked))]
 
 
 def _padded(op: Builder, mask: Term, keys: Dim, hidden: float) -> Term:
@@ -168,7 +163,7 @@ def _padded(op: Builder, mask: Term, keys: Dim, hidden: float) -> Term:
 
 
 def _repeated(x: Term, heads: Dim) -> Term:
-    """Keys or values, with each head repeated for the query heads that share it."""
+    """Keys, with each head repeated for the query heads that share it."""
     batch, own, *rest = x.shape
     if own == heads:
         return x
