@@ -25,6 +25,7 @@ from ge_engine_cpu._codegen.function import Variable
 from ge_engine_cpu._codegen.math import exp_of_nonpositive
 from ge_engine_cpu._codegen.pointers import Pointer
 from ge_engine_cpu._codegen.values import (
+    BOOL,
     F32,
     Index,
     Val,
@@ -118,7 +119,9 @@ class _AttentionKernel:
             places = (step.place(k, head, top + least(n, real - 1)) for n in range(height))
             left = [k.element(step.queries, place) for place in places]
             _, visible = step.key_range(k, head, top, real)
-            wanted = visible if step.ends else None
+            if step.hidden:
+                visible = self._without_hidden_end(head, top, real, visible, step.hidden)
+            wanted = visible if step.hidden or step.ends else None
             keys.multiply(left, depth_stride, depth, self.scores, self.score_stride, wanted)
             for n in k.range(0, real):
                 place, scores = step.place(k, head, top + n), self.scores + n * self.score_stride
@@ -126,6 +129,21 @@ class _AttentionKernel:
                 (self.sums + n).store(total)
             values.multiply(shares, 1, visible, self.results, self.result_stride)
             self._finish(head, top, real)
+
+    def _without_hidden_end(
+        self, head: Indexes, top: Index, rows: Index, keys: Index, hidden: Formula
+    ) -> Val:
+        """`keys`, less the last vectors of them that none of the rows sees, as in a causal mask."""
+        k, axis, end = self.k, self.step.lane_axis, Variable(self.k.index(keys))
+        with k.loop() as dropping:
+            dropping.until(end.value < k.lanes)
+            start, unseen = end.value - k.lanes, Variable(k.constant(True, BOOL, k.lanes))
+            for n in k.range(0, rows):
+                place = {**self.step.place(k, head, top + n), axis: start}
+                unseen.value &= Site(k, place, axis).evaluate(hidden)
+            dropping.until(~across_lanes(Val.__and__, unseen.value))
+            end.value = start
+        return end.value
 
     def _merge(self, head: Indexes, rows: Index) -> None:
         """Add up each row's partial results, scaled to the highest of their peaks."""
