@@ -103,3 +103,23 @@ def test_narrow_float_weights_are_widened_in_registers(target, dtype):
         lambda x: es.MatMul(x, const(x, weights)), sample((7, 600), dtype), tolerance=1e-2
     )
     assert len(model.to_bytes()) < 1.2 * weights.nbytes
+
+
+@pytest.mark.parametrize("quantised", [False, True])
+def test_a_tied_embedding_is_looked_up_in_the_product_s_panels(target, quantised, rng):
+    words = 4099  # so that the last panel is padded
+    table = rng.integers(0, 256, (words, 256), np.uint8) if quantised else sample((words, 70))
+
+    def tied(ids, x):
+        shared = const(x, table)
+        if quantised:
+            scales = const(x, rng.random((words, 1), np.float32))
+            y = es.OnnxMatMulNBits(x, shared, scales, K=256, N=words, block_size=256, bits=8)
+        else:
+            y = es.MatMul(x, shared, transpose_x2=True)
+        return [es.GatherV2(shared, ids, 0), y]
+
+    ids = np.int64([[0, words - 1, 17], [4090, 8, 1234]])
+    model = check(tied, ids, sample((1, table.shape[1])))
+    names = [name for name, _ in model._plan.parts[0].artifact.weights]
+    assert len(names) == len(set(names))
