@@ -6,7 +6,7 @@ import pytest
 import ge.compiler
 from ge.es import all as es
 from ge.testing import Drawn, check_operator, trace
-from tests.cpu.harness import check, kernels, sample
+from tests.cpu.harness import check, const, kernels, sample
 
 
 def attended(query, key, value, starts, ends, scale, softcap):
@@ -97,3 +97,20 @@ def test_heads_that_an_exporter_repeats_are_read_in_the_cache(length):
     arrays = [sample(shape, seed=seed) for seed, shape in enumerate(shapes)]
     model = check(layer, *arrays, dynamic=[(2,)] * 5)
     assert kernels(model) == ["Append", "Append", "PartialAttention", "Attention"]
+
+
+@pytest.mark.parametrize(
+    ("depth", "columns", "dtype"), [(1031, 50, "f4"), (67, 2101, "f2"), (9, 4200, "f4")]
+)
+def test_a_decoder_s_product_of_one_row_and_of_more(target, depth, columns, dtype):
+    weights, bias = sample((depth, columns), dtype), sample((columns,))
+
+    def layer(x, past):
+        y = es.MatMul(x, es.Cast(const(x, weights), dst_type=0)) + const(x, bias)
+        return [y, es.ConcatD([past, x], concat_dim=0, N=2)]
+
+    x, past = sample((3, depth)), sample((2, depth))
+    model = check(layer, x[:1], past, dynamic=[(0,), (0,)])
+    for rows in (3, 0):
+        expected = x[:rows].astype("f8") @ weights + bias
+        np.testing.assert_allclose(model.run([x[:rows], past])[0], expected, atol=1e-3)

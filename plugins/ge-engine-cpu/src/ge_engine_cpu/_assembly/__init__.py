@@ -8,6 +8,7 @@ from ge_engine_cpu._assembly.fusion import fuse, without_dead_steps, without_out
 from ge_engine_cpu._assembly.memory import kept_apart
 from ge_engine_cpu._assembly.streams import schedule
 from ge_engine_cpu._assembly.tied_weights import with_tied_weights
+from ge_engine_cpu._kernels.decoder_product import DecoderProduct
 from ge_engine_cpu._lowering import Lowering, lower_segment
 from ge_engine_cpu._target import Target
 from ge_engine_cpu._tensors.sizes import tuning_for
@@ -18,6 +19,8 @@ def build(segment: Segment, target: Target, bfloat16: bool, options: Options) ->
         steps, results = lower_segment(Lowering(target, bfloat16), segment)
         steps = without_output_copies(with_attention(fuse(without_dead_steps(steps))))
         steps = with_tied_weights(with_partial_attention(steps))
+        if results.caches:
+            steps = [DecoderProduct.of(step) or step for step in steps]
         types = {node.name: node.type for node in segment.nodes}
         unshared = kept_apart(steps, types, standard.DISABLE_REUSE_MEMORY.is_on(options))
         return assemble(segment, schedule(steps, _most_streams(options)), results, target, unshared)
