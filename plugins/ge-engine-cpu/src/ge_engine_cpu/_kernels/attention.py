@@ -17,6 +17,7 @@ would slow every run. So a row whose result is not finite is computed again, key
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -141,7 +142,7 @@ class _AttentionKernel:
             for n in k.range(0, rows):
                 place = {**self.step.place(k, head, top + n), axis: start}
                 unseen.value &= Site(k, place, axis).evaluate(hidden)
-            dropping.until(~across_lanes(Val.__and__, unseen.value))
+            dropping.until(~across_lanes(operator.and_, unseen.value))
             end.value = start
         return end.value
 
@@ -182,7 +183,7 @@ class _AttentionKernel:
         sums = Variable(scale.splat(k.lanes))
         for start in k.range(0, self.columns, k.lanes):
             sums.value += (results + start).load(k.lanes)
-        return across_lanes(Val.__or__, ~(abs(sums.value) < math.inf))
+        return across_lanes(operator.or_, ~(abs(sums.value) < math.inf))
 
     def _attend_key_by_key(self, place: Indexes, results: Pointer, hidden: Formula) -> Val:
         """One row, without reading its hidden keys. Gives the factor that `results` still need."""

@@ -88,9 +88,9 @@ class DecoderProduct(Product):
                 for start, *addends in zip(starts, *by_part, strict=True):
                     total = functools.reduce(Val.__add__, (each.value for each in addends))
                     (sums + n * width + start).store(total)
-            for n in k.range(0, together):
-                first = (task[0] + n * tasks) * width
+            for stream in k.range(0, together):
+                first = (task[0] + stream * tasks) * width
                 count = maximum(k.index(least(k.size(columns) - first, width)), 0)
-                for start, mask in k.vectors(count, k.lanes):
-                    site = Site(k, {axis: first + start}, axis, mask)
-                    self.finish(site, (sums + n * width + start).load(k.lanes))
+                for column, mask in k.vectors(count, k.lanes):
+                    site = Site(k, {axis: first + column}, axis, mask)
+                    self.finish(site, (sums + stream * width + column).load(k.lanes))

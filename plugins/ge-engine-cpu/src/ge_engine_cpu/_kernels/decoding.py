@@ -18,7 +18,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from ge.graph import Dim, dims
 from ge_engine_cpu._codegen.function import Variable
@@ -71,7 +71,7 @@ class PartialAttention(AttentionStep):
         rows, width = dims.minimum(step.rows, FEW_ROWS), RESULTS + -(-columns // 16) * 16
         given = {field.name: getattr(step, field.name) for field in fields(AttentionStep)}
         out = View.temporary(F32, (*heads, stretches * is_few, rows, width))
-        return cls(**given | {"out": out, "epilogue": RESULT})
+        return replace(cls(**given), out=out, epilogue=RESULT)
 
     @property
     def flops(self) -> Dim:

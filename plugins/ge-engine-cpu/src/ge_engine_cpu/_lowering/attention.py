@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 
 from ge.graph import Value
 from ge.ops import library
@@ -44,7 +45,7 @@ def _range_attention(lowering: Lowering, op: library.RangeAttention) -> View:
     scores = (*grouped, length, keys)
 
     def by_query(value: Value | None) -> Formula | None:
-        return value and cast(lowering.formula(value, scores, [0, 3]), I64)
+        return cast(lowering.formula(value, scores, [0, 3]), I64) if value else None
 
     def by_score(value: Value) -> Formula:
         whole = lowering.formula(value, (batch, heads, length, keys))
@@ -83,4 +84,4 @@ def _range_attention(lowering: Lowering, op: library.RangeAttention) -> View:
 
 
 def _any(conditions: list[Formula]) -> Formula:
-    return functools.reduce(functools.partial(apply, Val.__or__), conditions)
+    return functools.reduce(functools.partial(apply, operator.or_), conditions)
