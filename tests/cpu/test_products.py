@@ -1,3 +1,4 @@
+import ml_dtypes
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -164,7 +165,6 @@ def test_a_residual_block_keeps_its_layout_and_fuses_its_padding():
 
 @pytest.mark.skipif(not host_target().has("avx512bf16"), reason="this CPU has no bfloat16 products")
 def test_bfloat16_products_round_their_operands_and_nothing_else():
-    import ml_dtypes
 
     def rounded(array):
         return array.astype(ml_dtypes.bfloat16).astype(np.float32)
@@ -298,6 +298,29 @@ def test_recurrences(target, gates, sizes, direction, flags):
         sample((count, batch, hidden)),
     )
     check(layer, *arrays, dynamic=[(0, 1), (0,), (1,)] * dynamic)
+
+
+@pytest.mark.parametrize(
+    ("op", "gates", "dtype", "attrs"),
+    [
+        ("CommonGRU", 3, "f4", {}),
+        ("CommonGRU", 3, "f2", {"linear_before_reset": 1}),
+        ("CommonLSTM", 4, "f4", {"clip": 1.5}),
+        ("CommonLSTM", 4, ml_dtypes.bfloat16, {"input_forget": 1}),
+    ],
+)
+def test_other_recurrences_with_weights_as_inputs(target, op, gates, dtype, attrs):
+    hidden = 21
+    shapes = [(2, gates * hidden, n) for n in (5, hidden)] + [(2, 2 * gates * hidden)]
+    shapes = [(4, 7, 5), *shapes, (2, 7, hidden), (2, 3 * hidden)]
+
+    def layer(x, w, r, b, state, peepholes):
+        rest = (state, peepholes) if gates == 4 else ()
+        given = attrs | {"hidden_size": hidden, "direction": "bidirectional"}
+        return list(getattr(es, op)(x, w, r, b, None, state, *rest, **given))
+
+    arrays = [(sample(shape, seed=n) * 0.4).astype(dtype) for n, shape in enumerate(shapes)]
+    check(layer, *arrays, tolerance=1e-5 if dtype == "f4" else 1e-2)
 
 
 def test_a_scale_moves_to_the_smaller_operand():

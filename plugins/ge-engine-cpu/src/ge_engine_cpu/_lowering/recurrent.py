@@ -4,8 +4,9 @@ from typing import Any
 
 from ge.graph import Value, dims
 from ge.ops import library
+from ge_engine_cpu._codegen.narrow_floats import between_operators, in_registers
 from ge_engine_cpu._codegen.values import F32, I64, Val
-from ge_engine_cpu._kernels.sequences import Gru, Lstm, Recurrence, Rnn
+from ge_engine_cpu._kernels.recurrences import Gru, Lstm, Recurrence, ResetFirstGru, Rnn
 from ge_engine_cpu._kernels.tiles import Tile
 from ge_engine_cpu._lowering.context import Lowering, Unsupported, is_fixed
 from ge_engine_cpu._lowering.products import panels, product
@@ -21,16 +22,15 @@ def _rnn(lowering: Lowering, op: library.OnnxRNN) -> list[View]:
 
 @lowers(library.CommonLSTM)
 def _lstm(lowering: Lowering, op: library.CommonLSTM) -> list[View]:
-    if op.input_forget or op.p is not None:
-        raise Unsupported("its kernel has no peepholes and no input_forget")
-    return _recurrence(lowering, op, Lstm, [op.initial_h, op.initial_c])
+    peepholes = None if op.p is None else lowering.copy(lowering.view(op.p))
+    fields = {"peepholes": peepholes, "input_forget": bool(op.input_forget)}
+    return _recurrence(lowering, op, Lstm, [op.initial_h, op.initial_c], **fields)
 
 
 @lowers(library.CommonGRU)
 def _gru(lowering: Lowering, op: library.CommonGRU) -> list[View]:
-    if not op.linear_before_reset:
-        raise Unsupported("its kernel needs linear_before_reset=1")
-    return _recurrence(lowering, op, Gru, [op.initial_h])
+    kind = Gru if op.linear_before_reset else ResetFirstGru
+    return _recurrence(lowering, op, kind, [op.initial_h])
 
 
 def _recurrence(
@@ -38,12 +38,15 @@ def _recurrence(
     op: library.CommonLSTM | library.CommonGRU | library.OnnxRNN,
     kind: type[Recurrence],
     initial: list[Value | None],
+    **fields: Any,
 ) -> list[View]:
     usual = op.usual_activations * op.directions
     plain = all(name.lower() == wanted for name, wanted in zip(op.activations, usual, strict=False))
     x, w, r = map(lowering.view, (op.x, op.w, op.r))
-    if not plain or x.dtype != F32:
-        raise Unsupported("its kernel needs float32 and the default activations")
+    if not plain or in_registers(x.dtype) != F32:
+        raise Unsupported("its kernel computes in float32, with the default activations")
+    x = x if x.dtype == F32 else lowering.copy(x, dtype=F32)
+    w = w if w.dtype == F32 or is_fixed(w) else lowering.copy(w, dtype=F32)
     steps, *state = op.y.shape
     directions, batch, hidden = state
     width = kind.gates * hidden
@@ -73,8 +76,11 @@ def _recurrence(
             ends=ends,
             first_is_backward=op.direction == "reverse",
             clip=op.clip,
+            **fields,
         )
     )
+    if between_operators(op.y.dtype) != F32:
+        out = lowering.copy(out, dtype=op.y.dtype)
     lasts = (out.sliced(0, steps + n, 1).with_axes(0) for n in range(len(initial)))
     return [out.sliced(0, 0, steps), *lasts]
 
