@@ -11,7 +11,7 @@ from ge.es import all as es
 from ge_engine_cpu._assembly.assembler import recording
 from ge_engine_cpu._codegen.objects import listings
 from ge_engine_cpu._engine import CpuEngine
-from ge_engine_cpu._target import NEON, X86_LEVELS
+from ge_engine_cpu._target import NEON, X86_LEVELS, host_target
 from ge_engine_cpu._tensors.buffers import Temporary
 from tests.cpu.harness import build, check, const, kernels, sample
 from tests.cpu.test_products import convolution
@@ -63,6 +63,58 @@ def test_products_with_8_bit_weights(target, activations, dtype, zero):
         ]
 
     check(layers, steps(activations, 2, 4, 5, 24), tolerance=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("layout", "channels", "width"),
+    [("NCHW", 3, 9), ("NHWC", 3, 9), ("NCHW", 1, 9), ("NCHW", 5, 1)],
+)
+def test_the_few_channels_of_an_image_are_multiplied_as_integers(target, layout, channels, width):
+    def layers(x):
+        x = real(x, "uint8")
+        return [
+            convolution(x, weights(x, (9, channels, 3, 3)), layout, pads=[1] * 4),
+            convolution(x, weights(x, (16, channels, 2, 7)), layout, (1, 2), pads=[0, 0, 3, 3]),
+        ]
+
+    shape = (2, channels, 4, width) if layout == "NCHW" else (2, 4, width, channels)
+    with recording() as built:
+        check(layers, steps("uint8", *shape), tolerance=1e-6)
+    products = [step for _, made in built for step in made if step.name == "Product"]
+    assert [step.a.dtype.kind in "iu" for step in products] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("channels", "size", "extreme", "dynamic"),
+    [
+        (110, (13, 15), False, ()),
+        (112, (16, 16), True, ()),  # the largest sums that tiles of 4 x 4 take
+        (120, (12, 12), True, ()),  # past that, tiles of 2 x 2
+        (106, (5, 6), False, (0, 1, 2)),
+    ],
+)
+@pytest.mark.parametrize("level", ["avx2", "sse2"])
+def test_winograd_is_exact_in_integers(monkeypatch, level, channels, size, extreme, dynamic):
+    monkeypatch.setattr(CpuEngine, "_target", lambda self: x86_level(level))
+    x, w = steps("uint8", 1, *size, channels), steps("int8", 35, channels, 3, 3)
+    if extreme:
+        x[:, :8], w[0], w[1] = 255, -128, 127
+
+    def layer(x):
+        filter = es.Cast(const(x, w), dst_type=3)
+        return convolution(es.Cast(x, dst_type=3), filter, "NHWC", pads=[1] * 4)
+
+    model = check(layer, x, dynamic=[dynamic])
+    assert "IntegerWinogradOutput" in kernels(model)
+    assert model.summary()["weight_bytes"] < 1.5 * w.nbytes
+
+
+def x86_level(name):
+    """Without the extras, which multiply bytes."""
+    host, (level,) = host_target(), (each for each in X86_LEVELS if each.name == name)
+    if not host.is_x86 or host.lanes < level.lanes:
+        pytest.skip(f"this CPU lacks {name}")
+    return replace(level, triple=host.triple)
 
 
 def network(x, dtype):

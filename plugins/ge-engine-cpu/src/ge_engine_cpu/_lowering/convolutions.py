@@ -1,12 +1,12 @@
 """Convolutions, whose results lie channels-last."""
 
 import itertools
+from dataclasses import replace
 from typing import Any
 
 from ge.graph import Dim, DType, dims
 from ge.ops.families import Convolutions, TransposedConvolutions, Window
 from ge_engine_cpu._codegen.narrow_floats import in_registers
-from ge_engine_cpu._codegen.values import F32
 from ge_engine_cpu._kernels.fold import Fold
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
 from ge_engine_cpu._lowering.operands import operands, with_bias
@@ -22,24 +22,35 @@ from ge_engine_cpu._tensors.views import View
 def _convolution(lowering: Lowering, op: Convolutions) -> View:
     depth_axes = tuple(range(1, op.filter.rank))
     depthwise = op.filter.shape[op.filter_axes[1]] == 1 and op.groups != 1
+    # An image's three channels make no whole group of narrow elements, but a row of taps can.
+    extensible = op.groups == 1 and op.window.dilations[-1] == 1
     given = operands(
-        lowering, op.x, op.filter, lambda w: w.permuted(op.filter_axes), depth_axes, depthwise
+        lowering,
+        op.x,
+        op.filter,
+        lambda w: w.permuted(op.filter_axes),
+        depth_axes,
+        depthwise,
+        extensible,
     )
     filter, y = given.weights, _result(op, given.sum_type)  # [out, in / groups, *kernel]
-    x = image(lowering, given.left, op.data_axes, given.dtype)
-    # Winograd's weights are enlarged, and 8-bit ones must stay small.
-    if (
-        x.dtype == F32
-        and filter.dtype.itemsize > 1
-        and (tile := winograd_tile(op.window, filter, op.groups, y))
-    ):
-        convolve_by_winograd(lowering, x, filter, op.groups, op.window, y, tile)
+    x, window = image(lowering, given.left, op.data_axes, given.dtype), op.window
+    if given.is_extended:
+        x, window = _with_dense_rows(lowering, x), replace(window, kernel=filter.shape[2:])
+    if tile := winograd_tile(window, given, op.groups, y):
+        convolve_by_winograd(lowering, x, filter, op.groups, window, y, tile)
     else:
-        taps = windows(lowering, x, op.window, y.shape[1:-1], given.padding)
+        taps = windows(lowering, x, window, y.shape[1:-1], given.padding)
         split = 0, op.groups, filter.shape[0] // op.groups
         zero = given.weight_zero and given.weight_zero.split(*split)
         _convolve(lowering, taps, filter.split(*split), y, zero)
     return _output(lowering, op, given.result(y, [y.rank - 1], _bias(lowering, op, y)), y)
+
+
+def _with_dense_rows(lowering: Lowering, x: View) -> View:
+    """The image, such that a row of taps has no gaps: in each channel's plane, or across all."""
+    width = x.rank - 2
+    return x if x.strides[width] == 1 and x.order[-1] == width else lowering.copy(x)
 
 
 @lowers(TransposedConvolutions)

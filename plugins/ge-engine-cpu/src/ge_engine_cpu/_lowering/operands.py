@@ -23,6 +23,7 @@ from ge_engine_cpu._tensors.views import View
 
 _DEEPEST_EXACT_SUM = 2**31 // 255**2  # products of two centred bytes that an int32 can hold
 _DEEPEST_FLOAT_SUM = 2**24 // 255**2  # and that a float32 holds exactly
+_MOST_COPIED = 64 * 1024  # bytes of weights that a file may hold twice
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Operands:
     scale: Formula | None = None
     weight_zero: View | None = None  # over the weights' other axes, as is `weight_scale`
     weight_scale: View | None = None
+    is_extended: bool = False  # groups lie along the last depth axis, which zeros may lengthen
 
     @property
     def padding(self) -> Formula | None:
@@ -89,8 +91,13 @@ def operands(
     arrange: Callable[[View], View],
     depth_axes: tuple[int, ...],
     depthwise: bool = False,
+    extensible: bool = False,
 ) -> Operands:
-    """`arrange` makes the weights of a view of `right`. Narrow types group the first depth axis."""
+    """`arrange` makes the weights of a view of `right`.
+
+    Narrow types take the first depth axis in groups, which must be whole. If the last one is
+    `extensible`, integers may take that instead: see `Operands.is_extended`.
+    """
     weights = arrange(lowering.view(right))
     dtype = in_registers(weights.dtype)
     plain = Operands(lowering.view(left), dtype, weights, depth_axes, dtype)
@@ -98,7 +105,7 @@ def operands(
     if not is_fixed(given.weights):
         return _scaled_on_the_left(lowering, plain, right, arrange)
     x = quantized(lowering, left) if given.weights.dtype.kind in "iu" else None
-    if x and x.is_per_tensor and (found := _as_integers(lowering, given, x, depthwise)):
+    if x and x.is_per_tensor and (found := _as_integers(lowering, given, x, depthwise, extensible)):
         return found
     pairs = lowering.bfloat16 and _groups(weights.shape[depth_axes[0]], BF16)
     return replace(plain, dtype=BF16) if pairs and given is plain and dtype == F32 else given
@@ -119,11 +126,10 @@ def _with_narrow_weights(
 
 
 def _as_integers(
-    lowering: Lowering, given: Operands, x: Quantized, depthwise: bool
+    lowering: Lowering, given: Operands, x: Quantized, depthwise: bool, extensible: bool
 ) -> Operands | None:
     """With the 8-bit activations `x`, in the best form that the target multiplies exactly."""
     weights, target = given.weights, lowering.target
-    run = weights.shape[given.depth_axes[0]]
     depth = dims.product(weights.shape[axis] for axis in given.depth_axes)
     if weights.size == 0 or (given.sum_type != I32 and typical(depth) > _DEEPEST_EXACT_SUM):
         return None
@@ -133,14 +139,33 @@ def _as_integers(
     given = _with_scale(given, x.scale and x.scale.permuted([]))
     if depthwise:
         return replace(given, left=x.steps, dtype=x.steps.dtype, zero=x.zero_point)
+
+    def in_groups(left: DType, right: DType) -> Operands | None:
+        if not _weights_fit(given, right):
+            return None
+        if _groups(weights.shape[given.depth_axes[0]], left):
+            return given
+        return _extended(given, group_of(left)) if extensible else None
+
     bytewise = dot_product(target, U8) or dot_product(target, I8)
-    if bytewise and _groups(run, I8) and _weights_fit(given, bytewise.right):
+    if bytewise and (grouped := in_groups(bytewise.left, bytewise.right)):
         left, zero = _with_sign(lowering, x, bytewise.left)
-        return replace(given, left=left, dtype=bytewise.left, zero=zero)
+        return replace(grouped, left=left, dtype=bytewise.left, zero=zero)
     # AVX2's product of bytes saturates, and that of pairs of int16 is exact.
-    if dot_product(target, I16) and _groups(run, I16) and _weights_fit(given, I16):
-        return replace(given, left=_centred(lowering, x), dtype=I16)
+    if dot_product(target, I16) and (grouped := in_groups(I16, I16)):
+        return replace(grouped, left=_centred(lowering, x), dtype=I16)
     return None
+
+
+def _extended(given: Operands, group: int) -> Operands | None:
+    """With zeros that make whole groups of the last depth axis, unless they would double it."""
+    weights, axis = elements(given.weights), given.depth_axes[-1]
+    more = -weights.shape[axis] % group
+    if given.weight_zero or more >= weights.shape[axis] or weights.nbytes > _MOST_COPIED:
+        return None
+    padded = np.pad(weights, [(0, more * (each == axis)) for each in range(weights.ndim)])
+    longer = View.over(Fixed(padded.dtype, padded.size, lambda: padded), padded.shape)
+    return replace(given, weights=longer, is_extended=True)
 
 
 def _with_scale(given: Operands, scale: View | None) -> Operands:
