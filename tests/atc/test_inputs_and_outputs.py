@@ -54,6 +54,11 @@ def test_inputs_keep_the_models_order(tokens):
     assert list(shapes(model.inputs).items()) == [("ids", [3, 4]), ("mask", [1, 4]), ("bias", [1])]
 
 
+def test_a_size_of_0_that_the_model_has_may_be_repeated():
+    save_negation([0, 3])
+    assert compiled("--input_shape=x:0,4").run([ones(0, 4)])[0].shape == (0, 4)
+
+
 def test_a_fixed_size_can_be_changed_or_freed():
     save_negation([1, 3])
     assert compiled("--input_shape=x:-1,4").run([ones(5, 4)])[0].shape == (5, 4)

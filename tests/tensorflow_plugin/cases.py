@@ -41,19 +41,24 @@ def i(*shape, low=-9, high=10, dtype=np.int32):
     return _rng.integers(low, high, shape).astype(dtype)
 
 
+def declared(x):
+    """Every size is free but 0, which --input_shape takes only if the model has it."""
+    return [None if size else 0 for size in x.shape]
+
+
 def record(name):
     function, inputs, form = CASES[name]
     if form == "v1":
         v1.disable_control_flow_v2()
         with tf.Graph().as_default() as graph:
             results = function(
-                *(v1.placeholder(x.dtype, [None] * x.ndim, f"x{n}") for n, x in enumerate(inputs))
+                *(v1.placeholder(x.dtype, declared(x), f"x{n}") for n, x in enumerate(inputs))
             )
             names = [tf.identity(result).name for result in tf.nest.flatten(results)]
         v1.enable_control_flow_v2()
         proto = graph.as_graph_def()
     else:
-        specs = [tf.TensorSpec([None] * x.ndim, x.dtype, f"x{n}") for n, x in enumerate(inputs)]
+        specs = [tf.TensorSpec(declared(x), x.dtype, f"x{n}") for n, x in enumerate(inputs)]
         proto, names = frozen(lambda *x: tf.nest.flatten(function(*x)), specs, form == "lowered")
     feeds = {f"x{n}:0": x for n, x in enumerate(inputs)}
     with tf.Graph().as_default(), v1.Session() as session:
@@ -242,6 +247,16 @@ case(
         tf.tile(x, [2, 2]),
     ],
     f(0, 3),
+)
+case(
+    "empty-reshape-and-suppression",
+    lambda x: [
+        tf.reshape(x, [0, -1]),
+        tf.image.non_max_suppression_with_scores(
+            tf.reshape(x, [0, 4]), tf.reshape(x, [0]), 3, soft_nms_sigma=0.5
+        ),
+    ],
+    f(0, 0),
 )
 case(
     "pads",
@@ -654,6 +669,109 @@ case(
     ],
     _boxes,
     _scores,
+)
+
+case(
+    "suppression-by-overlaps",
+    lambda overlaps, s: tf.image.non_max_suppression_overlaps(overlaps, s, 5, 0.7, 0.1),
+    _rng.uniform(0, 1, (12, 12)).astype("float32"),
+    _scores[0, :, 0],
+)
+case(
+    "filtered-resizes",
+    lambda x: [
+        raw.ScaleAndTranslate(
+            images=x,
+            size=[4, 9],
+            scale=[0.43, 1.7],
+            translation=[0.3, -1.0],
+            kernel_type=kernel,
+            antialias=kernel != "lanczos5",
+        )
+        for kernel in (
+            "box",
+            "triangle",
+            "gaussian",
+            "lanczos3",
+            "lanczos5",
+            "keyscubic",
+            "mitchellcubic",
+        )
+    ],
+    f(2, 8, 5, 2),
+)
+case(
+    "colours",
+    lambda x: [
+        *each("RGBToHSV HSVToRGB")(x),
+        *each("AdjustHue AdjustSaturation AdjustContrastv2")(x, 0.7),
+        *each("AdjustHue AdjustSaturation")(x, -0.4),
+        tf.image.adjust_saturation(x, 3.0),
+    ],
+    i(2, 5, 5, 3, low=0, high=5, dtype="float32") / 4,
+)
+
+# Rarer operators
+
+for t in ("float32", "float64"):
+    case(
+        f"special-functions-{t}",
+        lambda x: [*each("Lgamma Digamma")(x), tf.math.ndtri(tf.sigmoid(x / 100))],
+        np.array([-7.3, -2, -0.5, 0, 1e-3, 0.5, 1, 2, 3.7, 150], t),
+    )
+    case(
+        f"spectra-{t}",
+        lambda x: [
+            *(tf.signal.irfft(tf.signal.rfft(x, [n]), [m]) for n, m in ((8, 8), (5, 5), (12, 7))),
+            tf.math.angle(tf.math.conj(tf.signal.fft(tf.complex(x, x[::-1])))),
+            tf.math.real(tf.math.squared_difference(tf.complex(x, x), 1j)),
+            tf.abs(tf.signal.ifft(tf.complex(x, x[::-1]))),
+        ],
+        f(2, 8, dtype=t),
+    )
+case(
+    "quantize-and-dequantize",
+    lambda x: [
+        raw.QuantizeAndDequantizeV2(input=x, input_min=low, input_max=high, **options)
+        for low, high, options in (
+            (0, 0, {}),
+            (-1, 0.6, {"range_given": True, "num_bits": 4, "narrow_range": True}),
+            (0, 1, {"range_given": True, "signed_input": False, "round_mode": "HALF_UP"}),
+        )
+    ],
+    f(2, 3, 4),
+)
+for align in ("RIGHT_LEFT", "LEFT_RIGHT"):
+
+    def bands(x, k, align=align):
+        x = tf.ensure_shape(x, [2, 3, 4])
+        part = tf.linalg.diag_part(x, k=k, padding_value=9, align=align)
+        return [
+            part,
+            tf.linalg.set_diag(x, -part, k=k, align=align),
+            tf.linalg.diag(part, k=k, padding_value=7, align=align),
+            tf.linalg.diag(part, k=k, num_cols=6, align=align),
+        ]
+
+    case(
+        f"bands-{align}",
+        lambda x, bands=bands: [bands(x, k) for k in (1, -2, (-2, 3), (1, 2))],
+        i(2, 3, 4),
+    )
+case(
+    "counts",
+    lambda x, w: [
+        tf.math.bincount(x, axis=-1),
+        tf.math.bincount(x, w, maxlength=3, axis=-1),
+        tf.math.bincount(x, binary_output=True),
+        tf.histogram_fixed_width(w, [-1.0, 0.5], 4),
+        raw.PopulationCount(x=x - 2),
+        tf.unravel_index(x[0] * 3, [2, 3, 4]),
+        *raw.ListDiff(x=x[0], y=x[1, :2]),
+        tf.roll(w, x[0, :3], x[1, :3] % 4 - 2),
+    ],
+    i(2, 7, low=0, high=5),
+    f(2, 7),
 )
 
 # Control flow

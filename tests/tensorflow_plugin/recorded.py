@@ -17,8 +17,7 @@ class Recording(NamedTuple):
     outputs: dict
 
     def options(self, fixed_shapes=True):
-        """A size of 0 cannot be typed, so such an axis stays free."""
-        sizes = {n: ",".join(str(size or -1) for size in x.shape) for n, x in self.inputs.items()}
+        sizes = {name: ",".join(map(str, x.shape)) for name, x in self.inputs.items()}
         shapes = ";".join(f"{name}:{shape}" for name, shape in sizes.items() if fixed_shapes)
         return {"input_shape": shapes, "ge.outNodes": ";".join(self.outputs)}
 

@@ -1,6 +1,7 @@
 """The built-in converters. Importing a module registers its own."""
 
 from ge_tensorflow._converters import (  # noqa: F401
+    colours,
     control_flow,
     convolutions,
     detection,
@@ -10,9 +11,12 @@ from ge_tensorflow._converters import (  # noqa: F401
     matrices,
     networks,
     pools,
+    quantisation,
     recurrent,
     reductions,
     resizing,
     segments,
     shapes,
+    special_functions,
+    spectra,
 )

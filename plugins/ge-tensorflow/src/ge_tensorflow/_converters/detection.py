@@ -1,6 +1,6 @@
 """Non-maximum suppression, and cropping the boxes that it finds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,7 +49,7 @@ def soft_suppression(c: Conversion) -> Results:
 
 
 def _softly_suppressed(c: Conversion) -> tuple[Term, Term]:
-    """Take the best box, lower the scores of those that overlap it, and so on.
+    """Each box that is taken lowers the scores of those that overlap it.
 
     With a `sigma` of 0, a box is instead dropped if it overlaps by more than the threshold.
     """
@@ -58,7 +58,42 @@ def _softly_suppressed(c: Conversion) -> tuple[Term, Term]:
     )
     corners = boxes[:, :2], boxes[:, 2:]
     low, high = c.Minimum(*corners), c.Maximum(*corners)
-    areas, numbers = c.ReduceProd(high - low, [1]), positions(c, scores.shape[0], np.int32)
+    areas = c.ReduceProd(high - low, [1])
+
+    def lowered(b: Builder, scores: Term, best: Term) -> Term:
+        own_low, own_high, own_area = (b.GatherV2(x, best, 0) for x in (low, high, areas))
+        sides = b.Maximum(b.Minimum(own_high, high) - b.Maximum(own_low, low), 0)
+        shared = b.ReduceProd(sides, [1])
+        iou = b.SelectV2(shared > 0, shared / (own_area + areas - shared), 0)
+        softly = scores * b.Exp(iou * iou * -0.5 / sigma)
+        sharply = b.SelectV2(iou > overlap, _ANY_SCORE, scores)
+        return b.SelectV2(b.Greater(sigma, 0), softly, sharply)
+
+    kept, marks = _best_first(c, scores, limit, least, lowered)
+    return kept, marks.astype(c.input(1).dtype)
+
+
+@converter("NonMaxSuppressionWithOverlaps")
+def suppression_by_table(c: Conversion) -> Term:
+    overlaps, scores, limit, overlap, least = c.inputs
+
+    def lowered(b: Builder, scores: Term, best: Term) -> Term:
+        return b.SelectV2(b.GatherV2(overlaps, best, 1) > overlap, _ANY_SCORE, scores)
+
+    return _best_first(c, scores, limit, least, lowered)[0]
+
+
+def _best_first(
+    c: Conversion,
+    scores: Term,
+    limit: Term,
+    least: Term,
+    lowered: Callable[[Builder, Term, Term], Term],
+) -> tuple[Term, Term]:
+    """Take the best box, have the scores `lowered`, and so on. Gives the boxes and their scores."""
+    numbers = positions(c, scores.shape[0], np.int32)
+    if scores.shape[0] == 0:  # the loop's body would be invalid
+        return numbers, scores
 
     def goes_on(b: Builder, state: Sequence[Operand]) -> list[Operand]:
         waiting, kept, _ = map(b.term, state)
@@ -67,22 +102,14 @@ def _softly_suppressed(c: Conversion) -> tuple[Term, Term]:
     def step(b: Builder, state: Sequence[Operand]) -> list[Operand]:
         waiting, kept, marks = map(b.term, state)
         best = b.ArgMaxV2(waiting, 0).astype(np.int32)
-        own_low, own_high, own_area, score = (
-            b.GatherV2(x, best, 0) for x in (low, high, areas, waiting)
-        )
-        shared = b.ReduceProd(
-            b.Maximum(b.Minimum(own_high, high) - b.Maximum(own_low, low), 0), [1]
-        )
-        iou = b.SelectV2(shared > 0, shared / (own_area + areas - shared), 0)
-        is_soft = b.Greater(sigma, 0)
-        lowered = b.SelectV2(is_soft, waiting * b.Exp(iou * iou * -0.5 / sigma), waiting)
-        gone = (best == numbers) | (waiting <= least) | (~is_soft & (iou > overlap))
-        grown = b.concat([kept, best[None]]), b.concat([marks, score[None]])
-        return [term.value for term in (b.SelectV2(gone, _ANY_SCORE, lowered), *grown)]
+        gone = (best == numbers) | (waiting <= least)
+        left = b.SelectV2(gone, _ANY_SCORE, lowered(b, waiting, best))
+        grown = b.concat([kept, best[None]]), b.concat([marks, b.GatherV2(waiting, best[None], 0)])
+        return [term.value for term in (left, *grown)]
 
     start = [scores, c.constant([], np.int32), c.constant([], np.float32)]
     _, kept, marks = map(c.term, loop(c, [term.value for term in start], goes_on, step))
-    return kept, marks.astype(c.input(1).dtype)
+    return kept, marks
 
 
 @converter(

@@ -5,19 +5,19 @@ import numpy as np
 from ge.graph import to_data_type
 from ge.ops import Term
 from ge_tensorflow._converters._common import direct
+from ge_tensorflow._converters.spectra import conjugate_of
 from ge_tensorflow.conversion import Conversion, converter
 
 direct(
     "Abs Neg Sign Square Sqrt Rsqrt Reciprocal Exp Expm1 Log Log1p Erf Erfinv Ceil Floor Rint "
     "Sin Cos Tan Asin Acos Atan Atan2 Sinh Cosh Tanh Asinh Acosh Atanh "
     "Add AddV2 Sub Mul Div RealDiv FloorDiv TruncateDiv Mod FloorMod Pow Maximum Minimum "
-    "SquaredDifference ClipByValue Select SelectV2 "
+    "ClipByValue Select SelectV2 "
     "Equal NotEqual Less LessEqual Greater GreaterEqual IsFinite IsInf IsNan "
     "LogicalAnd LogicalOr LogicalNot BitwiseAnd BitwiseOr BitwiseXor Invert "
     "Relu Relu6 Elu Selu Sigmoid Softplus Softsign"
 )
 direct({"Inv": "Reciprocal", "TruncateMod": "Mod"})
-direct("Complex ComplexAbs Real Imag", "Tout")
 direct("Bitcast", "type")
 direct("RandomStandardNormal", "dtype", "seed", "seed2")
 
@@ -28,6 +28,13 @@ def cast(c: Conversion) -> Term:
     if c.attrs.get("Truncate") and target.kind in "fV" and target.itemsize < c.x.dtype.itemsize:
         raise NotImplementedError("it truncates floats in place of rounding them")
     return c.main("Cast", c.x, dst_type=to_data_type(target))
+
+
+@converter("SquaredDifference")
+def squared_difference(c: Conversion) -> Term:
+    if c.x.dtype.kind == "c":  # TensorFlow squares the magnitude
+        return c.Mul(conjugate_of(c, difference := c.x - c.input(1)), difference)
+    return c.main("SquaredDifference", *c.inputs)
 
 
 @converter("Round")
@@ -87,25 +94,8 @@ def uniform(c: Conversion) -> Term:
     return c.main("OnnxRandomUniform", c.x, **seed).astype(c.attrs["dtype"])
 
 
-@converter("FakeQuantWithMinMaxArgs")
-def fake_quantize_by_attributes(c: Conversion) -> Term:
-    low, high = c.attrs.get("min", -6.0), c.attrs.get("max", 6.0)
-    return _fake_quantized(c, c.constant(low, np.float32), c.constant(high, np.float32))
-
-
-@converter("FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel")
-def fake_quantize_by_inputs(c: Conversion) -> Term:
-    return _fake_quantized(c, c.input(1), c.input(2))
-
-
-def _fake_quantized(c: Conversion, low: Term, high: Term) -> Term:
-    """`x` rounded to one of the levels of the range, which is moved so that 0 is a level."""
-    bits = c.attrs.get("num_bits", 8)
-    if not 2 <= bits <= 16:
-        raise ValueError(f"num_bits must be from 2 to 16, not {bits}")
-    first, last = int(c.attrs.get("narrow_range", False)), 2**bits - 1
-    step, per_unit = (high - low) / (last - first), (last - first) / (high - low)
-    zero = c.Floor(c.ClipByValue(first - low / step, first, last) + 0.5)
-    start, end = (first - zero) * step, (last - zero) * step
-    levels = c.Floor((c.Minimum(c.Maximum(c.x, start), end) - start) * per_unit + 0.5)
-    return c.SelectV2((low == 0) & (high == 0), 0, (levels + first - zero) * step)
+@converter("PopulationCount")
+def population_count(c: Conversion) -> Term:
+    places = np.arange(8 * c.x.dtype.itemsize).astype(c.x.dtype)
+    bits = c.BitwiseAnd(c.RightShift(c.Unsqueeze(c.x, axes=[-1]), places), 1)
+    return c.ReduceSum(bits.astype(np.uint8), [-1])

@@ -53,3 +53,18 @@ def sparse_to_dense(c: Conversion) -> Term:
     indices = indices if indices.rank == 2 else indices.reshape(indices.size, 1)
     updates = values.broadcast_to(indices.shape[0])
     return c.main("TensorScatterUpdate", c.Fill(shape, default), indices, updates)
+
+
+@converter("UnravelIndex")
+def unravel_index(c: Conversion) -> Term:
+    flat, sizes = c.inputs
+    strides = c.OnnxCumProd(sizes, 0, exclusive=True, reverse=True)
+    strides, sizes = (x[:, *[None] * flat.rank] for x in (strides, sizes))
+    return flat // strides % sizes
+
+
+@converter("ListDiff", outputs=["out", "idx"])
+def difference(c: Conversion) -> Results:
+    x, others = c.inputs
+    kept = c.Squeeze(c.Where(c.ReduceAll(x[:, None] != others, [1])), axis=[1])
+    return c.GatherV2(x, kept, 0), kept.astype(c.attrs.get("out_idx", np.int32))

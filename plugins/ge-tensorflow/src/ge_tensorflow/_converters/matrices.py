@@ -1,5 +1,7 @@
 """Products, diagonals and bands."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from ge.graph import Dim, dims
@@ -39,11 +41,6 @@ def _offsets(c: Conversion, rows: Dim, columns: Dim) -> Term:
     return positions(c, columns) - positions(c, rows)[:, None]
 
 
-def _check_main_diagonal(c: Conversion, port: int) -> None:
-    if c.type[-2:] in ("V2", "V3") and c.known(c.input(port)).any():
-        raise NotImplementedError("k names another diagonal than the main one")
-
-
 @converter("MatrixBandPart")
 def band(c: Conversion) -> Term:
     offsets = _offsets(c, *c.x.shape[-2:])
@@ -67,28 +64,69 @@ def diagonal_of_tensor(c: Conversion) -> Term:
     return c.GatherV2(flat, positions(c, count) * (count + 1), 0).reshape(*shape)
 
 
+class _Band(NamedTuple):
+    """The diagonals `low` to `high` of a matrix. They are stored as rows, the highest first."""
+
+    low: int
+    high: int
+    alignment: str
+    """To which side the shorter ones are moved: first those above the main one, then the others."""
+
+    @classmethod
+    def of(cls, c: Conversion, port: int) -> "_Band":
+        k = c.known(c.input(port)).ravel().tolist() if c.type[-2:] in ("V2", "V3") else [0]
+        if len(k) not in (1, 2) or k[0] > k[-1]:
+            raise ValueError(f"k is {k}, not one diagonal, or the lowest and the highest")
+        alignment = c.attrs.get("align", "RIGHT_LEFT") if c.type.endswith("V3") else "LEFT_LEFT"
+        return cls(k[0], k[-1], alignment)
+
+    def longest(self, rows: Dim, columns: Dim) -> Dim:
+        return dims.minimum(rows + min(self.high, 0), columns - max(self.low, 0))
+
+    def start(self, c: Conversion, offsets: Term, rows: Dim, columns: Dim) -> Term:
+        """Where the diagonals at these offsets start within their rows."""
+        lengths = c.Minimum(c.Minimum(offsets, 0) + rows, -c.Maximum(offsets, 0) + columns)
+        above, below = (np.int64(side == "RIGHT") for side in self.alignment.split("_"))
+        return (-lengths + self.longest(rows, columns)) * c.SelectV2(offsets > 0, above, below)
+
+    def placed(self, c: Conversion, stored: Term, rows: Dim, columns: Dim, filler: Any) -> Term:
+        """Matrices with these diagonals, and `filler` elsewhere."""
+        offsets, length = _offsets(c, rows, columns), stored.shape[-1]
+        inside = (offsets >= self.low) & (offsets <= self.high)
+        along = c.Minimum(positions(c, columns), positions(c, rows)[:, None])
+        places = (self.high - offsets) * length + along + self.start(c, offsets, rows, columns)
+        if self.low < self.high:
+            stored = stored.reshape(*stored.shape[:-2], stored.shape[-2] * length)
+        entries = c.GatherV2(stored, c.SelectV2(inside, places, 0), -1)
+        return c.main("SelectV2", inside, entries, filler)
+
+
 @converter("MatrixDiag", "MatrixDiagV2", "MatrixDiagV3")
 def diagonal_matrices(c: Conversion) -> Term:
-    _check_main_diagonal(c, 1)
-    x, *options = c.inputs
-    length = x.shape[-1]
-    if any(c.known(size).item() not in (-1, length) for size in options[1:3]):
-        raise NotImplementedError("its matrices are not square")
-    filler = options[3] if options else 0
-    return c.main("SelectV2", _offsets(c, length, length) == 0, x[..., None], filler)
-
-
-@converter("MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3")
-def diagonals_of_matrices(c: Conversion) -> Term:
-    _check_main_diagonal(c, 1)
-    *batch, rows, columns = c.x.shape
-    places = positions(c, dims.minimum(rows, columns)) * (columns + 1)
-    return c.main("GatherV2", c.x.reshape(*batch, rows * columns), places, -1)
+    """A size of -1 is the least that holds the diagonals; if both are, the matrices are square."""
+    band, (x, *options) = _Band.of(c, 1), c.inputs
+    rows, columns = [c.known(size).item() for size in options[1:3]] or [-1, -1]
+    least = x.shape[-1] - min(band.high, 0), x.shape[-1] + max(band.low, 0)
+    if rows == columns == -1:
+        rows = columns = x.shape[-1] + max(-band.high, band.low, 0)
+    rows, columns = (own if n == -1 else n for n, own in zip((rows, columns), least, strict=True))
+    return band.placed(c, x, rows, columns, options[3] if options else 0)
 
 
 @converter("MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3")
 def set_diagonals(c: Conversion) -> Term:
-    _check_main_diagonal(c, 2)
-    diagonals, (rows, columns) = c.input(1), c.x.shape[-2:]
-    by_row = c.GatherV2(diagonals, c.Minimum(positions(c, rows), diagonals.shape[-1] - 1), -1)
-    return c.main("SelectV2", _offsets(c, rows, columns) == 0, by_row[..., None], c.x)
+    rows, columns = c.x.shape[-2:]
+    return _Band.of(c, 2).placed(c, c.input(1), rows, columns, c.x)
+
+
+@converter("MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3")
+def diagonals_of_matrices(c: Conversion) -> Term:
+    band, (*batch, rows, columns) = _Band.of(c, 1), c.x.shape
+    is_one, count = band.low == band.high, band.high - band.low + 1
+    offsets = c.term(band.low) if is_one else band.high - positions(c, count)[:, None]
+    along = positions(c, band.longest(rows, columns)) - band.start(c, offsets, rows, columns)
+    row, column = along - c.Minimum(offsets, 0), along + c.Maximum(offsets, 0)
+    inside = (along >= 0) & (row < rows) & (column < columns)
+    places = c.SelectV2(inside, row * columns + column, 0)
+    entries = c.GatherV2(c.x.reshape(*batch, rows * columns), places, -1)
+    return entries if is_one else c.main("SelectV2", inside, entries, c.input(2))

@@ -112,3 +112,44 @@ def _area_along(c: Conversion, x: Term, axis: int, new: Any) -> Term:
     cells = positions(c, new, np.float32)
     covered = c.Minimum((cells + 1) * scale, ends) - c.Maximum(cells * scale, starts)
     return (x.moveaxis(axis, -1) @ (c.Maximum(covered, 0) / scale)).moveaxis(-1, axis)
+
+
+@converter("ScaleAndTranslate")
+def filtered(c: Conversion) -> Term:
+    """What `tf.image.resize` writes for antialiasing, and for its further methods."""
+    return _axis_by_axis(c, c.x.astype(np.float32), _filtered_along)
+
+
+def _filtered_along(c: Conversion, x: Term, axis: int, new: Any) -> Term:
+    """A product with each old pixel's weight in each new one. One outside the image is 0."""
+    old, step, shift = x.shape[axis], 1 / c.input(2)[axis - 1], c.input(3)[axis - 1]
+    centres = (positions(c, new, np.float32) + 0.5) * step - step * shift
+    distances = abs(positions(c, old, np.float32)[:, None] + 0.5 - centres)
+    if c.attrs.get("antialias", True):
+        distances = distances * (1 / c.Maximum(step, 1))
+    weights = _filter(c, c.attrs.get("kernel_type", "lanczos3").lower(), distances)
+    totals = weights.sum(0)
+    inside = (centres >= 0) & (centres <= c.term(old, np.float32)) & (totals != 0)
+    return (x.moveaxis(axis, -1) @ c.SelectV2(inside, weights / totals, 0)).moveaxis(-1, axis)
+
+
+def _filter(c: Conversion, name: str, d: Term) -> Term:
+    """The weight of a pixel at the distance `d`, up to a factor."""
+    match name:
+        case "box":
+            return c.Sign(0.5 - d) + 1
+        case "triangle":
+            return c.Maximum(1 - d, 0)
+        case "gaussian":
+            return c.SelectV2(d < 1.5, c.Exp(-2 * d * d), 0)
+        case "lanczos1" | "lanczos3" | "lanczos5":
+            radius, angle = int(name[-1]), d * np.pi
+            lobes = radius * c.Sin(angle) * c.Sin(angle / radius) / (angle * angle)
+            return c.SelectV2(d > radius, 0, c.SelectV2(d > 1e-3, lobes, 1))
+        case "keyscubic":
+            near, far = (1.5 * d - 2.5) * d * d + 1, ((2.5 - 0.5 * d) * d - 4) * d + 2
+        case "mitchellcubic":
+            near, far = (21 * d - 36) * d * d + 16, ((36 - 7 * d) * d - 60) * d + 32
+        case _:
+            raise ValueError(f"its kernel_type {name!r} is none of TensorFlow's")
+    return c.SelectV2(d < 1, near, c.SelectV2(d < 2, far, 0))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ge.ops import Term
-from ge_tensorflow._converters._common import extremes
+from ge_tensorflow._converters._common import extremes, positions, reshaped
 from ge_tensorflow.conversion import Conversion, converter
 
 _REDUCTIONS = {"Sum": "add", "Prod": "mul", "Max": "max", "Min": "min"}
@@ -14,8 +14,8 @@ _REDUCTIONS = {"Sum": "add", "Prod": "mul", "Max": "max", "Min": "min"}
 
 def _reduced(c: Conversion, kind: str, x: Term, segments: Term, count: Any) -> Term:
     """A segment without rows keeps the reduction's identity. Negative numbers are left out."""
-    lowest, highest = extremes(x.dtype)
-    identity = np.array({"Sum": 0, "Prod": 1, "Max": lowest, "Min": highest}[kind], x.dtype)
+    is_extreme = kind in ("Max", "Min")
+    identity = np.array(extremes(x.dtype)[kind == "Min"] if is_extreme else kind == "Prod", x.dtype)
     row, count = x.shape[segments.rank :], c.term(count, np.int64).reshape()
     numbers = segments.astype(np.int64).reshape(segments.size, 1)
     # Row 0 collects what is left out, so that a number past the end is still an error.
@@ -59,11 +59,27 @@ def gathered_segments(c: Conversion) -> Term:
     return _of_sorted(c, kind, c.GatherV2(x, indices, 0), segments, count[0] if count else None)
 
 
-@converter("Bincount")
+@converter("Bincount", "DenseBincount")
 def bincount(c: Conversion) -> Term:
-    """Without weights, each number counts once."""
+    """Without weights, each number counts once. `DenseBincount` counts each row of a matrix."""
     numbers, count, weights = c.inputs
-    numbers = numbers.reshape(numbers.size)
-    ones = c.OnesLike(numbers).astype(weights.dtype)
+    rows = numbers.shape[:1] if c.type == "DenseBincount" and numbers.rank == 2 else ()
+    numbers, count = numbers.astype(np.int64), count.astype(np.int64).reshape()
+    bins = numbers + positions(c, rows[0])[:, None] * count if rows else numbers
+    bins = c.SelectV2((numbers >= 0) & (numbers < count), bins, -1).reshape(numbers.size)
+    ones = c.OnesLike(bins).astype(weights.dtype)
     weights = c.concat([weights.reshape(weights.size), ones])[: numbers.size]
-    return _reduced(c, "Sum", weights, c.SelectV2(numbers < count, numbers, -1), count)
+    totals = _reduced(c, "Sum", weights, bins, count * rows[0] if rows else count)
+    if c.attrs.get("binary_output", False):
+        totals = (totals != 0).astype(totals.dtype)
+    return reshaped(c, totals, [*rows, count])
+
+
+@converter("HistogramFixedWidth")
+def histogram(c: Conversion) -> Term:
+    """What lies outside the range counts in the bin at that end."""
+    x, ends, count = (operand.astype(np.float64) for operand in c.inputs)
+    places = (x - ends[0]) / ((ends[1] - ends[0]) / count)
+    bins = c.Minimum(c.Maximum(places, 0), count - 1).astype(np.int64)
+    ones = c.OnesLike(bins).astype(c.attrs.get("dtype", np.int32))
+    return _reduced(c, "Sum", ones, bins, c.input(2))

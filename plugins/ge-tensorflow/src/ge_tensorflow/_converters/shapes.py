@@ -1,6 +1,7 @@
 """Operators that read shapes, make tensors of them, or move elements about."""
 
 import functools
+import math
 import operator
 from typing import Any
 
@@ -40,6 +41,10 @@ def shapes(c: Conversion) -> Results:
 def reshape(c: Conversion) -> Term:
     shape = c.input(1)
     known = shape.value.constant
+    if known is not None and {0, -1} <= {*known.flat} and c.is_static(c.x) and c.x.size == 0:
+        # Any size would do for -1. TensorFlow finds it from the sizes that are not 0.
+        size = math.prod(filter(None, c.x.shape)) // abs(math.prod(filter(None, known.tolist())))
+        shape = c.constant(np.where(known == -1, size, known))
     literal_zeros = {} if known is not None and known.all() else {"allowzero": 1}
     return c.main("Reshape", c.x, shape, **literal_zeros)
 
@@ -79,6 +84,11 @@ def concat_with_axis_first(c: Conversion) -> Term:
     return c.main("Concat", axis, parts, N=len(parts))
 
 
+@converter("ParallelConcat")
+def concat_rows(c: Conversion) -> Term:
+    return c.concat(c.inputs)
+
+
 @converter("Pack")
 def pack(c: Conversion) -> Term:
     return c.main("Pack", c.inputs, axis=c.attrs.get("axis", 0), N=len(c.inputs))
@@ -108,14 +118,20 @@ def reverse_by_mask(c: Conversion) -> Term:
 
 @converter("Roll")
 def roll(c: Conversion) -> Term:
-    x, shifts = c.x, dict[int, Any]()
-    for shift, axis in zip(c.sizes(c.input(1)), c.known(c.input(2)).flat, strict=True):
-        axis = axis_of(int(axis), x.rank)
-        shifts[axis] = shifts.get(axis, 0) + shift
-    if all(isinstance(shift, int) for shift in shifts.values()):
-        return c.main("Roll", x, shifts=[*shifts.values()], dims=[*shifts]) if shifts else x
-    for axis, shift in shifts.items():
-        x = c.GatherV2(x, (positions(c, x.shape[axis]) - shift) % x.shape[axis], axis)
+    """Shifts along one axis add up."""
+    x, shifts, axes = c.inputs
+    if shifts.value.constant is not None and axes.value.constant is not None:
+        totals = [0] * x.rank
+        for shift, axis in zip(c.sizes(shifts), c.sizes(axes), strict=True):
+            totals[axis_of(axis, x.rank)] += shift
+        moved = [axis for axis, total in enumerate(totals) if total]
+        return c.main("Roll", x, shifts=[totals[a] for a in moved], dims=moved) if moved else x
+    known = axes.value.constant
+    candidates = range(x.rank) if known is None else {axis_of(int(a), x.rank) for a in known.flat}
+    axes = c.GatherV2(np.arange(x.rank), axes, 0, negative_index_support=True)  # checks them too
+    for axis in candidates:
+        total, length = c.SelectV2(axes == axis, shifts.astype(np.int64), 0).sum(), x.shape[axis]
+        x = c.GatherV2(x, (positions(c, length) - total) % length, axis)
     return x
 
 

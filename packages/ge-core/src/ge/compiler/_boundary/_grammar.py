@@ -44,7 +44,7 @@ def _size(match: re.Match[str], where: str) -> Size:
     if max(low, high) > dims.MAX_SIZE:
         raise GeError(f"{where} has size {match[0]}; the limit is {dims.MAX_SIZE}", code="E10013")
     if match[2] is None:
-        if low < 1 and low != FREE:
+        if low < FREE:
             raise GeError(f"{where} has size {low}; a size is positive, or -1", code="E10011")
         return low
     span = Range(low, dims.MAX_SIZE if high == FREE else high)

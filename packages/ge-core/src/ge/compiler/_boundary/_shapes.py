@@ -27,6 +27,13 @@ def set_input_shapes(
     if shapes:  # what an earlier compilation recorded may speak of sizes that are about to go
         graph.size_limits = SizeLimits()
     asked = {(v, axis): size for v, shape in shapes.items() for axis, size in enumerate(shape)}
+    for (value, axis), size in asked.items():
+        if size == 0 and _own_dim((value, axis)) != 0:
+            raise GeError(
+                f"--input_shape: input {value.node.name!r} has size 0; a size is positive, or -1, "
+                "unless the model itself has 0 there",
+                code="E10011",
+            )
     symbols = _Symbols(graph)
     chosen: dict[Axis, Dim] = {
         axis: size for axis, size in asked.items() if isinstance(size, int) and size != FREE
