@@ -10,8 +10,16 @@ from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 
 from ge.compiler import compile
-from ge.error import GeError
-from tests.onnx.oracle import assert_close, error_share, node_model, session, text_model, types_in
+from ge.error import GeError, GeWarning
+from tests.onnx.oracle import (
+    HOST,
+    assert_close,
+    error_share,
+    node_model,
+    session,
+    text_model,
+    types_in,
+)
 
 RNG = np.random.default_rng(0)
 LEVELS = onnxruntime.GraphOptimizationLevel
@@ -146,6 +154,33 @@ OPERATORS = {"quant_format": QuantFormat.QOperator, "activation_type": QuantType
 )
 def test_what_the_tools_write(make, write, types, tmp_path):
     assert assert_matches(make, write, tmp_path) >= set(types.split())
+
+
+def test_a_model_saved_in_the_blocked_layout_of_this_cpu(tmp_path):
+    text = """g (float[2, 3, 8, 8] x) => (float[2, 20, 3, 3] y, float[2, 16, 1, 1] z) {
+        a = Conv <pads = [1, 1, 1, 1]> (x, first, bias)
+        b = LeakyRelu <alpha = 0.3> (a)
+        c = MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (b)
+        d = Conv <group = 16, pads = [1, 1, 1, 1]> (c, depthwise)
+        e = Add(d, c)
+        z = GlobalAveragePool(e)
+        f = Mul(e, z)
+        scales = Constant <value = float[4] {1, 1, 2, 2}> ()
+        g = Resize <coordinate_transformation_mode = "asymmetric", nearest_mode = "floor"> (
+            f, , scales)
+        h = Concat <axis = 1> (g, b)
+        i = AveragePool <kernel_shape = [2, 2], strides = [2, 2]> (h)
+        y = Conv(i, last)
+    }"""
+    shapes = {"first": (16, 3, 3, 3), "depthwise": (16, 1, 3, 3), "last": (20, 32, 2, 2)}
+    model, feeds = weighted(text, 17, **shapes, bias=(16,)), {"x": f(2, 3, 8, 8)}
+    write = optimised(lambda source, path, feeds: onnx.save(source, path), LEVELS.ORT_ENABLE_ALL)
+    write(model, path := tmp_path / "blocked.onnx", feeds)
+    if not any(node.domain.endswith("nchwc") for node in onnx.load(path).graph.node):
+        pytest.skip("ONNX Runtime has no blocked layout for this CPU")
+    with pytest.warns(GeWarning, match="ORT_ENABLE_EXTENDED"):
+        compiled = compile(path, HOST)
+    assert_close(compiled.run(feeds), session(model).run(None, feeds))
 
 
 def check(type, inputs, steps=0, source_opset=None, **rest):

@@ -17,7 +17,8 @@ def ge_register_onnx_export_rules(registry: Registry[Any]) -> None:
 
 @hookimpl
 def ge_register_onnx_converters(registry: Registry[Any]) -> None:
-    from ge_onnx_contrib._variants import CONVERTERS
+    from ge_onnx_contrib import _blocked_layout, _variants  # noqa: F401
+    from ge_onnx_contrib._delegating import CONVERTERS
 
     for converter in CONVERTERS:
         registry.add(converter)

@@ -9,7 +9,6 @@ from ge.es import TensorHolder
 from ge.es import all as op
 from ge.es.tensor_like import Operand
 from ge_onnx_contrib._declaring import decomposes
-from ge_onnx_contrib._rotary import rotated
 from ge_onnx_contrib._tensors import (
     both_or_neither,
     float32,
@@ -71,7 +70,7 @@ def attend_to_projections(
     q, k, v = (split_heads(part, heads) for part in projected)
     if past:
         k, v = (joined([op.GatherV2(past, i, 0), new], axis=2) for i, new in enumerate((k, v)))
-    scores = _masked(_biased(_scores(q, k, scale), bias), mask, penalty)
+    scores = _masked(_biased(scaled_scores(q, k, scale), bias), mask, penalty)
     if causal:
         scores = _causal(scores, size(past, 3) if past else 0)
     return [_attended(scores, v), k, v]
@@ -109,133 +108,11 @@ def multi_head_attention(
         k, v = split_heads(k, num_heads), split_heads(v, num_heads)
     if past_key and past_value:
         k, v = joined([past_key, k], axis=2), joined([past_value, v], axis=2)
-    scores = _biased(_scores(split_heads(q, num_heads), k, scale), attention_bias)
+    scores = _biased(scaled_scores(split_heads(q, num_heads), k, scale), attention_bias)
     scores = _masked(scores, mask, mask_filter_value)
     if unidirectional:
         scores = _causal(scores, size(past_key, 2) if past_key else 0)
     return [_attended(scores, v), k, v]
-
-
-@decomposes(
-    "GroupQueryAttention",
-    qk_output=0,
-    sliding_window_cache=0,
-    kv_cache_bit_width=0,
-    k_quant_type="NONE",
-    v_quant_type="NONE",
-)
-def group_query_attention(
-    query: TensorHolder,
-    key: TensorHolder | None,
-    value: TensorHolder | None,
-    past_key: TensorHolder | None,
-    past_value: TensorHolder | None,
-    last_places: TensorHolder,
-    longest: TensorHolder,
-    cos: TensorHolder | None,
-    sin: TensorHolder | None,
-    positions: TensorHolder | None,
-    attention_bias: TensorHolder | None,
-    head_sink: TensorHolder | None,
-    *,
-    num_heads: int,
-    kv_num_heads: int,
-    scale: float = 0.0,
-    softcap: float = 0.0,
-    local_window_size: int = -1,
-    do_rotary: int = 0,
-    rotary_interleaved: int = 0,
-    smooth_softmax: int = 0,
-    causal: int = 1,
-    qk_norm_epsilon: float = 1e-6,  # has a meaning only with the norms' weights, which are refused
-) -> list[TensorHolder]:
-    both_or_neither(key=key, value=value)
-    both_or_neither(past_key=past_key, past_value=past_value)
-    if not causal and local_window_size >= 0:
-        raise ValueError("local_window_size needs causal=1")
-    if key and value:
-        q = split_heads(query, num_heads)
-        k, v = split_heads(key, kv_num_heads), split_heads(value, kv_num_heads)
-    else:
-        counts = [num_heads, kv_num_heads, kv_num_heads]
-        packed = split_heads(query, sum(counts))
-        q, k, v = op.SplitVD(packed, 3, size_splits=counts, split_dim=1, num_split=3)
-
-    # Each sample has its own number of earlier tokens; a first prompt is padded on the right.
-    longest, length = op.Reshape(int64(longest), [1]), size(q, 2)
-    totals = op.Reshape(int64(last_places), [-1, 1]) + 1
-    is_prompt = op.Equal(longest, length)
-    earlier = op.SelectV2(is_prompt, 0, totals - length)
-    rows = earlier + places(q, 2)
-    if do_rotary:
-        if cos is None or sin is None:
-            raise ValueError("do_rotary needs cos_cache and sin_cache")
-        turns = rows
-        if positions:  # of a prompt's, only the first counts
-            turns = op.SelectV2(
-                is_prompt, rows + sliced(op.Reshape(positions, [-1]), 0, [0], [1]), positions
-            )
-        q, k = (
-            rotated(x, sliced(turns, 1, [0], size(x, 2)), cos, sin, bool(rotary_interleaved))
-            for x in (q, k)
-        )
-    # A layer with no keys of its own reads the cache of another, which has this step's already.
-    kept = op.SelectV2(op.Equal(size(k, 2), 0), totals, earlier)
-    if past_key and past_value:
-        wanted, kept = (
-            op.Range(0, op.Maximum(longest, size(past_key, 2)), 1),
-            op.Reshape(kept, [-1]),
-        )
-        k, v = (
-            op.CacheAppend(past_key, k, kept, wanted),
-            op.CacheAppend(past_value, v, kept, wanted),
-        )
-
-    hidden = query.shape[2] if isinstance(query.shape[2], int) else 0
-    width = hidden // (num_heads if key else num_heads + 2 * kv_num_heads)
-    if not (attention_bias or head_sink or smooth_softmax == 1) and (scale or width > 0):
-        ends = op.Minimum(rows + 1, totals) if causal else op.ZerosLike(rows) + totals
-        starts = rows + (1 - local_window_size) if local_window_size >= 0 else None
-        y = op.RangeAttention(
-            q, k, v, starts, ends=ends, scale=scale or width**-0.5, softcap=softcap
-        )
-        return [merge_heads(y), k, v]
-
-    # The queries of a group lie one after another, so keys and values need not be repeated. All
-    # else takes that layout too, so that the engine finds one attention with no reshape inside.
-    batch, group = size(q, 0), num_heads // kv_num_heads
-
-    def grouped(x: TensorHolder, heads: int = kv_num_heads) -> TensorHolder:
-        """`x`, which broadcasts to [batch, heads * group, length, ...], by group."""
-        spread = op.BroadcastTo(x, joined([batch, [heads * group], length, size(x, 3)]))
-        return op.Reshape(spread, joined([[0, heads], length * group, [0]]))
-
-    scores = _scores(grouped(q), k, scale)
-    if softcap:
-        scores = op.Tanh(scores / softcap) * softcap
-    if attention_bias:
-        spare = size(k, 2) - size(attention_bias, 3)
-        scores = scores + grouped(op.PadV3(float32(attention_bias), joined([[0] * 7, spare])))
-    columns, rows = places(k, 2), grouped(op.Unsqueeze(rows, axes=[1, 3]), heads=1)
-    last = op.Unsqueeze(totals - 1, axes=[1, 3])
-    newest = op.Minimum(rows, last) if causal else last
-    seen = op.LessEqual(columns, newest)
-    if local_window_size >= 0:
-        seen = op.LogicalAnd(seen, op.Greater(columns, rows - local_window_size))
-    scores = op.SelectV2(seen, scores, -np.inf)
-    if head_sink or smooth_softmax == 1:  # one more logit, whose share goes to nothing
-        logits = float32(head_sink) if head_sink else op.CastLike(0.0, scores)
-        sink = grouped(op.Reshape(logits, [1, -1, 1, 1]))
-        shares = sliced(op.SoftmaxV2(joined([sink, scores], axis=3)), 3, [1])
-    else:
-        shares = op.SoftmaxV2(scores)
-    # Padding has a share of 0, but that would not stop a NaN in it.
-    values = op.SelectV2(op.LessEqual(op.Unsqueeze(columns, axes=[1]), last), float32(v), 0)
-    y = op.BatchMatMulV2(shares, values)
-    if local_window_size >= 0:  # the window of a padding token may hold no real one
-        y = op.SelectV2(op.Greater(newest, rows - local_window_size), y, 0)
-    y = op.Reshape(y, joined([[0, num_heads], length, [0]]))
-    return [op.CastLike(merge_heads(y), v), k, v]
 
 
 def _unpacked(x: TensorHolder, count: int) -> list[TensorHolder]:
@@ -243,7 +120,8 @@ def _unpacked(x: TensorHolder, count: int) -> list[TensorHolder]:
     return [op.Reshape(op.GatherV2(x, index, 3), [0, 0, -1]) for index in range(count)]
 
 
-def _scores(q: TensorHolder, k: TensorHolder, scale: float) -> TensorHolder:
+def scaled_scores(q: TensorHolder, k: TensorHolder, scale: float) -> TensorHolder:
+    """In float32. A `scale` of 0 stands for one over the root of the head size."""
     q, k = float32(q), float32(k)
     factor = scale or op.Rsqrt(op.CastLike(size(q, 3), q))
     return op.BatchMatMulV2(q, k, adj_x2=True) * factor

@@ -4,7 +4,7 @@ from ge.es import TensorHolder
 from ge.es import all as op
 from ge.onnx_plugin.conversion import NEWEST_OPSET
 from ge_onnx_contrib._declaring import decomposes
-from ge_onnx_contrib._tensors import both_or_neither, float32, places, plus, widened
+from ge_onnx_contrib._tensors import both_or_neither, float32, joined, places, plus, size, widened
 
 
 # ONNX Runtime puts these two in the default domain, the first until ONNX defined it.
@@ -59,6 +59,24 @@ def skip_simplified_layer_norm(
     total = _wide_sum(x, skip, bias)
     y, rstd = op.RmsNorm(total, widened(gamma), epsilon=epsilon)
     return [op.CastLike(y, x), op.ZerosLike(float32(rstd)), float32(rstd), op.CastLike(total, x)]
+
+
+@decomposes("GatedRMSNorm")
+def gated_rms_norm(
+    x: TensorHolder,
+    gamma: TensorHolder,
+    gate: TensorHolder,
+    *,
+    epsilon: float = 1e-5,
+    activation: str = "silu",
+) -> TensorHolder:
+    """The last axis may hold several heads, each as long as `gamma` and normalised by itself."""
+    if activation not in ("silu", "swish", "sigmoid"):
+        raise ValueError(f"activation is {activation!r}, not silu, swish or sigmoid")
+    heads = op.Reshape(float32(x), joined([[-1], size(gamma, 0)]))
+    y, _ = op.RmsNorm(heads, float32(gamma), epsilon=epsilon)
+    opening = (op.Sigmoid if activation == "sigmoid" else op.Swish)(float32(gate))
+    return op.CastLike(op.Reshape(y, op.Shape(x)) * opening, x)
 
 
 @decomposes("EmbedLayerNormalization")

@@ -1,3 +1,12 @@
 """Importing this module registers the parser plugins."""
 
-from ge_onnx_contrib import _activations, _attention, _norms, _products, _quantised, _rotary  # noqa: F401
+from ge_onnx_contrib import (  # noqa: F401
+    _activations,
+    _attention,
+    _experts,
+    _grouped_attention,
+    _norms,
+    _products,
+    _quantised,
+    _rotary,
+)

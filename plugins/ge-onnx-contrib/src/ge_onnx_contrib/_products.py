@@ -8,7 +8,15 @@ from ge.es import TensorHolder
 from ge.es import all as op
 from ge.graph import Format
 from ge_onnx_contrib._declaring import decomposes
-from ge_onnx_contrib._tensors import float32, int64, joined, places, plus, size, sliced
+from ge_onnx_contrib._tensors import (
+    float32,
+    int64,
+    places,
+    plus,
+    size,
+    sliced,
+    unpacked_bits,
+)
 
 # What each of MatMulBnb4's 16 codes stands for, by `quant_type`: FP4, and QLoRA's NF4.
 _FP4 = np.array([0, 1 / 16, 8, 12, 4, 6, 2, 3]) / 12
@@ -171,11 +179,7 @@ def gather_block_quantized(
         return op.GatherV2(data, at, gather_axis, negative_index_support=True)
 
     def unpacked(data: TensorHolder) -> TensorHolder:
-        if not is_packed:
-            return float32(data)
-        shifts = np.arange(0, 8, bits, dtype=np.uint8)
-        fields = op.BitwiseAnd(op.RightShift(op.Unsqueeze(data, axes=[-1]), shifts), 2**bits - 1)
-        return op.Reshape(float32(fields), joined([[0] * axis, size(data, -1) * len(shifts)]))
+        return float32(unpacked_bits(data, bits, axis + 1) if is_packed else data)
 
     entries = unpacked(gathered(table))
 

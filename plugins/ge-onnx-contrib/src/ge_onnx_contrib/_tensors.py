@@ -1,5 +1,7 @@
 """Small expressions that the decompositions share. Sizes are read by the graph, not by Python."""
 
+import numpy as np
+
 from ge.es import TensorHolder
 from ge.es import all as op
 from ge.es.tensor_like import Operand
@@ -55,3 +57,10 @@ def split_heads(x: TensorHolder, heads: int) -> TensorHolder:
 
 def merge_heads(x: TensorHolder) -> TensorHolder:
     return op.Reshape(op.Transpose(x, [0, 2, 1, 3]), joined([[0, 0], size(x, 1) * size(x, 3)]))
+
+
+def unpacked_bits(packed: TensorHolder, bits: int, rank: int) -> TensorHolder:
+    """The fields of `bits` in each byte, low bits first, along the last of `rank` axes."""
+    shifts = np.arange(0, 8, bits, dtype=np.uint8)
+    fields = op.BitwiseAnd(op.RightShift(op.Unsqueeze(packed, axes=[-1]), shifts), 2**bits - 1)
+    return op.Reshape(fields, joined([[0] * (rank - 1), size(packed, -1) * len(shifts)]))

@@ -88,9 +88,15 @@ class Conversion(Builder):
         arguments: Sequence[Value],
         into: Graph | None = None,
         captures: Mapping[str, Value] | None = None,
+        opset: int | None = None,
     ) -> list[Value]:
-        """Convert a graph attribute, here or `into` a subgraph in which `captures` stand in."""
-        return self._scope.inline(body, arguments, into or self.graph, captures or {})
+        """Convert the ONNX graph `body` with `arguments` as its inputs, and return its outputs.
+
+        The nodes are added here, or `into` a subgraph, where `captures` stand for the outer values
+        that `body` reads. `opset` is the version of the default domain in which `body` is written,
+        if that is not the model's. Raises `ValueError` for the wrong number of arguments.
+        """
+        return self._scope.inline(body, arguments, into or self.graph, captures or {}, opset)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from ge.graph import Graph, TensorType, Value
 from ge.graph.dims import Unknown
 from ge.onnx_plugin._parser import carrying, functions
 from ge.onnx_plugin._parser.routes import Opsets, Routes, imported_opsets, origin_of
-from ge.onnx_plugin._parser.schemas import OriginType, attribute_value, signature_of
+from ge.onnx_plugin._parser.schemas import DEFAULT_DOMAIN, OriginType, attribute_value, signature_of
 from ge.onnx_plugin._parser.structure import free_names, in_order
 from ge.onnx_plugin._parser.tensors import TensorReader
 from ge.onnx_plugin.conversion import Conversion
@@ -61,6 +61,7 @@ class Scope:
         arguments: Sequence[Value],
         graph: Graph,
         captures: Mapping[str, Value],
+        opset: int | None,
     ) -> list[Value]:
         constants = {tensor.name for tensor in body.initializer}
         names = [entry.name for entry in body.input]
@@ -68,7 +69,9 @@ class Scope:
             raise ValueError(f"{body.name!r} has {len(names)} inputs, not {len(arguments)}")
         values = {**captures, **dict(zip(names, arguments, strict=False))}
         outputs = [output.name for output in body.output]
-        return self._inner(graph=graph, values=values).convert_graph(body, body.node, outputs)
+        opsets = {**self.opsets, DEFAULT_DOMAIN: opset} if opset else self.opsets
+        inner = self._inner(graph=graph, values=values, opsets=opsets)
+        return inner.convert_graph(body, body.node, outputs)
 
     def call(
         self, function: onnx.FunctionProto, c: Conversion, standard: bool = False
