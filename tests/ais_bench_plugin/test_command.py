@@ -28,6 +28,7 @@ def save(path, array):
 
 @pytest.fixture
 def folders():
+    save("a/._dog.bin", np.zeros(4096, np.uint8))
     for number, name in enumerate(NAMES):
         save(f"a/{name}", np.float32([[number, 0.25, -1]]))
         save(f"b/{number}.bin", np.int32([number + 1]))
@@ -142,6 +143,7 @@ def test_what_would_mislead_gets_one_warning(run):
 @pytest.mark.parametrize(
     ("model", "flags", "words"),
     [
+        ("free", f"--dymShape 'a:{10**20},3;b:1'", "too large for input 'a'"),
         ("static", "-i a", "for each of the model's inputs: ['a', 'b']"),
         ("static", "-i a,absent", "'absent', which does not exist"),
         ("static", "-i a,odd", "'a' has 3, 'odd' has 2"),
@@ -167,7 +169,15 @@ def test_a_failure_is_one_line(run, folders, model, flags, words):
 
 @pytest.mark.parametrize(
     "flags",
-    ["--output_dirname x", "--loop 0", "--debug maybe", "-d 256", "--dymHW 3", "--profiler 1"],
+    [
+        "-i ''",
+        "--output_dirname x",
+        "--loop 0",
+        "--debug maybe",
+        "-d 256",
+        "--dymHW 3",
+        "--profiler 1",
+    ],
 )
 def test_bad_flags(run, flags):
     with pytest.raises(SystemExit, match="2"):

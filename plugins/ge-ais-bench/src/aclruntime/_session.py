@@ -3,7 +3,7 @@
 import os
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -182,6 +182,8 @@ class InferenceSession:
             if feeds.keys() != set(names):
                 raise GeError(f"the model has the inputs {names}, but the feeds are {[*feeds]}")
             feeds = [feeds[name] for name in names]
+        if not isinstance(feeds, Sized):
+            raise GeError(f"the feeds must be a list, not a {type(feeds).__name__}")
         if len(feeds) != len(names):
             raise GeError(f"the model has the inputs {names}, but there are {len(feeds)} feeds")
         return [*map(as_array, feeds)]

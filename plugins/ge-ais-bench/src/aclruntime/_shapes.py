@@ -1,9 +1,11 @@
 """The shapes in which a model's inputs are read, for feeds count only as bytes."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from ge.error import GeError
 from ge.graph import TensorType
+from ge.graph.limits import MAX_TENSOR_BYTES
 from ge.runtime.interface import Interface, Port
 
 Shape = tuple[int, ...]
@@ -53,6 +55,8 @@ class ChosenShapes:
         for port, shape in zip(ports, shapes, strict=True):
             if not _fits(port, shape):
                 raise GeError(f"input {port.name!r} is {port.type}, so it cannot be {list(shape)}")
+            if math.prod(size or 1 for size in shape) > MAX_TENSOR_BYTES:
+                raise GeError(f"the shape {list(shape)} is too large for input {port.name!r}")
         if not gears:
             self._use(None)
             self.inputs = shapes

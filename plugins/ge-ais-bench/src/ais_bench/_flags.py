@@ -16,6 +16,8 @@ def parse_flags(argv: Sequence[str] | None) -> argparse.Namespace:
     for name in ("output_dirname", "profiler", "dump"):
         if getattr(flags, name) and not flags.output:
             parser.error(f"--{name} needs --output")
+    if flags.input == "":  # a script's variable that is not set
+        parser.error("--input is empty; leave it out to run on generated data")
     if flags.profiler and flags.dump:
         parser.error("give --profiler or --dump, not both")
     flags.shapes_from_files = flags.auto_set_dymshape_mode or flags.auto_set_dymdims_mode

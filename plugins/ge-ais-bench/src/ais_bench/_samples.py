@@ -96,7 +96,7 @@ def generated_feeds(inputs: Sequence[tensor_desc], is_random: bool) -> list[Arra
 
 def _data_files(folder: str) -> list[str]:
     with os.scandir(folder) as entries:
-        found = [e for e in entries if e.name.lower().endswith((".bin", ".npy")) and e.is_file()]
+        found = [entry for entry in entries if _is_data(entry.name) and entry.is_file()]
     if not found:
         raise GeError(f"the folder {folder!r} has no .bin or .npy file")
     return [entry.path for entry in sorted(found, key=lambda e: (_natural_key(e.name), e.name))]
@@ -106,6 +106,11 @@ def _natural_key(name: str) -> list[str | int]:
     """2 comes before 10, and case is ignored."""
     parts = re.split(r"(\d+)", name.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def _is_data(name: str) -> bool:
+    """An archive from macOS has a file `._NAME` of attributes beside each file."""
+    return name.lower().endswith((".bin", ".npy")) and not name.startswith("._")
 
 
 def _is_npy(path: str) -> bool:
