@@ -35,9 +35,10 @@ def without_zip_maps(source: Path | bytes) -> tuple[bytes, dict[str, ZipMap]]:
     for node in model.graph.node:
         if node.op_type != "ZipMap" or (name := "".join(node.output)) not in outputs:
             continue
-        lists = (list(a.ints) or [*map(bytes.decode, a.strings)] for a in node.attribute)
-        if labels := next(filter(None, lists), None):
-            maps[name] = ZipMap(labels)
+        numbers = [number for attribute in node.attribute for number in attribute.ints]
+        texts = [text.decode() for attribute in node.attribute for text in attribute.strings]
+        if numbers or texts:
+            maps[name] = ZipMap(numbers or texts)
             node.op_type, node.domain = "Identity", ""
             node.ClearField("attribute")
             outputs[name].type.tensor_type.elem_type = onnx.TensorProto.FLOAT
