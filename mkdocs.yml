@@ -27,12 +27,12 @@ nav:
       - onnx-runtime.md
       - language-models.md
       - slow-models.md
-      - verification.md
+      - wrong-results.md
       - ray.md
       - from-cann.md
   - Source models: [onnx.md, tensorflow.md, pytorch.md]
   - Commands: [atc.md, commands.md, ais-bench.md]
-  - Libraries: [graph.md, es.md, passes.md, testing.md, hooks.md, engines.md, sessions.md, acl.md, acl-media.md]
+  - Libraries: [graph.md, es.md, passes.md, testing.md, verification.md, hooks.md, engines.md, sessions.md, acl.md, acl-media.md]
   - Reference:
       - options.md
       - environment.md

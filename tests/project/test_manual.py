@@ -14,6 +14,7 @@ import pytest
 import acl
 from ge.compiler import compile, optimize
 from ge.es.all import Relu, Swish
+from tests.atc.running import atc, ge
 from tests.hooks.distributions import write
 from tests.passes.harness import rule, trace
 
@@ -63,7 +64,7 @@ def assert_shown(text, output):
 
 COMMANDS = {"atc": "ge.pyatc", "ge": "ge.cli"}
 WITH_COMMANDS = ["slow-models"]
-TESTED_APART = {"tutorial", "hooks", "operators", "onnx", *WITH_COMMANDS}
+TESTED_APART = {"tutorial", "wrong-results", "hooks", "operators", "onnx", *WITH_COMMANDS}
 PAGES = [
     pytest.param(path.stem, marks=[pytest.mark.models] * (path.stem == "pytorch"))
     for path in sorted(ROOT.glob("docs/*.md"))
@@ -158,6 +159,24 @@ def test_the_tutorial(tmp_path, monkeypatch):
         sys.modules.pop("my_passes", None)
     exec(model, {})
     assert [node.type for node in optimize("model.onnx").ops] == ["Swish", "Sigmoid", "Mul"]
+
+
+def test_the_guide_to_wrong_results(monkeypatch):
+    wrong_pass, model = code_of("wrong-results")
+    monkeypatch.setenv("ASCEND_GE_PY_PASS_PATH", str(write(Path("no_clip.py"), wrong_pass)))
+    exec(model, {})
+    text = text_of("wrong-results")
+    results = []
+    for program, line in re.findall(r"^(atc|ge) (.*)", text, re.MULTILINE):
+        results.append({"atc": atc, "ge": ge}[program](line))
+        if "NoClip:off" in line:
+            monkeypatch.delenv("ASCEND_GE_PY_PASS_PATH")
+
+    assert [bool(result.status) for result in results] == [True, True, False, False, True]
+    printed = " ".join(" ".join(result.out for result in results).split())
+    for block in re.findall(r"^```text\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+        for line in block.splitlines():
+            assert " ".join(line.split()).removesuffix("...").split("(from")[0] in printed
 
 
 def test_the_plugins_of_the_hook_reference(install, capsys):

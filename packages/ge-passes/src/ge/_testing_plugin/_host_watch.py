@@ -50,16 +50,17 @@ class HostWatch:
             self._kinds.clear()
 
     def _remember(self, event: RewriteApplied) -> None:
-        edits = event.edits
-        new = [*edits.added, *edits.changed]
-        old_types = frozenset(node.type for node in edits.removed)
-        key = event.spec.name, old_types, frozenset(map(_signature, edits.added))
-        if key not in self._kinds:
-            self._kinds[key] = _Kind(event.spec, _replaced(event))
-        altered = (
-            n for n in new if n in edits.added or edits.before[n].attrs is not n.state().attrs
-        )
-        self._kinds[key].nodes += altered
+        edits, old_types = event.edits, set()
+        new = list(edits.added)
+        for node, state in edits.before.items():
+            if node.is_removed:
+                old_types.add(node.type)
+            elif node.attrs is not state.attrs:
+                new.append(node)
+        key = event.spec.name, frozenset(old_types), frozenset(map(_signature, edits.added))
+        if (kind := self._kinds.get(key)) is None:
+            kind = self._kinds[key] = _Kind(event.spec, _replaced(event))
+        kind.nodes += new
 
     def _judge(self, kind: _Kind, reasons: Mapping[str, str]) -> None:
         moved = [node for node in kind.nodes if not node.is_removed and node.name in reasons]
@@ -94,7 +95,7 @@ def _replaced(event: RewriteApplied) -> list[Graph]:
 
 
 def _signature(node: Node) -> Hashable:
-    return node.type, *(getattr(value.type, "dtype", None) for value in node.outputs)
+    return node.type, getattr(node.outputs[0].type, "dtype", None) if node.outputs else None
 
 
 def _host_reasons(model: Model) -> dict[str, str]:

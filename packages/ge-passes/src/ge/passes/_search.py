@@ -99,7 +99,8 @@ class Search:
             return self.other_operator(state, mine, real)
         waiting = len(state.checks)
         problem, edges = comparison.operator(wanted, real.node, state.binding, state.checks)
-        for i, check in enumerate(state.checks[waiting:], waiting):
+        for i in range(waiting, len(state.checks)):
+            check = state.checks[i]
             state.checks[i] = check._replace(complaint=f"{real.node} {check.complaint}")
         cost = self.WIRING if edges is None else self.DETAIL
         if problem and not self.tolerates(state, cost, f"{real.node} {problem}"):
@@ -115,16 +116,20 @@ class Search:
         for mine, theirs in zip(wanted.outputs, real.outputs, strict=False):
             if state.binding.get(mine) is not theirs and not self.tie(state, mine, theirs, None):
                 return []
-        branches = [(state, edges)]
+        swapped = None
         if len(edges) == 2 and edges[0][1] is not edges[1][1]:
+            swapped = self.commutes(state, wanted, real)
+        following = [state] if self._tie_all(state, edges, real) else []
+        if swapped is not None:
             (first, left), (second, right) = edges
-            if (swapped := self.commutes(state, wanted, real)) is not None:
-                branches.append((swapped, [(first, right), (second, left)]))
-        return [
-            branch
-            for branch, pairs in branches
-            if all(self.tie(branch, mine, theirs, real) for mine, theirs in pairs)
-        ]
+            following += [swapped] * self._tie_all(swapped, [(first, right), (second, left)], real)
+        return following
+
+    def _tie_all(self, state: State, edges: Edges, user: Node) -> bool:
+        for mine, theirs in edges:  # noqa: SIM110 - `all` costs a tenth of a search
+            if not self.tie(state, mine, theirs, user):
+                return False
+        return True
 
     def tie(self, state: State, mine: Value | None, real: Value | None, user: Node | None) -> bool:
         """Let `real`, an operand of `user`, stand for a value of the pattern."""
@@ -147,8 +152,8 @@ class Search:
 
     def next_output(self, state: State) -> list[State] | None:
         """The ways to bind a further output of the pattern; None if all are bound."""
-        missing = [value for value in self.matcher.outputs if value not in state.binding]
-        missing = [value for value in missing if value.node.type not in INPUT_TYPES]
+        outputs, binding = self.matcher.outputs, state.binding
+        missing = [v for v in outputs if v not in binding and v.node.type not in INPUT_TYPES]
         if not missing:
             return None
         reached = ((value, self._reachable(value, state.binding)) for value in missing)
