@@ -31,6 +31,8 @@ def built(function, *arrays):
         lambda x, y: x[:, : x.shape[1] // 2].reshape(x.shape[0] * (x.shape[1] // 2), 2, 2),
         lambda x, y: x.sum((0, 2)) + y.mean() + x.max() * x.min(0).min(1) / x.shape[1],
         lambda x, y: (x * 10).astype("i4") & 3,
+        lambda x, y: x.transpose().reshape(y.shape).transpose((1, 0, 2)).sum(axis=1),
+        lambda x, y: x[..., -9:9] + y[..., 3:1].sum(-1, keepdims=True),
     ],
 )
 def test_terms_compute_what_arrays_do(formula):
@@ -60,6 +62,11 @@ def test_a_subgraph_is_a_function_of_terms():
     [
         (lambda op, x: x.astype("i4") * 0.5, ValueError, "cast the tensor to floats"),
         (lambda op, x: x if x > 0 else -x, TypeError, "SelectV2"),
+        (lambda op, x: op.SoftmaxV2(x, axis=0), TypeError, "no attribute 'axis'; it has: axes"),
+        (lambda op, x: op.LeakyRelu(x, 0.3), TypeError, "Attributes go by name"),
+        (lambda op, x: np.where(x > 0, x, 0), TypeError, "NumPy cannot compute"),
+        (lambda op, x: x[:, [0, 1]], TypeError, "GatherV2"),
+        (lambda op, x: op.subgraph(lambda _, y: x * y, [x]), ValueError, "only its own inputs"),
         (lambda op, x: op.Tahn(x), AttributeError, "Did you mean 'Tan"),
         (lambda op, x: x * dims.symbol("other"), dims.Unknown, "the size other"),
     ],
@@ -94,3 +101,9 @@ def test_a_rule_serves_subclasses_of_one_meaning():
     assert list(rules.candidates(library.Flatten)) == [library.Flatten, families.Reshapes]
     assert "aten.add" in rules
     assert not any(cls in rules for cls in (Changed, OtherPool, OtherReshape, "Relu"))
+
+
+def test_inputs_go_by_name_and_arrays_take_the_type_of_the_other_operand():
+    x = normal(2, 3, 4)
+    result = built(lambda op, x: op.ReduceSum(x * np.arange(4.0), axes=[1]), x)
+    np.testing.assert_allclose(result, (x * np.arange(4, dtype="f4")).sum(1), 1e-5, strict=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 
 def axis_of(axis: Any, rank: int) -> int:
-    """`axis`, an integer or a one-element array, as a number in 0..rank-1."""
+    """`axis`, an integer or a one-element array, as a number in 0..rank-1; or `ValueError`."""
     number = int(np.asarray(axis).item())
     if not -rank <= number < rank:
         raise ValueError(f"axis {number} does not exist at rank {rank}")
@@ -15,7 +15,7 @@ def axis_of(axis: Any, rank: int) -> int:
 
 
 def axes_of(axes: Iterable[int] | np.ndarray, rank: int) -> tuple[int, ...]:
-    """Distinct axes, in the order given."""
+    """`axis_of` for each of `axes`, in their order. Raises `ValueError` if one is repeated."""
     given = np.ravel(axes if isinstance(axes, np.ndarray) else list(axes)).tolist()
     found = tuple(axis_of(axis, rank) for axis in given)
     if len(set(found)) != len(found):

@@ -12,6 +12,7 @@ import numpy.typing as npt
 
 from ge.error import GeError
 from ge.graph import (
+    STRUCTURAL_TYPES,
     DataType,
     Dim,
     DType,
@@ -28,9 +29,11 @@ from ge.graph import (
 from ge.graph.dims import Unknown
 from ge.ops._building import add_op
 from ge.ops._inference import infer_node
+from ge.ops._operator import Operator
 from ge.ops._prototype import Prototype
-from ge.ops._registry import lookup
+from ge.ops._registry import bind, lookup
 from ge.ops._term import Term
+from ge.ops._validation import misfits
 
 T = TypeVar("T", Value, Term)
 
@@ -40,10 +43,10 @@ _SIZE_FUNCTIONS = {"floordiv": "FloorDiv", "min": "Minimum", "max": "Maximum"}
 class BaseBuilder(Generic[T]):
     """Adds inferred nodes to `graph`, on behalf of the source node called `name`.
 
-    Every operator is a method: `builder.Softmax(x, axes=[1])` takes its inputs in order and its
-    attributes by name. An input is a value, a term, None, an array, or Python numbers and symbolic
-    sizes, alone or in a list; numbers take the element type of their partners. A node that is
-    invalid raises `GeError`.
+    Every operator is a method: `builder.SoftmaxV2(x, axes=[1])` takes its inputs in order or by
+    name, and its attributes by name. An input is a value, a term, None, an array, or Python numbers
+    and symbolic sizes, alone or in a list. Numbers take the element type of the other operands. A
+    node that is invalid raises `GeError`.
 
     Use `Builder`, whose results are terms, or `ValueBuilder`, whose results are plain values.
     """
@@ -61,7 +64,9 @@ class BaseBuilder(Generic[T]):
         Besides the attributes it takes `outputs`, `subgraphs` and `formats`, as `node` does.
         """
         if not type[:1].isupper():
-            raise AttributeError(f"{self.__class__.__name__} has no attribute {type!r}")
+            raise AttributeError(
+                f"{self.__class__.__name__} has no attribute {type!r}; operators have a capital"
+            )
         try:
             prototype = lookup(type).prototype
         except GeError as error:
@@ -69,7 +74,8 @@ class BaseBuilder(Generic[T]):
 
         def add(*operands: Any, **attrs: Any) -> Any:
             options = {k: attrs.pop(k) for k in ("outputs", "subgraphs", "formats") if k in attrs}
-            results = tuple(map(self._result, self.node(type, operands, attrs, **options).outputs))
+            node = self.node(type, _with_named(prototype, operands, attrs), attrs, **options)
+            results = tuple(map(self._result, node.outputs))
             return results[0] if len(results) == 1 and not prototype.dynamic_outputs else results
 
         return add
@@ -115,11 +121,16 @@ class BaseBuilder(Generic[T]):
     def subgraph(self, function: Callable[..., Any], like: Sequence[Value | Term]) -> Graph:
         """The graph that `function(builder, *inputs)` builds, for a branch or a loop.
 
-        Its inputs are terms with the types of `like`, and it returns one result or several.
+        Its inputs are terms with the types of `like`, and it returns one result or several. It must
+        use only its own builder and inputs: a subgraph sees nothing of the graph around it.
         """
         inner = Builder(Graph(f"{self.name}/{function.__name__}"), self.name)
         inputs = [inner.term(inner.graph.add_input(item.type)) for item in like]
-        results = function(inner, *inputs)
+        try:
+            results = function(inner, *inputs)
+        except RuntimeError as error:  # from `Graph`, for an edge between two graphs
+            hint = "a subgraph sees only its own inputs, and has its own builder"
+            raise ValueError(f"{error}: {hint}").with_traceback(error.__traceback__) from None
         results = results if isinstance(results, tuple | list) else [results]
         inner.graph.set_outputs([inner.term(result).value for result in results])
         return inner.graph
@@ -295,7 +306,27 @@ class ValueBuilder(BaseBuilder[Value]):
 
 
 class Builder(BaseBuilder[Term]):
-    """The builder whose results are terms: `op.Tanh(x / 2) * 2`. `Operator.expand` gets one."""
+    """The builder whose results are terms: `op.Tanh(x / 2) * 2`. `Operator.expand` gets one.
+
+    An attribute that the operator lacks raises `TypeError`, unless its name starts with `_`.
+    """
+
+    def adopt(self, node: Node) -> None:
+        """As in the base class. Constants take the element type of the other operands."""
+        super().adopt(node)
+        if node.type in STRUCTURAL_TYPES:
+            return
+        self._check_attributes(op := bind(node))
+        for port, value, dtype in list(misfits(op)):
+            with np.errstate(all="ignore"):
+                node.set_input(port, self._constant(op.known(value).astype(dtype)))
+
+    def _check_attributes(self, op: Operator) -> None:
+        known = [*(attr.name for attr in op.prototype.attrs), *op.extra_attrs]
+        for name in op.node.attrs:
+            if name not in known and not name.startswith("_"):
+                listed = ", ".join(known) or "none"
+                raise TypeError(f"{op.node.type} has no attribute {name!r}; it has: {listed}")
 
     def value_of(self, operand: Any, partner: DType | None = None) -> Value:
         """As in the base class, but a fraction never silently becomes an integer."""
@@ -306,6 +337,17 @@ class Builder(BaseBuilder[Term]):
 
     def _result(self, value: Value) -> Term:
         return Term(self, value)
+
+
+def _with_named(prototype: Prototype, operands: Sequence[Any], named: dict[str, Any]) -> list[Any]:
+    """`operands`, and then the inputs that are given by name, which are taken out of `named`."""
+    if len(operands) > len(prototype.inputs):
+        inputs = ", ".join(prototype.input_named) or "none"
+        raise TypeError(
+            f"{prototype.type} got {len(operands)} inputs, but has: {inputs}. Attributes go by name"
+        )
+    later = [named.pop(field.name, None) for field in prototype.inputs[len(operands) :]]
+    return [*operands, *later]
 
 
 def _is_computed(item: object) -> bool:

@@ -25,19 +25,22 @@ from ge.graph import (
     is_float,
     topological_order,
 )
+from ge.ops._faults import describe_fault
 from ge.ops._registry import bind
 from ge.ops._state import latest_writes, written_variables
 from ge.ops._validation import misfits
 
 Variables = MutableMapping[str, Array]
+"""The value of each `Variable`, by its node's name."""
 Built = Mapping[Graph, Callable[[Sequence[Any]], list[Any]]]
-
-OPERAND_FAULTS = (ValueError, IndexError, TypeError, ArithmeticError)
-"""What a declaration, or NumPy under it, raises when the operands are wrong."""
 
 
 class NodeEvaluator:
-    """One inferred node as a function from its inputs' data to its outputs'."""
+    """One inferred node as a function, which maps an array for each port to a list of results.
+
+    `variables` holds the state of `Variable` nodes, and `built` the subgraphs that an engine
+    computes. It raises `GeError` for a node that cannot run, and a call does so for bad operands.
+    """
 
     def __init__(
         self, node: Node, variables: Variables | None = None, built: Built | None = None
@@ -61,9 +64,10 @@ class NodeEvaluator:
                 results = op.call(op.reference, [*map(_widened, arrays)] if op.widens else arrays)
                 pairs = zip(per_output(op.node, results), op.node.outputs, strict=True)
                 outputs = [_conformed(result, value.type) for result, value in pairs]
-        except OPERAND_FAULTS as error:
+        except Exception as error:
+            fault = describe_fault(op, error)
             shown = ", ".join(_describe(array) for array in inputs if array is not None)
-            raise GeError(f"{op.node} cannot run on {shown or 'no inputs'}: {error}") from error
+            raise GeError(f"{op.node} cannot run on {shown or 'no inputs'}: {fault}") from error
         for index, name in self._written.items():
             op.variables[name] = outputs[index].copy()  # the result may be a caller's array
         return outputs
@@ -103,6 +107,7 @@ class Evaluator:
 
     @classmethod
     def of(cls, graph: Graph, variables: Variables | None = None) -> Evaluator:
+        """The evaluator of a whole inferred graph, which keeps its state in `variables`."""
         inputs, outputs, ordered = graph.inputs, graph.outputs, topological_order(graph.nodes)
         reads = latest_writes(ordered)
         if (end := graph.net_output) is not None:
@@ -126,7 +131,10 @@ class Evaluator:
 
 
 def evaluate(graph: Graph, inputs: Sequence[Any], variables: Variables | None = None) -> list[Any]:
-    """Run an inferred graph. Results may share memory with inputs and constants."""
+    """Run an inferred graph with NumPy, on an array for each input, and give its outputs.
+
+    Results may share memory with inputs and constants. Raises `GeError` if a node fails.
+    """
     return Evaluator.of(graph, variables)(inputs)
 
 
@@ -159,6 +167,8 @@ def _conformed(result: Any, wanted: ValueType) -> Any:
         return result
     if wanted is UNINFERRED:
         raise GeError("a graph must be inferred before it is evaluated; see ge.ops.infer_graph")
+    if result is None:
+        raise ValueError("the reference returned None")
     array = np.asarray(result)
     if not fits(array.shape, wanted.shape):  # NumPy broadcasts what an operator may not
         raise ValueError(f"the result has shape {dims.show(array.shape)}, but must be {wanted}")

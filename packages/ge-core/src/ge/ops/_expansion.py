@@ -26,7 +26,8 @@ from ge.graph import (
 )
 from ge.graph.dims import Unknown
 from ge.ops._builder import Builder
-from ge.ops._evaluator import OPERAND_FAULTS, Evaluator
+from ge.ops._evaluator import Evaluator
+from ge.ops._faults import describe_fault
 from ge.ops._inference import infer_graph, infer_node, is_small
 from ge.ops._operator import IMPLICIT, Operator
 from ge.ops._registry import bind, lookup
@@ -37,7 +38,7 @@ _DEEPEST = 32  # expansions within expansions
 _depth = ContextVar("the expansions that are being built", default=0)
 
 
-class _Endless(Exception):
+class _Endless(BaseException):
     """Passes through the nested expansions, so that only the outermost reports it."""
 
 
@@ -101,8 +102,9 @@ def _expansion(node: Node, again: Callable[[Node], bool] | None, depth: int) -> 
         body = build_expansion(op)
     except Unknown:
         return None
-    except OPERAND_FAULTS as error:
-        raise GeError(f"{node} cannot be expanded: {error}", code="E14001") from error
+    except Exception as error:
+        fault = describe_fault(op, error)
+        raise GeError(f"{node} cannot be expanded: {fault}", code="E14001") from error
     for inner in body.ops if again else ():
         wanted = again and not inner.is_removed and lookup(inner.type).is_composite and again(inner)
         if wanted and (nested := _expansion(inner, again, depth + 1)):
@@ -127,19 +129,20 @@ def build_expansion(op: Operator, arrays: Sequence[Any] | None = None) -> Graph:
         _describe(value, value_type, content, lambda size: _stand_in(size, stand_ins))
         if (format := node.input_format(port)) is not Format.FORMAT_ND:
             value.node.label_output(0, format=format)
-    twin = graph.add_copy(node, inputs)
+    copy = graph.add_copy(node, inputs)
     if (depth := _depth.get()) == _DEEPEST:
         raise _Endless
     token = _depth.set(depth + 1)
     try:
-        graph.set_outputs(_results(type(op)(twin), Builder(graph, node.name)))
-        graph.remove_node(twin)
+        graph.set_outputs(_results(type(op)(copy), Builder(graph, node.name)))
+        graph.remove_node(copy)
         if stand_ins:
             for value, known in zip(graph.inputs, given.values(), strict=True):
                 _describe(value, *known, lambda size: size)
             infer_graph(graph)
     except GeError as error:
-        raise ValueError(f"in its expansion, {error}") from error
+        # The traceback shows which line of `expand` added the bad node.
+        raise ValueError(f"in its expansion, {error}").with_traceback(error.__traceback__) from None
     except _Endless:
         if depth:
             raise

@@ -24,7 +24,7 @@ _REQUIRED: Any = object()
 
 @dataclass(frozen=True)
 class TypeSet:
-    """The element types that an input takes."""
+    """The element types that an input takes: those for which `holds` is true. `|` joins two."""
 
     name: str
     holds: Callable[[DType], bool]
@@ -34,12 +34,19 @@ class TypeSet:
 
 
 ANY = TypeSet("any type", lambda dtype: True)
+"""Every element type."""
 FLOATS = TypeSet("floats", is_float)
+"""Floating-point types of every width."""
 INTEGERS = TypeSet("integers", is_integer)
+"""Signed and unsigned integers of every width."""
 BOOLS = TypeSet("bools", lambda dtype: dtype.kind == "b")
+"""The boolean type."""
 COMPLEX = TypeSet("complex numbers", lambda dtype: dtype.kind == "c")
+"""complex64 and complex128."""
 REALS = FLOATS | INTEGERS
+"""Floats and integers."""
 NUMBERS = REALS | COMPLEX
+"""Floats, integers and complex numbers."""
 
 
 class Field(Generic[T]):
@@ -66,11 +73,19 @@ class Field(Generic[T]):
 
 
 class InputField(Field[T]):
-    """Inputs joined by `like` share one element type, which constants among them adopt."""
+    """The base of input fields. `types` says which element types the input takes.
+
+    Inputs tied by `like` must have one element type, to which constants among them are converted.
+    `name` is the port's name, where that is no valid Python name.
+    """
 
     def __init__(
         self, types: TypeSet = ANY, *, like: InputField[Any] | None = None, name: str = ""
     ) -> None:
+        if not isinstance(types, TypeSet):
+            raise TypeError(
+                f"an input takes a TypeSet such as FLOATS, or like=another input; not {types!r:.60}"
+            )
         super().__init__(name=name)
         self.types: TypeSet = types if like is None else like.types
         self.leader: InputField[Any] = self if like is None else like.leader
@@ -87,7 +102,7 @@ class InputField(Field[T]):
 
 
 class Input(InputField[Value]):
-    pass
+    """A required input, such as `Input(FLOATS)` or `Input(like=x)`. It reads as a `Value`."""
 
 
 class OpenInput(InputField[None]):
@@ -95,6 +110,8 @@ class OpenInput(InputField[None]):
 
 
 class OptionalInput(InputField[Value | None]):
+    """An input that may be left out, and then reads as None."""
+
     kind = "optional"
 
 
@@ -116,7 +133,11 @@ class DynamicInput(InputField[list[Value]]):
 
 
 class Attr(Field[T]):
-    """An attribute, such as `Attr(list[int], default=[1, 1])`. With no default it is required."""
+    """An attribute, such as `Attr(list[int], default=[1, 1])`. With no default it is required.
+
+    `type` is `int`, `float`, `bool`, `str`, `DataType`, `Tensor`, or a list of one of them.
+    `choices` limits its values.
+    """
 
     def __init__(
         self,
@@ -126,6 +147,8 @@ class Attr(Field[T]):
         choices: tuple[T, ...] = (),
         name: str = "",
     ) -> None:
+        if not callable(type):
+            raise TypeError(f"Attr takes a type first, as in Attr(float, default={type!r:.60})")
         super().__init__(name=name)
         self.type, self.choices = type, choices
         self.required = default is _REQUIRED
@@ -144,9 +167,10 @@ class Attr(Field[T]):
 
 
 class Output(Field[Value]):
-    """Its element type is that of the input `like`, or `dtype`: fixed, or held by an attribute.
+    """An output. Its element type is that of the input `like`, or `dtype`, which may be an `Attr`.
 
-    One that `updates` an input has its name and type. If that is a variable, it takes the result.
+    An output that `updates` an input has that input's name and type. If the input is a variable,
+    the result is written to it.
     """
 
     def __init__(
@@ -166,12 +190,13 @@ class Output(Field[Value]):
             self.name = self.updates.name
 
     def element_type(self, op: Operator) -> DType:
+        """The declared element type, for the node that `op` is bound to."""
         if isinstance(self.dtype, Attr):
             return to_dtype(self.dtype._read(op))
         if self.dtype is not None:
             return np.dtype(self.dtype)
         if self.like is None:
-            raise NotImplementedError(f"{op.node.type} must declare the type of {self.name}")
+            raise NotImplementedError(f"{op.node.type} must give {self.name} a like= or a dtype=")
         return op.element_type(self.like.name)
 
     def _read(self, op: Operator) -> Value:
@@ -185,11 +210,15 @@ class DynamicOutput(Output):
 
 
 class Subgraph(Field[Graph]):
+    """A graph that the node holds, such as a branch or a loop's body."""
+
     def _read(self, op: Operator) -> Graph:
         return op.node.subgraphs[op.prototype.subgraphs.index(self)]
 
 
 class DynamicSubgraph(Field[list[Graph]]):
+    """Any number of subgraphs. It must come after the others."""
+
     kind = "dynamic"
 
     def _read(self, op: Operator) -> list[Graph]:

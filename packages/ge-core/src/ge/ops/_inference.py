@@ -21,7 +21,8 @@ from ge.graph import (
     topological_order,
 )
 from ge.graph.dims import Unknown
-from ge.ops._evaluator import OPERAND_FAULTS, NodeEvaluator, per_output
+from ge.ops._evaluator import NodeEvaluator, per_output
+from ge.ops._faults import OPERAND_FAULTS, describe_fault
 from ge.ops._operator import Operator
 from ge.ops._registry import bind
 from ge.ops._validation import validate
@@ -44,7 +45,7 @@ def infer_where_possible(nodes: Iterable[Node]) -> None:
 
 
 def infer_node(node: Node) -> None:
-    """Infer one node from its inputs."""
+    """Infer the types of one node's outputs from its inputs. Raises `GeError` if it is invalid."""
     for port, labels in node.labelled_inputs.items():
         if labels.type is not None:
             node.label_input(port, type=None)
@@ -60,8 +61,9 @@ def infer_node(node: Node) -> None:
         types = op.infer_types()
         if len(types) != len(node.outputs):
             raise ValueError(f"it gives {len(types)} outputs, but the node has {len(node.outputs)}")
-    except OPERAND_FAULTS as error:
-        raise GeError(f"{node} is invalid: {error}{_operands(op)}", code="E14001") from error
+    except Exception as error:
+        fault = describe_fault(op, error)
+        raise GeError(f"{node} is invalid: {fault}{_operands(op)}", code="E14001") from error
     node.requirements = tuple(op.requirements)
     for value, value_type in zip(node.outputs, types, strict=True):
         value.type, value.content = value_type, None

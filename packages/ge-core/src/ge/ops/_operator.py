@@ -38,7 +38,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def keeps_meaning(method: F) -> F:
-    """Mark a `reference` or an `expand` as only another way to compute what the base class means.
+    """Mark an overriding `reference` or `expand` as computing the same result as its base class.
 
     The rules of the base class or family then still apply to the class that defines the method.
     """
@@ -47,37 +47,41 @@ def keeps_meaning(method: F) -> F:
 
 
 class Operator:
-    """An operator, declared once. An instance is that operator bound to one node.
+    """The base class of operators. A subclass declares one; an instance is bound to one node.
 
     Declare fields (`Input`, `Attr`, `Output`, ...), then either `expand`, or `infer` and
-    `reference`. Raise `ValueError` from any of them when the operands are wrong; the caller adds
-    the node's name.
+    `reference`. On an instance, a field gives the node's value: `self.x.shape`, `self.epsilon`.
+    Raise `ValueError` from any method when the operands are wrong; the caller adds the node's name.
+    The class attributes are traits: facts about the operator that passes and engines read.
     """
 
     prototype: ClassVar[Prototype]
+    """The fields in order. `@operator` sets it."""
 
     published: ClassVar[bool]
-    """GE has this type. False for those that only this compiler or a plugin knows, which a
-    built-in operator outside the `onnx_*` modules says itself."""
+    """The vendor's GE has this type too. A built-in operator does unless it is in an `onnx_*`
+    module or sets this itself."""
     built_in: ClassVar[bool]
     """It comes with ge-core, so every installation can run it."""
     is_composite: ClassVar[bool] = False
-    """It has an `expand`, which no subclass has outdated with a `reference` of its own."""
+    """It is defined by its `expand`. A subclass that overrides only `reference` is not."""
 
     pure: ClassVar[bool] = True
-    """Equal inputs give equal outputs, so it may be folded and merged with its twin."""
+    """Equal inputs give equal outputs, so constant folding and CSE may apply."""
     folds: ClassVar[bool] = True
-    """Where its inputs are constants, the portable graph may hold its results instead."""
+    """Constant folding may replace it. False keeps a pure node, such as a dequantisation."""
     has_effects: ClassVar[bool] = False
     """It must run even if nothing uses its outputs."""
     widens: ClassVar[bool] = False
-    """`reference` and `expand` get narrow floats as float32, and the results are rounded once."""
+    """`reference` and `expand` get float16 and bfloat16 as float32; results are rounded once."""
     symbolic: ClassVar[bool] = False
     """`reference` also works on object arrays of `Dim`, so inference can follow sizes through."""
     keeps_format: ClassVar[bool] = False
     """The first output has the format of the first input."""
     device_only: ClassVar[tuple[str, ...]] = ()
-    """The inputs and attributes that `reference` covers only when left out, or at their default."""
+    """Inputs and attributes that need an Ascend device. A node that uses one cannot run here."""
+    extra_attrs: ClassVar[tuple[str, ...]] = ()
+    """Attributes that it honours although its published prototype does not list them."""
     commutative: ClassVar[bool] = False
     """Its first two inputs may change places."""
     moves_values: ClassVar[bool] = False
@@ -99,8 +103,8 @@ class Operator:
     reference: Callable[..., Any]
     """Compute the outputs with NumPy, leaving the inputs unchanged: one result, or a tuple.
 
-    Each parameter gets the input or attribute of its name, so twins that carry an operand either
-    way share one method. `*inputs` gets every port in order. Results are cast as inferred.
+    Each parameter gets the input or attribute of its name, so one method serves operators that
+    take an operand either way. `*inputs` gets every port in order. Results are cast as inferred.
     """
 
     def __init_subclass__(cls, **keywords: Any) -> None:
@@ -135,10 +139,11 @@ class Operator:
         return [getattr(self, f.like.python_name).shape if f.like else None for f in fields]
 
     def infer_dtypes(self) -> Sequence[DType]:
+        """The element type of each output. By default, as its `Output` field declares."""
         return [field.element_type(self) for field in self.prototype.output_fields(self.node)]
 
     def infer_types(self) -> Sequence[ValueType]:
-        """Override this instead of `infer` where outputs may be sequences or optionals."""
+        """The type of each output. Override it where outputs may be sequences or optionals."""
         if self.is_composite and type(self).infer is Operator.infer and self.refusal() is None:
             from ge.ops._expansion import build_expansion  # which builds on this module
 
@@ -156,6 +161,8 @@ class Operator:
         except Unknown:
             found = None
         shapes: Any = found if isinstance(found, list) else [found] * len(dtypes)
+        if found and isinstance(found, list) and isinstance(found[0], int | dims.Expr):
+            raise ValueError("infer must give a shape as a tuple; a list is for several outputs")
         if len(shapes) != len(dtypes):
             raise ValueError(f"it gives {len(shapes)} outputs, but the node has {len(dtypes)}")
         return [
@@ -164,7 +171,10 @@ class Operator:
         ]
 
     def infer_content(self) -> Any:
-        """The elements of small outputs, in the form of `reference`'s result; else `Unknown`."""
+        """The elements of small outputs, which may be symbolic sizes, as `reference` gives them.
+
+        Raises `Unknown` if they cannot be known at compile time.
+        """
         contents = [None if value is None else self.known(value) for value in self.node.inputs]
         if not self.symbolic:
             raise Unknown(f"the result of {self.node}")
@@ -181,16 +191,20 @@ class Operator:
         return None
 
     def argument_for(self, parameter: Value) -> Value | None:
-        """The input that a `Data` node of one of the subgraphs starts as, if any."""
+        """The input of this node that is passed to `parameter`, an input of a subgraph; or None."""
         return None
 
     # Operands
 
     def ports(self, input_name: str) -> range:
+        """The numbers of the node's ports that an input covers. A dynamic one may have many."""
         return self._ports[input_name]
 
     def operand(self, name: str) -> Array | None:
-        """The elements of the input or attribute `name`; None if it is left out."""
+        """The elements of the input or attribute `name`; None if it is left out.
+
+        Raises `Unknown` for an input whose elements only the run knows, as do the next methods.
+        """
         found = getattr(self, name, None)
         if found is None:
             return None
@@ -228,6 +242,7 @@ class Operator:
 
     @staticmethod
     def known(value: Value) -> Array:
+        """The elements of `value`. Raises `Unknown` if only the run knows them."""
         if (content := value.content) is None:
             raise Unknown(f"the elements of {value}")
         return content
@@ -250,13 +265,17 @@ class Operator:
         ]
 
     def element_type(self, input_name: str) -> DType:
-        """The type that an input shares with its partners. Constants give way, literals first."""
+        """The element type of the inputs that are tied to `input_name` by `like`.
+
+        It is that of a computed value among them, else of a constant, else of a Python number.
+        """
         values: list[Any] = [self.node.inputs[port] for port in self.partners(input_name)]
         if not values:
             raise ValueError(f"it needs at least one input {input_name!r}")
         return min(values, key=_readiness_to_adapt).dtype
 
-    # Relations between sizes: settled now where they can be, else left for each run to check
+    # Relations between sizes. One that is false raises `ValueError`, which starts with `what`.
+    # One that depends on symbolic sizes becomes a requirement, which each run checks.
 
     def same(self, a: Dim, b: Dim, what: str) -> Dim:
         """Require that `a` equals `b`, and give the simpler of the two."""
@@ -265,16 +284,18 @@ class Operator:
         return b if isinstance(b, int) else a
 
     def same_shape(self, a: Dims, b: Dims, what: str) -> Dims:
+        """Require that two shapes are equal, and give the simpler size for each axis."""
         if len(a) != len(b):
             raise ValueError(f"{what}: {dims.show(a)} does not match {dims.show(b)}")
         return tuple(self.same(x, y, what) for x, y in zip(a, b, strict=True))
 
     def at_most(self, a: Dim, b: Dim, what: str) -> None:
+        """Require that `a <= b`."""
         if not dims.is_at_most(a, b):
             self._require(Requirement("at most", a, b, what), refuted=dims.is_at_most(b + 1, a))
 
     def non_negative(self, shape: Iterable[Dim]) -> Dims:
-        """Require that `shape` is one, and give it."""
+        """Require that no size is negative, and give the shape as a tuple."""
         shape = tuple(shape)
         for size in shape:
             if dims.is_at_most(size, -1):
@@ -317,17 +338,26 @@ class Operator:
         return tuple(reversed(result))
 
     def call(self, method: Callable[..., Any], arrays: Sequence[Any], *leading: Any) -> Any:
-        """Call a method whose parameters, after `leading`, are named as those of `reference`."""
-        arguments = list(leading)
-        for name in _parameters(getattr(method, "__func__", method))[len(leading) :]:
-            field = getattr(type(self), name, None)
-            if name == "*":
+        """Call `method` as `reference` is called, with `leading` first.
+
+        `arrays` has an item for each port. A parameter gets the input or attribute of its name.
+        """
+        arguments, keywords = list(leading), {}
+        for parameter in _parameters(getattr(method, "__func__", method))[len(leading) :]:
+            if parameter.kind is parameter.VAR_POSITIONAL:
                 arguments += arrays
-            elif isinstance(field, InputField):
-                arguments.append(field.select(self, arrays))
-            else:  # an attribute, or an operand that only some of the family have
-                arguments.append(getattr(self, name) if isinstance(field, Field) else None)
-        return method(*arguments)
+            elif parameter.kind is parameter.KEYWORD_ONLY:
+                keywords[parameter.name] = self._argument(parameter.name, arrays)
+            else:
+                arguments.append(self._argument(parameter.name, arrays))
+        return method(*arguments, **keywords)
+
+    def _argument(self, name: str, arrays: Sequence[Any]) -> Any:
+        """None for an operand that only other members of the family have."""
+        field = getattr(type(self), name, None)
+        if isinstance(field, InputField):
+            return field.select(self, arrays)
+        return getattr(self, name) if isinstance(field, Field) else None
 
     def _reference_by_expansion(self, *inputs: Any) -> tuple[Any, ...]:
         return tuple(self._evaluate_expansion(inputs))
@@ -352,9 +382,8 @@ def _readiness_to_adapt(value: Value) -> int:
 
 
 @functools.cache
-def _parameters(method: Callable[..., Any]) -> list[str]:
-    parameters = list(inspect.signature(method).parameters.values())[1:]
-    return ["*" if p.kind is p.VAR_POSITIONAL else p.name for p in parameters]
+def _parameters(method: Callable[..., Any]) -> list[inspect.Parameter]:
+    return list(inspect.signature(method).parameters.values())[1:]
 
 
 class Elementwise(Operator):

@@ -25,6 +25,8 @@ def output_count_attribute(output_name: str) -> str:
 
 @dataclass(frozen=True)
 class Prototype:
+    """An operator's signature: its type, and its fields of each kind in declaration order."""
+
     type: str
     inputs: tuple[InputField[Any], ...]
     outputs: tuple[Output, ...]
@@ -33,7 +35,7 @@ class Prototype:
 
     @classmethod
     def of(cls, operator: Any) -> Prototype:
-        """Inherited fields come first; a field declared again keeps its place."""
+        """Of an operator class. Inherited fields come first; one declared again keeps its place."""
         fields: dict[str, object] = {}
         for base in reversed(operator.__mro__):
             fields.update(item for item in vars(base).items() if isinstance(item[1], Field))
@@ -51,18 +53,22 @@ class Prototype:
 
     @cached_property
     def dynamic_inputs(self) -> tuple[InputField[Any], ...]:
+        """The inputs that are lists."""
         return tuple(field for field in self.inputs if field.kind == "dynamic")
 
     @cached_property
     def dynamic_outputs(self) -> tuple[Output, ...]:
+        """The outputs that are lists."""
         return tuple(field for field in self.outputs if field.kind == "dynamic")
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
+        """The default of each attribute that has one."""
         return {attr.name: attr.default for attr in self.attrs if attr.default is not None}
 
     @cached_property
     def input_named(self) -> dict[str, InputField[Any]]:
+        """The inputs by name."""
         return {field.name: field for field in self.inputs}
 
     @cached_property

@@ -11,6 +11,7 @@ from typing import TypeVar
 from ge import hooks
 from ge.error import GeError
 from ge.graph import Node
+from ge.ops._declaration import check_declaration
 from ge.ops._operator import Operator
 from ge.ops._prototype import Prototype
 
@@ -25,9 +26,13 @@ _last_asked: hooks.Plugins | None = None
 
 
 def operator(cls: OperatorT) -> OperatorT:
-    """Declare an operator whose type is the class's name. A later declaration replaces it."""
+    """Declare an operator whose type is the class's name. A later declaration replaces it.
+
+    Use it as a decorator on a subclass of `Operator`. Raises `TypeError` for a malformed class.
+    """
     cls.built_in = cls.__module__.startswith("ge.ops.")
     if not cls.built_in:
+        check_declaration(cls)
         hooks.note_registration(cls.__name__)
         _ask_plugins()  # first, so that the built-in declaration is the earlier one
     cls.prototype = Prototype.of(cls)
@@ -41,17 +46,19 @@ def operator(cls: OperatorT) -> OperatorT:
 
 
 def operators() -> Mapping[str, type[Operator]]:
+    """Every declared operator, by type. Plugins are asked for theirs first."""
     _ask_plugins()
     return MappingProxyType(_operators)
 
 
 def find(type: str) -> type[Operator] | None:
+    """The class of the operator `type`; None if none is declared."""
     _ask_plugins()
     return _operators.get(type)
 
 
 def lookup(type: str, where: str = "") -> type[Operator]:
-    """As `find`, but an unknown type is an error."""
+    """As `find`, but an unknown type raises `GeError`, whose message starts with `where`."""
     if (found := find(type)) is None:
         similar = difflib.get_close_matches(type, _operators, n=1)
         raise GeError(
@@ -64,7 +71,10 @@ def lookup(type: str, where: str = "") -> type[Operator]:
 
 
 def bind(node: Node) -> Operator:
-    """The operator of `node`, through which its ports and attributes read by name."""
+    """An instance of the operator of `node`, on which its ports and attributes are read by name.
+
+    Raises `GeError` if the node's type is not declared.
+    """
     return (find(node.type) or lookup(node.type, f"node {node.name!r}: "))(node)
 
 

@@ -19,8 +19,8 @@ class Rules(Generic[R]):
         @exports(library.Cumsum)
         def running_sum(writer: Writer, op: library.Cumsum) -> str: ...
 
-    A rule for a class or a family also serves its subclasses, but for those that compute something
-    else: see `Operator.defining_methods`. Where a class comes from plays no part.
+    A rule for a class also applies to its subclasses, unless they override what it computes: see
+    `Operator.defining_methods`. Built-in and third-party classes are treated alike.
     """
 
     def __init__(self) -> None:

@@ -37,7 +37,7 @@ def written_variables(node: Node) -> dict[int, str]:
 
 
 def has_effects(node: Node) -> bool:
-    """Whether `node` must run even if nothing uses its outputs."""
+    """Whether `node` has side effects, so that it must run even if nothing uses its outputs."""
     for each in (node, *_inner_nodes(node)) if node.subgraphs else (node,):
         declared = find(each.type)
         if declared is None:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
+import numpy as np
 import numpy.typing as npt
 
 from ge.graph import Dim, Dims, DType, Value, ValueType, dims
@@ -96,13 +97,21 @@ class Term:
         return self._apply("Abs", self)
 
     def __bool__(self) -> bool:
-        raise TypeError(f"{self.value} has no elements until the model runs; choose with SelectV2")
+        raise TypeError(
+            f"{self.value} has no elements until the model runs. Choose between values with "
+            "SelectV2, and test an optional input with `is None`"
+        )
+
+    def __array__(self, *args: object, **keywords: object) -> NoReturn:
+        raise TypeError(f"NumPy cannot compute with {self.value}; use the builder's operators")
 
     __iter__ = None  # or Python would iterate by indexing, without end
 
     def __getitem__(self, index: Any) -> Term:
-        """NumPy's basic indexing, without steps. Bounds may be symbolic, and must lie inside."""
+        """NumPy's basic indexing, without steps. Where sizes vary, bounds must lie inside."""
         items = list(index) if isinstance(index, tuple) else [index]
+        if any(isinstance(item, Term | Value | list | np.ndarray) for item in items):
+            raise TypeError("a term is indexed by numbers and slices; use GatherV2 for a tensor")
         items += [...] * (... not in items)
         spare = self.rank - sum(item is not None and item is not ... for item in items)
         if spare < 0:
@@ -118,9 +127,9 @@ class Term:
                 starts.append(_from_start(item, total))
                 lengths.append(1)
             elif item.step is None:
-                starts.append(0 if item.start is None else _from_start(item.start, total))
-                stop = total if item.stop is None else _from_start(item.stop, total)
-                lengths.append(stop - starts[-1])
+                start, stop = _bounds(item, total)
+                starts.append(start)
+                lengths.append(stop - start)
                 shape.append(lengths[-1])
             else:
                 raise ValueError("a term takes no slice with a step; use StridedSlice")
@@ -131,16 +140,17 @@ class Term:
         """The elements as `dtype`."""
         return self.builder.term(self, dtype)
 
-    def reshape(self, *shape: Dim) -> Term:
+    def reshape(self, *shape: Dim | Sequence[Dim]) -> Term:
         """The same elements in this shape. One size may be -1, and 0 is a size like any other."""
-        if self.builder.has_rank(self) and self.shape == shape:
+        sizes = _listed(shape)
+        if self.builder.has_rank(self) and self.shape == sizes:
             return self
-        literal_zeros = {"allowzero": 1} if 0 in shape or dims.symbols(shape) else {}
-        return self._apply("Reshape", self, list(shape), **literal_zeros)
+        literal_zeros = {"allowzero": 1} if 0 in sizes or dims.symbols(sizes) else {}
+        return self._apply("Reshape", self, list(sizes), **literal_zeros)
 
-    def transpose(self, *axes: int) -> Term:
-        """Axis i of the result is axis `axes[i]`."""
-        order = axes_of(axes, self.rank)
+    def transpose(self, *axes: int | Sequence[int]) -> Term:
+        """Axis i of the result is axis `axes[i]`. With no axes, their order is reversed."""
+        order = axes_of(_listed(axes) or reversed(range(self.rank)), self.rank)
         is_identity = order == tuple(range(self.rank))
         return self if is_identity else self._apply("TransposeD", self, perm=list(order))
 
@@ -150,9 +160,10 @@ class Term:
         order.insert(axis_of(destination, self.rank), order.pop(axis_of(source, self.rank)))
         return self.transpose(*order)
 
-    def broadcast_to(self, *shape: Dim) -> Term:
-        """Stretched to this shape."""
-        return self if self.shape == shape else self._apply("BroadcastTo", self, list(shape))
+    def broadcast_to(self, *shape: Dim | Sequence[Dim]) -> Term:
+        """Broadcast to this shape."""
+        sizes = _listed(shape)
+        return self if self.shape == sizes else self._apply("BroadcastTo", self, list(sizes))
 
     def split(self, parts: int, axis: int = -1) -> list[Term]:
         """So many equal parts along `axis`."""
@@ -160,21 +171,21 @@ class Term:
         node = self.builder.node("SplitD", [self], attrs, outputs=parts)
         return [Term(self.builder, value) for value in node.outputs]
 
-    def sum(self, axes: Axes = None, keepdims: bool = False) -> Term:
-        """The sum over `axes`, or over all."""
-        return self._reduced("ReduceSum", axes, keepdims)
+    def sum(self, axis: Axes = None, keepdims: bool = False) -> Term:
+        """The sum over `axis`, or over all."""
+        return self._reduced("ReduceSum", axis, keepdims)
 
-    def mean(self, axes: Axes = None, keepdims: bool = False) -> Term:
-        """The mean over `axes`, or over all."""
-        return self._reduced("ReduceMean", axes, keepdims)
+    def mean(self, axis: Axes = None, keepdims: bool = False) -> Term:
+        """The mean over `axis`, or over all."""
+        return self._reduced("ReduceMean", axis, keepdims)
 
-    def max(self, axes: Axes = None, keepdims: bool = False) -> Term:
-        """The maximum over `axes`, or over all: the type's lowest value if there is no element."""
-        return self._reduced("ReduceMax", axes, keepdims)
+    def max(self, axis: Axes = None, keepdims: bool = False) -> Term:
+        """The maximum over `axis`, or over all: the type's lowest value if there is no element."""
+        return self._reduced("ReduceMax", axis, keepdims)
 
-    def min(self, axes: Axes = None, keepdims: bool = False) -> Term:
-        """The minimum over `axes`, or over all: the type's highest value if there is no element."""
-        return self._reduced("ReduceMin", axes, keepdims)
+    def min(self, axis: Axes = None, keepdims: bool = False) -> Term:
+        """The minimum over `axis`, or over all: the type's highest value if there is no element."""
+        return self._reduced("ReduceMin", axis, keepdims)
 
     def __repr__(self) -> str:
         return f"<Term {self.value} {self.type}>"
@@ -187,6 +198,20 @@ class Term:
 
     def _apply(self, type: str, /, *operands: Any, **attrs: Any) -> Term:
         return Term(self.builder, self.builder.node(type, operands, attrs).outputs[0])
+
+
+def _bounds(item: slice, total: Dim) -> tuple[Dim, Dim]:
+    if all(isinstance(size, int | None) for size in (item.start, item.stop, total)):
+        assert isinstance(total, int)
+        first, last, _ = item.indices(total)
+        return first, max(first, last)
+    start = 0 if item.start is None else _from_start(item.start, total)
+    return start, total if item.stop is None else _from_start(item.stop, total)
+
+
+def _listed(items: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Sizes or axes, which NumPy takes one by one or as one sequence."""
+    return tuple(items[0]) if len(items) == 1 and isinstance(items[0], tuple | list) else items
 
 
 def _from_start(index: Dim, total: Dim) -> Dim:

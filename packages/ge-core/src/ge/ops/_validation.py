@@ -51,7 +51,7 @@ def validate(op: Operator) -> None:
 
 
 def misfits(op: Operator) -> Iterator[tuple[int, Value, DType]]:
-    """Each port whose value is not of the type that it shares with its partners, and that type."""
+    """The inputs that lack the element type which `like` ties them to: port, value, that type."""
     inputs = op.node.inputs
     if len({value.dtype for value in inputs if value is not None}) < 2:
         return

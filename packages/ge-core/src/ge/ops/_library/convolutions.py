@@ -37,6 +37,7 @@ class Filtering(Accumulating):
     """The layouts and the window of an operator that slides a filter over `x`."""
 
     spatial_rank: ClassVar[int] = 2
+    extra_attrs = ("padding", "auto_pad", "pad_mode")
 
     x: Input
     filter: Input

@@ -25,6 +25,7 @@ class Gathers(Operator):
     """
 
     moves_values = symbolic = True
+    extra_attrs = ("negative_index_support",)
 
     x = Input()
     indices = Input(INTEGERS)

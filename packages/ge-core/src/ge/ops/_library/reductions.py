@@ -35,6 +35,7 @@ class _Reduces(Operator):
     """Shapes and axes, for every operator that reduces."""
 
     widens = True
+    extra_attrs = ("noop_with_empty_axes",)
 
     x = Input(NUMBERS | BOOLS)
     y = Output(like=x)

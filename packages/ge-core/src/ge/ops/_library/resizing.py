@@ -129,6 +129,7 @@ class Resize(Operator):
     """ONNX's Resize: `x` at new `sizes`, or stretched by `scales`, with an entry for each axis."""
 
     widens = keeps_format = True
+    extra_attrs = ("antialias",)
 
     x = Input(NUMBERS | BOOLS)
     roi = OptionalInput(REALS)
@@ -192,7 +193,7 @@ class Resize(Operator):
     def _interpolated(self, x: Array, axis: int, sources: Array, scale: float) -> Array:
         if self.mode == "nearest":
             return _nearest(x, axis, sources, self.nearest_mode)
-        squeeze = min(scale, 1) if self.node.attrs.get("antialias") else 1  # undeclared
+        squeeze = min(scale, 1) if self.node.attrs.get("antialias") else 1
         taps = _neighbours(sources, math.ceil((1 if self.mode == "linear" else 2) / squeeze))
         distances = (taps - sources) * squeeze
         weights = tent(distances) if self.mode == "linear" else cubic(distances, self.cubic_coeff_a)

@@ -94,6 +94,8 @@ class Reshapes(Operator):
 class Reshape(Reshapes):
     """`x` in another shape: -1 is solved for and 0 copies a size. `axis`, `num_axes` confine it."""
 
+    extra_attrs = ("allowzero",)
+
     shape = Input(INTEGERS)
     axis = Attr(int, default=0)
     num_axes = Attr(int, default=-1)

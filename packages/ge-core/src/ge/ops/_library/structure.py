@@ -57,6 +57,8 @@ class Constant(Constants):
 class FileConstant(Operator):
     """A constant whose raw bytes are in a file. The compiler embeds them in the model."""
 
+    extra_attrs = ("location", "offset", "length")
+
     file_path = Attr(str, default="")
     file_id = Attr(str, default="")
     shape = Attr(list[int])
