@@ -15,6 +15,7 @@ import ge.compiler
 from ge import ops
 from ge.error import GeError, PluginError
 from ge.graph import Graph, TensorType
+from ge.ops import library
 from ge.testing import check_operator
 from ge_engine_cpu._lowering import plugin_rules
 from ge_engine_cpu.language import exp, kernel_for, reduce_lanes
@@ -103,6 +104,19 @@ def test_check_operator_wants_native_code():
         check_operator(RowExpSums, ("m", "n"))
 
 
+@pytest.mark.parametrize(
+    ("reference", "complaint"),
+    [
+        (lambda self, x: np.negative(x, out=x), "changes its inputs"),
+        (lambda self, x: np.concatenate([x, x]), r"shape \(34,\), but infer gives float32\[n\]"),
+    ],
+)
+def test_check_operator_finds_a_faulty_reference(reference, complaint, monkeypatch):
+    monkeypatch.setattr(library.Softsign, "reference", reference)
+    with pytest.raises(AssertionError, match=complaint):
+        check_operator("Softsign", ("n",))
+
+
 def test_a_kernel_may_decline(with_body):
     def declines(k, x, y):
         raise NotImplementedError
@@ -159,6 +173,12 @@ def branches_in_python(k, x, y):
         (stores_a_vector_in_a_scalar, "a vector is stored at one index"),
         (nests_parallel_loops, "only outermost loop"),
         (branches_in_python, "use k.when"),
+        (lambda k, x, y: k.when(x[0, 0] == 0).__enter__(), r"a.equals\(b\)"),
+        (lambda k, x, y: k.size(3) * 0.5, "0.5 is no int64"),
+        (lambda k, x, y: k.size(3) / 2, "not defined for int64"),
+        (lambda k, x, y: x[0, 0] + k.variable(0.0), r"variable's `value`"),
+        (lambda k, x, y: x[0, -1], "does not count from the end"),
+        (lambda k, x, y: [x[row, 0] for row in k.parallel(6)], r"for \(i,\) in"),
         (lambda k, x, y: x[0], "needs 2 indexes, not 1"),
     ],
 )

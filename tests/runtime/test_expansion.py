@@ -132,6 +132,21 @@ def test_nested_expansions_are_carried_whole_on_any_engine():
         np.testing.assert_allclose(load(file).run([X])[0], expected, rtol=1e-5)
 
 
+def test_a_composite_in_the_subgraph_of_an_expansion_is_native_and_carried():
+    def expand(self, op, x):
+        branches = [op.subgraph(f, [x]) for f in (lambda b, x: b.Inner(x), lambda b, x: x)]
+        return op.If(x.max() > 0, [x], subgraphs=branches)[0]
+
+    composite("Inner", lambda self, op, x: op.Tanh(x @ WEIGHT @ WEIGHT.T))
+    composite("Outer", expand)
+    model = compile(graph_of(lambda op, x: op.Outer(x)))
+    assert "Product" in kernels(model)
+    file = model.to_bytes()
+    del _operators["Inner"], _operators["Outer"]
+
+    np.testing.assert_allclose(load(file).run([X])[0], np.tanh(X @ WEIGHT @ WEIGHT.T), atol=1e-4)
+
+
 def test_a_weight_is_stored_once():
     weight = np.random.default_rng(0).normal(size=(256, 512)).astype("f4")
     model = compile(graph_of(lambda op, x: op.SwiGlu(x @ weight), ("n", 256)))

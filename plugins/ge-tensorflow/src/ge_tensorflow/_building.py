@@ -60,6 +60,8 @@ def shared_captures(regions: Sequence[Region]) -> list[Value]:
 class Builder(ops.Builder):
     """Adds nodes to a region."""
 
+    checks_attributes = False  # a converter may put attributes of its own on a node
+
     def __init__(self, region: Region, name: str) -> None:
         super().__init__(region.graph, name)
         self.region = region

@@ -306,17 +306,19 @@ class ValueBuilder(BaseBuilder[Value]):
 
 
 class Builder(BaseBuilder[Term]):
-    """The builder whose results are terms: `op.Tanh(x / 2) * 2`. `Operator.expand` gets one.
+    """The builder whose results are terms: `op.Tanh(x / 2) * 2`. `Operator.expand` gets one."""
 
-    An attribute that the operator lacks raises `TypeError`, unless its name starts with `_`.
-    """
+    checks_attributes = True
+    """An attribute that the operator lacks raises `TypeError`, unless its name starts with `_`."""
 
     def adopt(self, node: Node) -> None:
         """As in the base class. Constants take the element type of the other operands."""
         super().adopt(node)
         if node.type in STRUCTURAL_TYPES:
             return
-        self._check_attributes(op := bind(node))
+        op = bind(node)
+        if self.checks_attributes:
+            self._check_attributes(op)
         for port, value, dtype in list(misfits(op)):
             with np.errstate(all="ignore"):
                 node.set_input(port, self._constant(op.known(value).astype(dtype)))

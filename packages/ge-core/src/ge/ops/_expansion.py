@@ -45,7 +45,7 @@ class _Endless(BaseException):
 def expansion(node: Node, *, again: Callable[[Node], bool] | None = None) -> Graph | None:
     """The inferred graph that an inferred node expands to, with an input for each connected port.
 
-    Its nodes are named after `node`. Those for which `again` is true are expanded in their turn.
+    Its nodes are named after `node`. Those for which `again` is true are expanded too, recursively.
     Gives None if the operator has no `expand`, refuses this node, or needs a rank or an operand
     that only the run knows. Raises `GeError` if `expand` fails.
     """
@@ -105,11 +105,12 @@ def _expansion(node: Node, again: Callable[[Node], bool] | None, depth: int) -> 
     except Exception as error:
         fault = describe_fault(op, error)
         raise GeError(f"{node} cannot be expanded: {fault}", code="E14001") from error
-    for inner in body.ops if again else ():
+    for inner in [inner for level in body.walk() for inner in level.ops] if again else ():
         wanted = again and not inner.is_removed and lookup(inner.type).is_composite and again(inner)
         if wanted and (nested := _expansion(inner, again, depth + 1)):
             expand_node(inner, nested)
-    body.sort()
+    for level in body.walk():
+        level.sort()
     return body
 
 

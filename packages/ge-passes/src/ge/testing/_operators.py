@@ -54,6 +54,7 @@ def check_operator(
     operator: type[ops.Operator] | str,
     *inputs: Any,
     attrs: Mapping[str, Any] | None = None,
+    outputs: int = 1,
     reference: Callable[..., Any] | None = None,
     sizes: Sequence[Mapping[str, int]] | None = None,
     tolerance: float | None = None,
@@ -62,32 +63,40 @@ def check_operator(
 
     Each of `inputs` is a float32 shape such as `("rows", 4)`, a `Drawn`, an array (which becomes a
     constant), None for an optional input that is left out, or a list of these for a dynamic one.
-    The named sizes take awkward values, from 0 to over 1,000, or those of `sizes`. A size that the
-    operator refuses is passed over.
+    `outputs` is the length of a dynamic output. The named sizes take awkward values, from 0 to over
+    1,000, or those of `sizes`. A size that the operator refuses is passed over.
 
     The node is compiled with its sizes free, with them fixed, and between element-wise neighbours
     that the engine may fuse with it. It runs under `GE_CHECK_MEMORY=1`, on one thread and on three.
     Results must match the operator's own reference, or `reference(*arrays)` of the drawn inputs:
-    floats to within `tolerance` of the largest value, and everything else exactly.
+    floats to within `tolerance` of the largest value, and everything else exactly. Their shapes
+    must be the inferred ones, and the reference must leave its inputs unchanged.
 
     Raises `AssertionError`, which names the sizes and the first wrong element.
     """
-    case = _Case(operator if isinstance(operator, str) else operator.__name__, inputs, attrs or {})
-    free, rng, checked = case.graph(None), np.random.default_rng(0), 0
+    type = operator if isinstance(operator, str) else operator.__name__
+    case = _Case(type, inputs, attrs or {}, outputs)
+    free, rng, checked, refusal = case.graph(None), np.random.default_rng(0), 0, None
     oracle = compiler.compile(free, {"ge.engine": "host"}, passes=[])
     with mock.patch.dict(os.environ, GE_CHECK_MEMORY="1"):
         model = _native(free)
         for named in case.awkward_sizes() if sizes is None else sizes:
             arrays = [drawn._array(rng, named) for drawn in case.drawn]
+            given = [array.copy() for array in arrays]
             try:
-                expected = oracle.run(arrays)
-            except GeError:
-                if sizes is None:
-                    continue
-                raise
+                expected = oracle.run(given)
+            except GeError as error:
+                if sizes is not None:
+                    raise
+                refusal = refusal or error
+                continue
+            is_kept = all(a.tobytes() == b.tobytes() for a, b in zip(arrays, given, strict=True))
+            assert is_kept, f"the reference of {type} changes its inputs"
+            for value, result in zip(free.outputs, expected, strict=True):
+                _assert_inferred(value, result, named)
             if reference is not None:
-                given = reference(*arrays)
-                expected = [*map(np.asarray, given if isinstance(given, tuple) else [given])]
+                wanted = reference(*arrays)
+                expected = [*map(np.asarray, wanted if isinstance(wanted, tuple) else [wanted])]
             forms = {"free sizes": model}
             if not checked:
                 forms["fixed sizes"] = _native(case.graph(named))
@@ -98,14 +107,16 @@ def check_operator(
                 for number, pair in enumerate(zip(compiled.run(arrays), expected, strict=True)):
                     _assert_matches(*pair, tolerance, f"output {number} of {what}")
             checked += 1
-    assert checked, f"{case.type} refused every size; list some that it takes with `sizes`"
+    assert checked, f"{type} refused every size; list some that it takes with `sizes`. {refusal}"
 
 
 class _Case:
     """One node of an operator, and what it is given."""
 
-    def __init__(self, type: str, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> None:
-        self.type, self._attrs = type, attrs
+    def __init__(
+        self, type: str, inputs: Sequence[Any], attrs: Mapping[str, Any], outputs: int
+    ) -> None:
+        self.type, self._attrs, self._outputs = type, attrs, outputs
         self._inputs = [
             _mapped(lambda x: Drawn(x) if isinstance(x, tuple) else x, x) for x in inputs
         ]
@@ -144,9 +155,8 @@ class _Case:
             shape = tuple(free) if sizes is None else given._at(sizes)
             return with_neighbour(graph.add_input(TensorType(np.dtype(given.dtype), shape)))
 
-        node = ops.add_op(
-            graph, self.type, [_mapped(operand, x) for x in self._inputs], self._attrs
-        )
+        operands = [_mapped(operand, x) for x in self._inputs]
+        node = ops.add_op(graph, self.type, operands, self._attrs, dynamic_outputs=self._outputs)
         ops.infer_node(node)
         graph.set_outputs([*map(with_neighbour, node.outputs)])
         return graph
@@ -158,9 +168,19 @@ def _mapped(function: Callable[[Any], Any], given: Any) -> Any:
 
 def _native(graph: Graph) -> Any:
     model = compiler.compile(graph, passes=[])
-    on_host = model.summary()["host_ops"]
-    assert not on_host, f"no engine has native code for {', '.join(on_host)} in this form"
+    reasons = [node["reason"] for node in model.summary()["host_nodes"]]
+    on_host = ", ".join(model.summary()["host_ops"])
+    assert not reasons, f"no engine has native code for {on_host} in this form: {reasons[0]}"
     return model
+
+
+def _assert_inferred(value: Value, result: Array, sizes: Mapping[str, int]) -> None:
+    """Passes trust an inferred size. One that depends on the data has a symbol of its own."""
+    for inferred, size in zip(getattr(value.type, "shape", None) or (), result.shape, strict=False):
+        if dims.symbols([inferred]) <= sizes.keys():
+            assert dims.evaluate(inferred, sizes) == size, (
+                f"at {dict(sizes)}, {value} has shape {result.shape}, but infer gives {value.type}"
+            )
 
 
 def _assert_matches(found: Array, expected: Array, tolerance: float | None, what: str) -> None:

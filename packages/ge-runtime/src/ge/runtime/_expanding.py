@@ -113,13 +113,16 @@ def _expand(node: Node, lacks_kernel: Callable[[Node], bool]) -> None:
         if depth == _DEEPEST:
             raise GeError(f"the expansion of {described(part)} never ends")
         if not part.is_removed and (body := ops.expansion(part)):
-            pending += ((inner, depth + 1) for inner in _replace(part, body) if lacks_kernel(inner))
+            added = _replace(part, body)
+            levels = [level for new in added for top in new.subgraphs for level in top.walk()]
+            added += (inner for level in levels for inner in level.ops)
+            pending += ((inner, depth + 1) for inner in added if lacks_kernel(inner))
 
 
 def _replace(node: Node, body: Graph) -> list[Node]:
     origin = node.attrs.get(_EXPANDED_FROM, [node.name, node.type])
     body = body.clone()
-    for part in body.nodes:
+    for part in body.get_all_nodes():
         part.set_attr(_EXPANDED_FROM, origin)
     return ops.expand_node(node, body) or []
 

@@ -43,13 +43,28 @@ def literal(number: Any, dtype: DType) -> str:
     return str(bool(number)).lower() if dtype.kind == "b" else str(int(number))
 
 
+def _check_operand(other: object, dtype: DType) -> None:
+    if isinstance(other, Val | int):
+        return
+    if not hasattr(other, "__float__"):
+        raise TypeError(
+            f"an operand is a value or a number, not a {type(other).__name__}; use a variable's "
+            "`value`, and `k.size` for a size"
+        )
+    if dtype.kind != "f" and isinstance(other, float) and not other.is_integer():
+        raise TypeError(f"{other} is no {dtype}; convert the value with .to(np.float32)")
+
+
 def _arithmetic(
     on_floats: str, on_signed: str, on_unsigned: str = "", swap: bool = False
 ) -> Callable[[Val, Operand], Val]:
     def method(self: Val, other: Operand) -> Val:
+        _check_operand(other, self.dtype)
         a, b = unify(other, self) if swap else unify(self, other)
         kind = a.dtype.kind
         op = on_floats if kind == "f" else on_signed if kind == "i" else on_unsigned or on_signed
+        if not op:
+            raise TypeError(f"this operator is not defined for {a.dtype}; convert with .to(dtype)")
         return a.f.pure(f"{op} {a}, {b.text}", BOOL if "cmp" in op else a.dtype, a.lanes)
 
     method.__qualname__ = on_floats.removeprefix("f") or on_signed  # for listings
@@ -102,6 +117,7 @@ class Val:
     def __add__(self, other: Operand) -> Val:
         if not self._is_index:
             return _add(self, other)
+        _check_operand(other, I64)
         base, shift = self.parts
         if isinstance(other, Val):
             other_base, other_shift = other.parts

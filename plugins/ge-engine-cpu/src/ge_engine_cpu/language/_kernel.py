@@ -45,8 +45,9 @@ class Kernel:
     def parallel(self, *sizes: Dim) -> Iterator[tuple[Val, ...]]:
         """Loop over every combination of indexes below `sizes`, sharing them among the threads.
 
-        It must be the outermost loop, and the only one of its kind, and no two of its turns may
-        write the same element. A kernel without it runs on one thread.
+        It gives a tuple, even for one size. It must be the outermost loop, and the only one of its
+        kind. Its iterations must not write the same element, or pass values through a variable. A
+        kernel without it runs on one thread.
         """
         if self._is_parallel or self._open_blocks:
             raise ValueError("k.parallel must be a kernel's only outermost loop; add a kernel")
@@ -70,14 +71,14 @@ class Kernel:
         """Repeat the block of `with k.loop() as until`, until `until(condition)` finds it true."""
         self._open_blocks += 1
         with self._k.loop() as loop:
-            yield loop.until
+            yield lambda condition: loop.until(_condition(condition))
         self._open_blocks -= 1
 
     @contextlib.contextmanager
-    def when(self, condition: Val | bool) -> Iterator[None]:
+    def when(self, condition: Val) -> Iterator[None]:
         """Run the block of `with k.when(condition)` only if the scalar `condition` is true."""
         self._open_blocks += 1
-        with self._k.when(condition):
+        with self._k.when(_condition(condition)):
             yield
         self._open_blocks -= 1
 
@@ -97,7 +98,7 @@ class Kernel:
         return Variable(value.splat(self.lanes) if vector else value)
 
     def scratch(self, dtype: npt.DTypeLike, shape: Sequence[Dim]) -> Tensor:
-        """A row-major tensor of this thread's own. It starts each turn of `parallel` undefined."""
+        """A row-major tensor of this thread's own. It is undefined at each `parallel` step."""
         return Tensor(self._body.scratch(np.dtype(dtype), shape), self._lowering)
 
     def size(self, dim: Dim) -> Val:
@@ -119,3 +120,13 @@ class Kernel:
         self._open_blocks += 1
         yield from turns
         self._open_blocks -= 1
+
+
+def _condition(given: object) -> Val:
+    """`a == b` compares the Python objects, so a bool here is almost surely a mistake."""
+    if not isinstance(given, Val):
+        raise TypeError(
+            f"the condition is the Python value {given!r}. Compare values with a.equals(b) or "
+            "a.differs(b), and choose at compile time with `if`"
+        )
+    return given

@@ -15,6 +15,7 @@ from ge.hooks import describe_exception
 from ge.ops import Operator
 from ge_engine_cpu._codegen.narrow_floats import between_operators, in_registers
 from ge_engine_cpu._codegen.values import Val
+from ge_engine_cpu._kernels.kernel import Kernel as EngineKernel
 from ge_engine_cpu._lowering.context import Lowering, Truncated, Unsupported
 from ge_engine_cpu._lowering.plugin_rules import plugin_rules
 from ge_engine_cpu._lowering.products import product
@@ -81,6 +82,9 @@ class Plan:
         The others broadcast to it, and the result has its type. This fuses with its neighbours.
         """
         shape, dtype = operands[0].shape, operands[0].dtype
+        k = EngineKernel(self._lowering.target)
+        # A trial call, so that a mistake is blamed on the plugin and not on code generation.
+        function(*(k.constant(1, in_registers(x.dtype)) for x in operands))
         loads = (Load(x._view.broadcast(shape)) for x in operands)
         return self._tensor(self._lowering.compute(apply(function, *loads), dtype, shape))
 
@@ -140,11 +144,14 @@ def kernel_for(*operators: type[Operator] | str) -> Callable[[Planner], Planner]
     engine's own code, and a second one for the same operator raises `PluginError`.
     """
 
+    if not operators or not all(isinstance(operator, type | str) for operator in operators):
+        raise TypeError("kernel_for takes operator classes or type names: @kernel_for(MyOperator)")
+
     def register(planner: Planner) -> Planner:
         def rule(lowering: Lowering, op: Operator) -> list[View | Truncated]:
             try:
                 results = planner(op, Plan(lowering, str(op.node)))
-                tensors = [results] if isinstance(results, Tensor) else results
+                tensors = results if isinstance(results, list | tuple) else [results]
                 return [
                     _result(lowering, tensor, value)
                     for tensor, value in zip(tensors, op.node.outputs, strict=False)
@@ -169,6 +176,8 @@ def kernel_for(*operators: type[Operator] | str) -> Callable[[Planner], Planner]
 
 def _result(lowering: Lowering, tensor: Tensor, value: Value) -> View | Truncated:
     """`tensor` as `value`, whose shape it must have, and to whose type it is converted."""
+    if not isinstance(tensor, Tensor):
+        raise TypeError(f"it must return tensors of the plan, not {tensor!r:.60}")
     view, truncated = tensor._view, tensor._truncated
     differences = (a - b for a, b in zip(view.shape, value.shape, strict=False))
     if view.rank != value.rank or any(isinstance(d, int) and d for d in differences):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Protocol, TypeAlias
 
 from ge.graph import Dim, Dims, DType, dims
@@ -118,6 +119,12 @@ class Tensor:
         places = index if isinstance(index, tuple) else (index,)
         if len(places) != len(self.shape):
             raise IndexError(f"{self} needs {len(self.shape)} indexes, not {len(places)}")
+        for place in places:
+            if not isinstance(place, Val | Lanes | dims.Expr | Integral):
+                hint = "; write `for (i,) in k.parallel(n)`" * isinstance(place, tuple)
+                raise TypeError(f"an index cannot be a {type(place).__name__}{hint}")
+            if isinstance(place, int) and place < 0:
+                raise IndexError(f"the index {place} does not count from the end; use `shape`")
         return places
 
 
