@@ -51,6 +51,7 @@ def recording() -> Iterator[list[Built]]:
 def assemble(
     segment: Segment, waves: Sequence[Wave], results: Results, target: Target, unshared: set[Step]
 ) -> Artifact:
+    """Emit each step's kernel, plan the arena, and compile the kernels into an artifact."""
     together = [[step for stream in wave for step in stream] for wave in waves]
     kernels = {step: Kernel(target) for steps in together for step in steps}
     for step, kernel in kernels.items():
@@ -73,6 +74,12 @@ def assemble(
 
 
 class _ProgramWriter:
+    """Builds the table of words that the driver walks; `_execution/tables.py` has its layout.
+
+    Sizes, kernels, weights and constants are numbered as they first appear, so each is stored once.
+    A word that needs an address is listed in `bases`, and is patched at load time.
+    """
+
     def __init__(self, kernels: Mapping[Step, Kernel], memory: Memory, target: Target) -> None:
         self.functions: dict[str, Function] = {}
         self.weights: dict[tuple[str, WeightLayout], int] = {}
@@ -87,6 +94,7 @@ class _ProgramWriter:
         self._steps: list[StepFacts] = []
 
     def add(self, wave: Wave) -> None:
+        """Append the record of a wave: its only step, or its streams."""
         steps, start = [step for stream in wave for step in stream], len(self._words)
         if len(steps) == 1:
             self._step(steps[0])
@@ -104,6 +112,7 @@ class _ProgramWriter:
         )
 
     def finish(self, results: Results) -> Program:
+        """Append the size tables, and give the whole program."""
         end = len(self._words)
         for position, table in self._tables:
             self._bases.setdefault("words", []).append([position, len(self._words)])
@@ -150,6 +159,7 @@ class _ProgramWriter:
 
     @contextlib.contextmanager
     def _record(self, function: Function, tasks: Dim, cycles: Dim) -> Iterator[None]:
+        """Write a record's header. The block writes its arguments."""
         number, start = _number(self._definitions, function.definition()), len(self._words)
         self.functions.setdefault(kernel_name(number), function)
         self._word(0, "kernels", number)

@@ -109,7 +109,9 @@ def evaluate_together(sites: Sequence[Site], formula: Formula, results: Sequence
         if isinstance(term, formulas.Apply):
             values[term] = term.function(*(values[each] for each in term.arguments))
         elif isinstance(term, formulas.Load):
-            values[term] = side_by_side([site.load(term.view) for site in sites])
+            loaded = [site.load(term.view) for site in sites]
+            is_uniform = all(stride == 0 for stride in term.view.strides)
+            values[term] = loaded[0] if is_uniform else side_by_side(loaded)
         elif term is not formulas.RESULT:
             values[term] = sites[0].evaluate(term)
     return split(values[formula].splat(lanes * len(sites)), lanes)
