@@ -14,6 +14,8 @@ from ge.error import GeError
 
 @dataclass(frozen=True)
 class Target:
+    """A level of an instruction set, with the optional `features` that are used."""
+
     name: str
     triple: str
     features: tuple[str, ...]

@@ -169,6 +169,7 @@ class _ProgramWriter:
         self._words[start + Record.LENGTH] = self._size(len(self._words) - start)
 
     def _address(self, address: Address) -> None:
+        """Write an address as two words: a slot of the frame, and an offset from its value."""
         buffer, beyond = address.buffer, address.offset * address.buffer.dtype.itemsize
         if isinstance(buffer, Boundary):
             self._word(FIRST_ARRAY_SLOT + buffer.number)

@@ -19,6 +19,7 @@ _MOST_TERMS = 96  # in one formula; beyond that, compiling costs more than fusin
 
 
 def without_dead_steps(steps: Sequence[Step]) -> list[Step]:
+    """Remove the steps whose results nothing reads."""
     needed: set[Buffer] = set()
     kept = []
     for step in reversed(steps):
@@ -59,7 +60,11 @@ def fuse(steps: Sequence[Step]) -> list[Step]:
 
 
 class _Fuser:
-    """Goes from the last step back, so that both arms of a diamond are in before its top."""
+    """Merges each step with the writers of the buffers that only it reads.
+
+    It goes from the last step to the first. So where a buffer has two readers that join again, as
+    in `x * sigmoid(x)`, they have become one by the time that its writer is looked at.
+    """
 
     def __init__(self, steps: Sequence[Step]) -> None:
         self._steps = dict(enumerate(steps))
@@ -80,6 +85,7 @@ class _Fuser:
         return list(self._steps.values())
 
     def _absorb_one(self, number: int) -> bool:
+        """Merge one writer into step `number`. False if none can be."""
         step, offers = self._steps[number], []
         for view in dict.fromkeys(step.reads):
             writers = self._writers[view.buffer]
@@ -116,6 +122,7 @@ class _Fuser:
 
 
 def _inlined(writer: Step, reader: Step, view: View) -> Step | None:
+    """`reader` with the formula of the `Map` `writer` in place of its loads of `view`."""
     moved = _moved(writer.epilogue, writer.out, view)
     if moved is None:
         return None
@@ -130,6 +137,7 @@ def _inlined(writer: Step, reader: Step, view: View) -> Step | None:
 
 
 def _as_epilogue(writer: Step, reader: Step, view: View) -> Step | None:
+    """`writer` with the `Map` `reader`, which loads its result as `view`, as its epilogue."""
     if not isinstance(reader, Map) or not writer.takes_epilogue:
         return None
     out, moved = (
@@ -158,6 +166,7 @@ def _substituted(formula: Formula, view: View | None, value: Formula) -> Formula
 
 
 def _moved(formula: Formula, source: View, target: View) -> Formula | None:
+    """`formula` indexed like `target` instead of `source`; see `moved_view`."""
     views = {view: moved_view(view, source, target) for view in formula.views}
     found = {old: new for old, new in views.items() if new is not None}
     return formula.with_views(found.__getitem__) if len(found) == len(views) else None

@@ -15,6 +15,8 @@ from ge_engine_cpu._tensors.sizes import typical
 
 @dataclass(frozen=True)
 class Memory:
+    """The arena block that holds each temporary, the blocks' sizes, and their placement."""
+
     block_of: dict[Buffer, int]
     block_bytes: list[Dim]
     plan: ArenaPlan

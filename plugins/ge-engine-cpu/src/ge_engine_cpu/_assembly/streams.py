@@ -18,6 +18,11 @@ _SKIPPED_SHARE = 8
 
 
 def schedule(steps: Sequence[Step], most_streams: int) -> list[Wave]:
+    """Group the steps into waves, in an order that respects their dependencies.
+
+    Among the small steps that come next, it looks for independent chains. If those are worth
+    sharing and can be balanced they make one wave. Any other step is a wave by itself.
+    """
     links = _links(steps)
     forks = _forks(links)
     costs = {step: step.cycles for step in steps}
@@ -53,8 +58,11 @@ class _Links(NamedTuple):
 
 
 def _links(steps: Sequence[Step]) -> dict[Step, _Links]:
-    """A fill, which reads nothing, stays behind the last writer of its buffer. A step that may
-    write an element again stays behind them all."""
+    """Each step's dependencies.
+
+    Besides what it reads, a fill waits for the last writer of its buffer, and a step that may
+    overwrite an element waits for all of them.
+    """
     last_writer: dict[Buffer, Step] = {}
     links = {}
     for step in steps:

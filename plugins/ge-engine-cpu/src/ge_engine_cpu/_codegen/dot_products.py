@@ -14,6 +14,8 @@ from ge_engine_cpu._target import Target
 
 @dataclass(frozen=True)
 class DotProduct:
+    """An instruction that multiplies `left` by `right` elements, on a CPU with `feature`."""
+
     feature: str
     lanes: int  # of float32 in its registers
     left: DType

@@ -72,6 +72,7 @@ class Function:
         self._lines.append(instruction)
 
     def value(self, instruction: str, dtype: DType, lanes: int = 1) -> Val:
+        """Append an instruction, and give its result."""
         name = "%" + self._name()
         self._lines.append(f"{name} = {instruction}")
         return Val(self, name, dtype, lanes)
@@ -120,14 +121,14 @@ class Function:
 
     @contextlib.contextmanager
     def at_entry(self) -> Iterator[None]:
-        """What is made here can be used anywhere."""
+        """Emit the block in the function's entry, so that its values can be used anywhere."""
         outer, self._lines, self._known = (self._lines, self._known), self._entry, {}
         yield
         self._lines, self._known = outer
 
     @contextlib.contextmanager
     def _scope(self) -> Iterator[None]:
-        """What is computed inside may not have been when control gets past it."""
+        """A conditional block: its pure values must not be reused after it."""
         count = len(self._known)
         yield
         while len(self._known) > count:
@@ -137,6 +138,7 @@ class Function:
 
     @contextlib.contextmanager
     def when(self, condition: Val | bool) -> Iterator[None]:
+        """Run the block only if `condition` holds."""
         test = f"i1 {str(condition).lower()}" if isinstance(condition, bool) else condition
         then, after = self._name(), self._name()
         self.emit(f"br {test}, label %{then}, label %{after}\n{then}:")
@@ -168,10 +170,12 @@ class Function:
         self.emit(f"br label %{start}\n{after}:")
 
     def leave(self) -> None:
+        """Return from the function."""
         self._restore_mode()
         self.emit(f"ret void\n{self._name()}:")
 
     def range(self, start: Index, stop: Index, step: int = 1) -> Iterator[Index]:
+        """A counted loop. One that is known to run at most once is written without a loop."""
         if isinstance(start, int) and isinstance(stop, int) and stop - start <= step:
             yield from range(start, stop, step)
             return
@@ -196,7 +200,7 @@ class Function:
     def chains(
         self, count: Index, lanes: int, chains: int
     ) -> Iterator[tuple[int, Index, Val | None]]:
-        """As `vectors`, dealt to several accumulators so that no step waits for the one before."""
+        """As `vectors`, dealt round robin to `chains` independent accumulators."""
         rest = count & (chains * lanes - 1)
         for start in self.range(0, count - rest, chains * lanes):
             for chain in range(chains):
@@ -234,6 +238,8 @@ class Function:
 
 
 class Loop:
+    """The handle by which the block of `Function.loop` leaves it."""
+
     def __init__(self, f: Function, after: str) -> None:
         self._f, self._after = f, after
 

@@ -37,6 +37,7 @@ _ROUNDER = 1.5 * 2**23  # adding it leaves a float32 no bits for a fraction
 
 
 def exp(x: Val) -> Val:
+    """As 2**n * exp(r), where n is the nearest integer to x / log(2)."""
     if x.dtype != F32:
         return intrinsic("exp", x)
     x = minimum(maximum(x, -104.0), 89.0)  # past these the result is 0 or infinite
@@ -58,6 +59,7 @@ def expm1(x: Val) -> Val:
 
 
 def log(x: Val) -> Val:
+    """As power * log(2) + log(mantissa), with the mantissa near 1."""
     if x.dtype != F32:
         return intrinsic("log", x)
     tiny = x < 2.0**-126
@@ -164,6 +166,7 @@ def _exp2(x: Val) -> Val:
 
 
 def _times_power_of_two(x: Val, n: Val) -> Val:
+    """x * 2**n for a whole n, with overflow and gradual underflow."""
     f = x.f
     if x.lanes % 16 == 0 and f.target.has("avx512f"):
         name = "llvm.x86.avx512.mask.scalef.ps.512"

@@ -11,6 +11,7 @@ from ge_engine_cpu._target import Target, addressing
 
 
 def compile_object(functions: Mapping[str, Function], target: Target) -> bytes:
+    """Object code for `target` that defines each function under its name."""
     with _optimized(functions, target) as (module, machine):
         return machine.emit_object(module)
 
@@ -35,6 +36,7 @@ def verify(function: Function) -> None:
 
 @contextlib.contextmanager
 def _parsed(functions: Mapping[str, Function]) -> Iterator[llvm.ModuleRef]:
+    """The functions as a verified LLVM module."""
     declarations = dict.fromkeys(line for f in functions.values() for line in f.declarations)
     definitions = [f"define void @{name}{f.definition()}" for name, f in functions.items()]
     context = llvm.create_context()  # of its own, so that its types and constants go with it
@@ -47,6 +49,7 @@ def _parsed(functions: Mapping[str, Function]) -> Iterator[llvm.ModuleRef]:
 def _optimized(
     functions: Mapping[str, Function], target: Target
 ) -> Iterator[tuple[llvm.ModuleRef, llvm.TargetMachine]]:
+    """The optimised module, and the machine that can emit it."""
     _initialize()
     machine = llvm.Target.from_triple(target.triple).create_target_machine(
         cpu="x86-64" if target.is_x86 else "generic",

@@ -32,6 +32,8 @@ _STORED_AS = {BOOL: U8, F16: U16, BF16: U16}
 
 @dataclass(frozen=True)
 class Pointer:
+    """An address of elements of `dtype`. Adding an index moves it by that many elements."""
+
     f: Function
     text: str
     dtype: DType
@@ -47,6 +49,7 @@ class Pointer:
         return replace(self, dtype=dtype)
 
     def load(self, lanes: int = 1, mask: Val | None = None) -> Val:
+        """Consecutive elements. 16-bit floats are widened to float32."""
         if mask is not None and lanes > 1:
             return self._masked_read("load", f"ptr align 1 {self.text}", "p0", mask)
         stored = llvm_type(self._stored, lanes)
@@ -54,6 +57,7 @@ class Pointer:
         return self._decoded(self.f.value(read, self._stored, lanes))
 
     def store(self, value: Val, mask: Val | None = None) -> None:
+        """To consecutive elements. A float32 is rounded if they are 16-bit floats."""
         if mask is None:
             self.f.emit(f"store {self._encoded(value)}, ptr {self.text}, align 1")
             return

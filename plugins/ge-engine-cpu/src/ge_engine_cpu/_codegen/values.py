@@ -58,6 +58,8 @@ def _check_operand(other: object, dtype: DType) -> None:
 def _arithmetic(
     on_floats: str, on_signed: str, on_unsigned: str = "", swap: bool = False
 ) -> Callable[[Val, Operand], Val]:
+    """A binary operator of `Val`, from its LLVM instruction for each kind of type."""
+
     def method(self: Val, other: Operand) -> Val:
         _check_operand(other, self.dtype)
         a, b = unify(other, self) if swap else unify(self, other)
@@ -166,6 +168,7 @@ class Val:
         return intrinsic("fabs", self) if self.dtype.kind == "f" else select(self < 0, -self, self)
 
     def splat(self, lanes: int) -> Val:
+        """A scalar broadcast to `lanes` lanes."""
         if self.lanes == lanes:
             return self
         if self.constant is not None:
@@ -251,6 +254,7 @@ Index: TypeAlias = Val | int
 
 
 def unify(*operands: Operand) -> list[Val]:
+    """The operands as values of one type and one number of lanes."""
     values = [operand for operand in operands if isinstance(operand, Val)]
     model, lanes = values[0], max([value.lanes for value in values])
     if model.dtype != values[-1].dtype:
@@ -297,6 +301,7 @@ def minimum(a: Operand, b: Operand) -> Val:
 
 
 def least(a: Index, b: Index) -> Index:
+    """The smaller index, computed at compile time if both are known."""
     return min(a, b) if isinstance(a, int) and isinstance(b, int) else minimum(a, b)
 
 
@@ -330,7 +335,7 @@ def split(vector: Val, lanes: int) -> list[Val]:
 
 
 def across_lanes(combine: Callable[[Val, Val], Val], vector: Val, lanes: int = 1) -> Val:
-    """Combine the halves of `vector`, again and again, until `lanes` are left."""
+    """Reduce a vector to a scalar, by combining its halves again and again."""
     while (half := vector.lanes // 2) >= lanes:
         vector = combine(*split(vector, half))
     return vector

@@ -1,8 +1,9 @@
-"""The native code that runs a program's steps, and that the pool's workers live in.
+"""The native code that runs a program's steps, and the loop of the pool's worker threads.
 
-The caller offers a step as chunks, of which each thread has a share, so that it tends to meet the
-rows that it wrote. Whoever runs out takes from the others. The caller waits for chunks and never
-for workers, so one that is asleep or descheduled holds nothing up.
+Scheduling is by work stealing. The calling thread cuts a step's tasks into chunks, and gives each
+thread a contiguous share, so that a thread tends to read the rows that it wrote in the step before.
+A thread that finishes its share takes chunks from the others. The caller waits for chunks and never
+for workers, so a worker that is asleep or descheduled delays nothing.
 """
 
 import functools
@@ -146,6 +147,7 @@ def _work(target: Target) -> Function:
 
 
 def _take_chunks(f: Function, pool: Pointer, worker: Index) -> None:
+    """Run chunks until none is unclaimed: first this thread's share, then the others'."""
     threads = (pool + Pool.THREADS).load()
     for turn in f.range(0, threads):
         owner = (turn + worker) % threads
@@ -173,6 +175,7 @@ def _call(
 
 
 def _spin(f: Function, pool: Pointer, spins: Variable) -> None:
+    """One turn of a busy wait. Now and then it yields the CPU."""
     if f.target.is_x86:
         f.call_void("llvm.x86.sse2.pause")
     else:

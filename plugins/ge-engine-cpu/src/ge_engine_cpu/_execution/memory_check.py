@@ -25,6 +25,8 @@ _POISON = 0xFF  # NaN in every float type, so that reading what nothing wrote sp
 
 
 class CheckedRunner(Runner):
+    """A `Runner` that rehearses each run between guard pages, and poisons fresh memory."""
+
     def __init__(self, artifact: Artifact, context: LoadContext, segment: Segment) -> None:
         super().__init__(artifact, context, len(segment.inputs))
         self._arenas = _PoisonedArenas()
@@ -73,6 +75,7 @@ class CheckedRunner(Runner):
         return outputs
 
     def _rehearse(self, inputs: Sequence[Array], sizes: list[int], flush_with_end: bool) -> None:
+        """Run step by step on guarded copies of all buffers, and raise if a guard is touched."""
         given = [*map(_bytes, (*inputs, *self._constants["weights"], *self._constants["blobs"]))]
         outputs = [math.prod(shape) * dtype.itemsize for shape, dtype in self._output_types(sizes)]
         blocks = [sizes[number] for number in self._program["blocks"]]

@@ -45,6 +45,7 @@ class Driver:
         return self._addresses[threads]
 
     def _forget_workers(self) -> None:
+        """Start with no workers, as the child of a fork must."""
         self._starting = threading.Lock()
         self._busy = _words(LINE)
         self._pools: list[Array] = []
@@ -52,6 +53,7 @@ class Driver:
         self._addresses = {1: 0}
 
     def _new_pool(self, threads: int) -> int:
+        """Fill in a `Pool` table, start any workers that it lacks, and give its address."""
         pool = _words(Pool.SEATS + threads * Seat.SIZE)
         pool[Pool.THREADS], pool[Pool.BUSY] = threads, self._busy.ctypes.data
         pool[Pool.RELEASE] = _address(ctypes.pythonapi.PyThread_release_lock)
@@ -81,7 +83,7 @@ _drivers: list[Driver] = []
 
 
 def driver(code: bytes) -> Driver:
-    """The first one loaded serves all: only artifacts of this very engine get here."""
+    """The process's one driver. Artifacts all carry the same code for it, so the first is used."""
     with _loading:
         if not _drivers:
             _drivers.append(Driver(code))

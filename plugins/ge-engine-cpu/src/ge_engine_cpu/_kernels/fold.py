@@ -45,6 +45,7 @@ _LANE_BLOCK = -2  # a second key like BLOCK
 
 
 def identity(kind: str, dtype: DType) -> Any:
+    """The value that a fold of this kind starts from."""
     if kind not in ("max", "min"):
         return int(kind in ("prod", "all"))
     if dtype.kind in "iu":
@@ -54,7 +55,18 @@ def identity(kind: str, dtype: DType) -> Any:
 
 @dataclass(eq=False, kw_only=True)
 class Fold(Step):
-    """The views of `term` and `weight` have the shape `out.shape + inner`."""
+    """Combines `term` over the `inner` axes, for each element of `out`.
+
+    The views of `term` and `weight` have the shape `out.shape + inner`. Loops follow the input's
+    layout, with the inner axes innermost, in one of two forms:
+
+    Across lanes, if the input is contiguous along an axis of `out`, as channels are for pools and
+    depthwise convolutions. Each lane is one output, and a task keeps up to eight neighbouring
+    vectors in registers, which share their loads.
+
+    Along lanes, otherwise. A task is one output: vectors run along the last inner axis, into four
+    accumulators whose lanes are combined at the end.
+    """
 
     kind: str
     dtype: DType
@@ -146,6 +158,7 @@ class Fold(Step):
     def _fold_together(
         self, k: Kernel, places: Sequence[Indexes], axis: int, mask: Val | None, inner: Loops
     ) -> None:
+        """Fold one vector at each of `places`, and finish them."""
         totals = self._accumulators(k, len(places))
 
         def take(taps: Sequence[Indexes], accumulators: Sequence[Variable]) -> None:

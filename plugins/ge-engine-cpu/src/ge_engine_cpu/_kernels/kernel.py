@@ -58,9 +58,11 @@ class Kernel(Function):
             self._table, self._frame = map(self.pointer, self.parameters[:2])
 
     def size(self, dim: Dim) -> Index:
+        """A size as an index. One that varies becomes an argument."""
         return dim if isinstance(dim, int) else self._word(dim)
 
     def start(self, view: View) -> Pointer:
+        """The address of the view's first element, which becomes an argument."""
         address = Address(view.buffer, view.offset)
         if address not in self._addresses:
             with self.at_entry():
@@ -70,6 +72,7 @@ class Kernel(Function):
         return self._addresses[address]
 
     def offset(self, view: View, indexes: Indexes) -> Index:
+        """How many elements beyond the view's start the one at `indexes` lies."""
         total: Index = 0
         for axis, index in indexes.items():
             if view.strides[axis] != 0:
@@ -101,6 +104,7 @@ class Kernel(Function):
             yield self.unravel(task, loops)
 
     def unravel(self, number: Index, loops: Loops) -> dict[int, Index]:
+        """The indexes of turn `number` of the nested `loops`."""
         indexes: dict[int, Index] = {}
         for axis, size in loops[:0:-1]:
             length = self.size(size) if size != 0 else 1

@@ -128,6 +128,7 @@ class _ProductKernel:
         )
 
     def _panels_in_span(self) -> int:
+        """As many as the caches keep while the tiles of rows go by."""
         if not self.step.packed or self.in_pieces:
             return 1
         panel_bytes = max(typical(self.step.depth) // self.group * self.row_bytes, 1)
@@ -159,6 +160,7 @@ class _ProductKernel:
         piece: Index,
         is_last: Val | bool,
     ) -> None:
+        """Add one piece of the depth to the sums of a block of rows and a span of columns."""
         k, tile, (first_row, rows) = self.k, self.tile, block
         first_column, columns = block_of(k, span, self.columns, self.span_width)
         first, length = block_of(k, piece, self.outer, self.piece)
@@ -203,6 +205,7 @@ class _ProductKernel:
     def _panel(
         self, batch: Indexes, number: Index, columns: Index, first: Index, length: Index
     ) -> Pointer:
+        """Panel `number` from step `first` of the depth. An unpacked `b` is packed here."""
         k, b = self.k, self.step.b
         if self.panel is None:
             start = k.element(b, {**batch, self.step.batch_rank: number})
@@ -230,6 +233,7 @@ class _ProductKernel:
         length: Index,
         ahead: tuple[Variable, Index] | None,
     ) -> None:
+        """The inner loop: `length` outer steps of the depth, for one tile."""
         k, tile = self.k, self.tile
         inner = list(enumerate(size for size, _ in self.inner))
         tiles = max(math.ceil(typical(self.rows) / tile.rows), 1)
@@ -249,12 +253,14 @@ class _ProductKernel:
                 totals.add_products([pointer + offset for pointer in left], right, zeros)
 
     def _finish_tile(self, places: list[Indexes], totals: Accumulators, first: Index) -> None:
+        """Apply the epilogue to a whole tile in registers, whose first column is `first`."""
         k, axis = self.k, self.step.lane_axis
         starts = range(0, self.tile.width, k.lanes)
         sites = [Site(k, {**place, axis: first + n}, axis) for place in places for n in starts]
         self.step.finish_together(sites, totals.values)
 
     def _finish_row(self, place: Indexes, sums: Pointer, first: Index, columns: Index) -> None:
+        """Apply the epilogue to one row of `sums`, whose first column is `first`."""
         k, axis = self.k, self.step.lane_axis
 
         def finish(starts: list[Index], mask: Val | None = None) -> None:

@@ -16,7 +16,10 @@ from ge_engine_cpu._tensors.views import View
 
 @dataclass(frozen=True)
 class Site:
-    """A vector's worth of indexes: `indexes`, and on from there along `axis`. No axis: a scalar."""
+    """Where one vector of a step lies: at `indexes`, with its lanes along `axis`.
+
+    With no axis it is a scalar. Lanes that `mask` leaves out are neither read nor written.
+    """
 
     k: Kernel
     indexes: Indexes
@@ -37,6 +40,7 @@ class Site:
             pointer.scatter(k.lane_numbers(k.lanes) * k.size(stride), value, self.mask)
 
     def evaluate(self, formula: Formula, result: Val | None = None) -> Val:
+        """Emit the formula for this site, with `result` as the step's own result."""
         k, values = self.k, {} if result is None else {formulas.RESULT: result}
         for term in formula.terms:
             match term:
@@ -68,6 +72,7 @@ class Site:
         return 0 if stride == 0 else self.k.lane_numbers(self.k.lanes) * self.k.size(stride)
 
     def _read(self, pointer: Pointer, stride: Dim) -> Val:
+        """A broadcast, a plain load or a gather, by the stride. One that varies is tested."""
         k = self.k
         if stride == 0:
             return pointer.load()

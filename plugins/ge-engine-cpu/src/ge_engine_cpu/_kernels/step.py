@@ -69,6 +69,8 @@ class Step:
         return self.out.size * len(self.epilogue.terms) // 8
 
     def with_views(self, change: Callable[[View], View]) -> Self:
+        """A copy with `change` applied to every view in its fields and formulas."""
+
         def changed(item: Any) -> Any:
             if isinstance(item, list):
                 return [*map(changed, item)]
@@ -86,9 +88,11 @@ class Step:
         return None
 
     def emit(self, k: Kernel) -> None:
+        """Write the step's loops into `k`."""
         raise NotImplementedError
 
     def finish(self, site: Site, result: Val | None) -> None:
+        """Apply the epilogue to `result`, and store that in `out`."""
         site.store(self.out, site.evaluate(self.epilogue, result))
 
     def finish_together(self, sites: Sequence[Site], results: Sequence[Val]) -> None:
@@ -102,7 +106,11 @@ class Step:
 
 
 class Map(Step):
-    """Nothing but an epilogue: element-wise operators, copies and fills."""
+    """Only an epilogue: element-wise operators, copies and fills.
+
+    Axes are merged where all views allow, and are walked as `out` lies in memory. A task is a run
+    of the innermost one, which vectors go along.
+    """
 
     def emit(self, k: Kernel) -> None:
         loops = merge_axes(self.out.order, [self.out, *self.epilogue.views])

@@ -1,7 +1,8 @@
-"""The register tile at the heart of every product, and the panels that feed it.
+"""The register tile of every product (its microkernel), and the packed panels that feed it.
 
 A panel is `width` columns of the right operand, stored row after row. Each step of the inner loop
-loads one row of it and multiplies that by one element of each of the tile's left rows.
+loads one row of it, and multiplies that by one broadcast element of each of the tile's left rows:
+an outer product, added to the tile.
 """
 
 from __future__ import annotations
@@ -30,6 +31,8 @@ from ge_engine_cpu._tensors.sizes import typical
 
 @dataclass(frozen=True)
 class Tile:
+    """The shape of the block of results that stays in registers: `rows` by `vectors` registers."""
+
     rows: int
     vectors: int
     lanes: int
@@ -56,7 +59,11 @@ class Tile:
         return self.vectors * self.lanes
 
     def row_numbers(self, k: Kernel, left: Index, total: Dim) -> Iterator[list[Index]]:
-        """Branch on the rows `left` of `total`, and give those of the tile; some may repeat."""
+        """Branch on how many rows are `left` of `total`, and give the tile's rows in each branch.
+
+        If `total` varies, a short tile repeats its last row, so that three heights of tile serve
+        all.
+        """
         if isinstance(total, int):
             rest = total % self.rows
             for whole in k.branches(total > rest if rest in (0, total) else left >= self.rows):

@@ -69,6 +69,7 @@ def transformed_filter(filter: Array, tile: int) -> Array:
 
 
 def _forward(d: Sequence[Val]) -> list[Val]:
+    """The input's transform along one axis."""
     if len(d) == 4:
         return [d[2] - d[0], d[2] + d[1], d[2] - d[1], d[3] - d[1]]
     even, odd = multiply_add(d[2], -4, d[4]), multiply_add(d[1], -4, d[3])
@@ -84,6 +85,7 @@ def _forward(d: Sequence[Val]) -> list[Val]:
 
 
 def _backward(m: Sequence[Val]) -> list[Val]:
+    """The output's transform along one axis."""
     if len(m) == 4:
         return [m[0] + m[1] + m[2], m[1] - m[2] + m[3]]
     sum1, sum2, gap1, gap2 = m[1] + m[2], m[3] + m[4], m[1] - m[2], m[3] - m[4]
@@ -281,6 +283,7 @@ class WinogradOutput(_WinogradOutput):
                 self.finish(site, self._plainly(site) if redo else value)
 
     def _plainly(self, site: Site) -> Val:
+        """One vector of outputs, by direct convolution."""
         k, pixel = site.k, {axis: site.indexes[axis] for axis in range(3)}
         total = Variable(k.constant(0, F32, k.lanes))
         group = site.indexes[3] // self.group_width * k.size(self.filter.shape[2])

@@ -1,4 +1,4 @@
-"""The state of a lowering, and the moves that its rules share."""
+"""The state of a lowering, and the helpers that its rules share."""
 
 from __future__ import annotations
 
@@ -31,6 +31,8 @@ class Truncated(NamedTuple):
 
 
 class Lowering:
+    """The steps made so far for a segment, and the view that holds each value."""
+
     def __init__(self, target: Target, bfloat16: bool = False) -> None:
         self.target = target
         self.bfloat16 = bfloat16 and target.has("avx512bf16")
@@ -65,6 +67,7 @@ class Lowering:
         return step.out
 
     def write(self, out: View, formula: Formula) -> View:
+        """Add a `Map` that stores `formula` in `out`."""
         return self.add(Map(out=out, epilogue=formula))
 
     def compute(self, formula: Formula, dtype: DType, shape: Dims) -> View:
@@ -94,12 +97,13 @@ class Lowering:
         return self._copies[key]
 
     def reshaped(self, view: View, shape: Sequence[Dim]) -> View:
+        """A view of that shape, of a copy if strides cannot express it."""
         return view.reshaped(shape) or View.over(self.copy(view).buffer, shape)
 
     def padded(
         self, view: View, amounts: Sequence[tuple[Dim, Dim]], fill: Formula, order: Sequence[int]
     ) -> View:
-        """The copy into the middle usually fuses into the step that makes `view`."""
+        """A copy with `fill` around it. Copying usually fuses into the step that makes `view`."""
         shape = [size + sum(pair) for size, pair in zip(view.shape, amounts, strict=True)]
         out = middle = View.temporary(view.dtype, shape, order)
         borders = []
@@ -126,6 +130,7 @@ class Lowering:
         return stretched(self.formula(value, value.shape), shape)
 
     def _known(self, value: Value) -> View:
+        """The view of a value that no step computes: a constant, or a function of the sizes."""
         size = dims.product(value.shape)
 
         def read() -> Any:

@@ -20,6 +20,7 @@ from ge_engine_cpu._tensors.views import View
 
 @lowers(Convolutions)
 def _convolution(lowering: Lowering, op: Convolutions) -> View:
+    """By Winograd's algorithm where that pays, else as a product over a view of windows."""
     depth_axes = tuple(range(1, op.filter.rank))
     depthwise = op.filter.shape[op.filter_axes[1]] == 1 and op.groups != 1
     # An image's three channels make no whole group of narrow elements, but a row of taps can.

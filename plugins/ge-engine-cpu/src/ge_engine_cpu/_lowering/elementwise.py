@@ -26,11 +26,12 @@ def _clip(x: Val, low: Operand, high: Operand) -> Val:
 
 
 def _safe_divisor(b: Val) -> Val:
-    """Dividing by 0, or the lowest integer by -1, would trap. Both leave no remainder instead."""
+    """1 in place of 0 and -1, since dividing by 0, or the lowest integer by -1, would trap."""
     return select(b.equals(0) | b.equals(-1) if b.dtype.kind == "i" else b.equals(0), 1, b)
 
 
 def _quotient(a: Val, b: Val) -> Val:
+    """Integers round toward zero, and give 0 for a divisor of 0."""
     if a.dtype.kind == "f":
         return a / b
     quotient = a // _safe_divisor(b)

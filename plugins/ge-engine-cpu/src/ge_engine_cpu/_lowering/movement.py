@@ -95,7 +95,7 @@ def _concat(lowering: Lowering, op: Concats) -> View:
         return lowering.add(
             Append(out=home, past=past, new=new, kept=Size(past.shape[axis]), axis=axis)
         )
-    # What the caller gives, and gets back longer, stays in the caller's layout.
+    # A graph input that is extended into a graph output, such as a cache, keeps its layout.
     returned = any(user.type == "NetOutput" for user, _ in op.node.outputs[0].uses)
     given = [part for part in parts if returned and isinstance(part.buffer, Boundary)]
     return _joined(lowering, parts, op.joined_axis, op.node.shape, fullest(given))
@@ -112,6 +112,7 @@ def _pack(lowering: Lowering, op: library.Pack) -> View:
 def _joined(
     lowering: Lowering, parts: list[View], axis: int, shape: Dims, like: View | None = None
 ) -> View:
+    """Copy the parts into one buffer, laid out `like` a view, or like the parts."""
     model = like or fullest(parts)
     dtype = max((part.dtype for part in parts), key=lambda dtype: dtype.itemsize)
     out = View.temporary(dtype, shape, model.order if model else None)
@@ -125,6 +126,7 @@ def _joined(
 
 @lowers(Pads)
 def _pad(lowering: Lowering, op: Pads) -> View:
+    """Negative amounts crop. Modes that repeat the input take one gather for each axis."""
     x, amounts = lowering.view(op.x), []
     order = x.order
     for axis, pair in enumerate(op.amounts):
@@ -151,6 +153,7 @@ def _pad(lowering: Lowering, op: Pads) -> View:
 
 
 def _repeated_index(mode: str, place: Val, before: Val, size: Val) -> Val:
+    """The input's index for `place` of the padded axis."""
     index = place - before
     if mode == "edge":
         return minimum(maximum(index, 0), size - 1)

@@ -69,6 +69,7 @@ class Operands:
         return with_bias(total, bias)
 
     def _column_sums(self, dtype: DType, times: int = 1) -> View:
+        """The sums of the centred weights over the depth, `times` a number."""
         kept = _without_depth(self.weights, self.depth_axes).shape
         depth = dims.product(self.weights.shape[axis] for axis in self.depth_axes)
 
@@ -114,6 +115,7 @@ def operands(
 def _with_narrow_weights(
     lowering: Lowering, plain: Operands, right: Value, arrange: Callable[[View], View]
 ) -> Operands | None:
+    """With the 8-bit weights that `right` is dequantised from, if scaling can follow the sum."""
     found = quantized(lowering, right)
     if found is None:
         return None

@@ -94,6 +94,7 @@ def centred(weights: View, zero: View | None, dtype: DType) -> Formula:
 def _without_tiles(
     lowering: Lowering, a: View, b: View, out: View, batch_rank: int, zero: View | None
 ) -> View:
+    """As a `Fold`, for one column or for a type that has no register tile."""
     column, inner = out.rank - 1, a.shape[out.rank - 1 :]
     shape = out.shape + inner
     depth = range(out.rank, len(shape))

@@ -123,6 +123,7 @@ def _adaptive_pool(lowering: Lowering, op: library.AdaptiveAvgPool2d) -> View:
 
 
 def _pool(lowering: Lowering, op: MaxPools | AveragePools, kind: str) -> View:
+    """The sum or maximum of each window, as [batch, *places, channel]."""
     narrow = _pooled_steps(lowering, op, kind)
     x = image(lowering, narrow.steps if narrow else lowering.view(op.x), op.data_axes)
     counts = tuple(op.y.shape[axis] for axis in op.data_axes[2:])

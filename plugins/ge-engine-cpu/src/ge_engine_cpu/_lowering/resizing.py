@@ -33,6 +33,8 @@ _ROUNDINGS: dict[str, Callable[[Val], Val]] = {
 
 @dataclass(frozen=True)
 class _Method:
+    """How to interpolate, in the terms of ONNX's Resize."""
+
     mode: str
     transform: str
     rounding: str = "floor"
@@ -79,11 +81,13 @@ def _resized(
     method: _Method,
     scales: Sequence[tuple[Dim, Dim]],
 ) -> View:
+    """One `Map` for each axis that changes. `scales` are fractions, (new, old)."""
     x = lowering.view(op.x)
     if method.mode != "nearest" and not is_float(x.dtype):
         raise Unsupported("its kernel interpolates only floats")
     order, dtype = x.order, in_registers(x.dtype)
-    for axis in reversed(order):  # the pass that must gather single elements, while there are few
+    # The innermost axis needs gathers, so it goes first, before the others enlarge the image.
+    for axis in reversed(order):
         (top, bottom), old, new = scales[axis], x.shape[axis], op.y.shape[axis]
         if top != bottom:
             shape = (*x.shape[:axis], new, *x.shape[axis + 1 :])
@@ -95,6 +99,8 @@ def _resized(
 
 
 def _interpolated(x: View, axis: int, place: Formula, out: View, method: _Method) -> Formula:
+    """`x` at the fractional index `place` along `axis`."""
+
     def element(rounding: str, offset: int) -> Formula:
         def index(place: Val, size: Val) -> Val:
             return minimum(maximum(_ROUNDINGS[rounding](place).to(I64) + offset, 0), size - 1)
@@ -103,7 +109,7 @@ def _interpolated(x: View, axis: int, place: Formula, out: View, method: _Method
 
     def term(offset: int, place: Val, element: Val) -> Val:
         weight = method.weight(offset, place).to(element.dtype)
-        return select(weight.differs(0), element * weight, 0)  # an infinity with no say stays out
+        return select(weight.differs(0), element * weight, 0)  # 0 * inf would be NaN
 
     if method.mode == "nearest":
         return element(method.rounding, 0)

@@ -100,6 +100,8 @@ class Results(NamedTuple):
 
 
 def lower_segment(lowering: Lowering, segment: Segment) -> tuple[list[Step], Results]:
+    """The unfused steps of all its nodes, and the arrays in which its results end up."""
+
     def boundary(number: int, dtype: DType, shape: Dims) -> View:
         return View.over(Boundary(dtype, dims.product(shape), number), shape)
 

@@ -51,6 +51,7 @@ def winograd_tile(window: Window, given: Operands, groups: int, y: View) -> int:
 
 
 def _possible_tiles(given: Operands, groups: int) -> list[int]:
+    """The sides that suit these operands, the best first."""
     if given.dtype == F32:  # the enlarged weights are stored, and 8-bit ones must stay small
         return [4, 2] if given.weights.dtype.itemsize > 1 else []
     # int16 is for CPUs with no exact product of bytes. Where there is one, it gains more.

@@ -9,6 +9,8 @@ from ge.hooks import WeightLayout
 
 @dataclass(frozen=True, eq=False)
 class Buffer:
+    """A flat run of elements. Its subclass says where it lives."""
+
     dtype: DType
     size: Dim  # in elements
 

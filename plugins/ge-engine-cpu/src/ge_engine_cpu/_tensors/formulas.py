@@ -16,6 +16,8 @@ from ge_engine_cpu._tensors.views import View
 
 @dataclass(frozen=True, eq=False)
 class Formula:
+    """A node of an expression. Formulas compare by identity, and may share parts."""
+
     @property
     def operands(self) -> tuple[Formula, ...]:
         return ()
@@ -49,6 +51,8 @@ class Formula:
 
 @dataclass(frozen=True, eq=False)
 class Indexed(Formula):
+    """A term that depends on the index through a view, which has the formula's shape."""
+
     view: View
 
 
@@ -87,6 +91,8 @@ class Checked(Formula):
 
 @dataclass(frozen=True, eq=False)
 class Number(Formula):
+    """A constant."""
+
     value: Any
     dtype: DType
 
@@ -100,6 +106,8 @@ class Size(Formula):
 
 @dataclass(frozen=True, eq=False)
 class Apply(Formula):
+    """`function` emits the instructions, from the values of `arguments`."""
+
     function: Callable[..., Val]
     arguments: tuple[Formula, ...]
 

@@ -18,6 +18,7 @@ _typical: ContextVar[Mapping[str, int]] = ContextVar("typical sizes")
 
 @contextlib.contextmanager
 def tuning_for(sizes: Mapping[str, int]) -> Iterator[None]:
+    """Within the block, `typical` takes these values for named sizes, and 128 for others."""
     token = _typical.set(defaultdict(lambda: 128, {**sizes, THREADS_NAME: 1, CAPACITY_NAME: 0}))
     try:
         yield
@@ -26,4 +27,5 @@ def tuning_for(sizes: Mapping[str, int]) -> Iterator[None]:
 
 
 def typical(dim: Dim) -> int:
+    """The number to tune for, where `dim` varies."""
     return dims.evaluate(dim, _typical.get())

@@ -1,4 +1,4 @@
-"""Strided views. Transposes, slices, broadcasts, windows and layouts all cost nothing here."""
+"""Strided views, with which transposes, slices, broadcasts and windows need no copy."""
 
 from __future__ import annotations
 
@@ -75,6 +75,7 @@ class View:
         return self.permuted(sorted(range(self.rank), key=axes.__getitem__))
 
     def sliced(self, axis: int, start: Dim, length: Dim, step: Dim = 1) -> View:
+        """`length` elements along `axis`, from `start`, `step` apart."""
         stride = self.strides[axis]
         return replace(self, offset=self.offset + start * stride).with_axes(
             axis, (length, stride * step)
@@ -87,11 +88,12 @@ class View:
         return replace(self, shape=shape, strides=strides)._tidied()
 
     def split(self, axis: int, outer: Dim, inner: Dim) -> View:
+        """With `axis` as two axes."""
         stride = self.strides[axis]
         return self.with_axes(axis, (outer, stride * inner), (inner, stride))
 
     def placed(self, axes: Sequence[int], shape: Sequence[Dim]) -> View:
-        """Stretched to `shape`, in which its axes are `axes`."""
+        """Broadcast to `shape`, in which its own axes are `axes`."""
         strides: list[Dim] = [0] * len(shape)
         for axis, size, stride in zip(axes, self.shape, self.strides, strict=True):
             if size == shape[axis] or (isinstance(size, int) and size != 1):
@@ -122,7 +124,7 @@ class View:
         return replace(self, shape=tuple(shape), strides=tuple(reversed(strides)))
 
     def resized(self, shape: Sequence[Dim]) -> View:
-        """The same strides, under sizes that are known to be equal, less, or stretched from 1."""
+        """The same strides under a shape whose sizes are equal, less, or broadcast from 1."""
         return replace(self._tidied(), shape=tuple(shape))
 
     @property
@@ -139,7 +141,7 @@ class View:
 
 
 def fullest(views: Iterable[View]) -> View | None:
-    """The view whose layout is best followed: the least stretched, and one of our own making."""
+    """The view whose layout a result should follow: the least broadcast, then a temporary."""
     return max(
         views,
         key=lambda v: (v.rank - v.strides.count(0), isinstance(v.buffer, Temporary)),
@@ -148,7 +150,11 @@ def fullest(views: Iterable[View]) -> View | None:
 
 
 def moved_view(view: View, source: View, target: View) -> View | None:
-    """Index `view` not like `source` but like `target`, another whole view of that buffer."""
+    """Re-index `view` from the shape of `source` to that of `target`.
+
+    Those two are whole views of one buffer, and `view` has the shape of `source`. Where they show
+    the same element, `view` and the result do too. None if strides cannot express that.
+    """
     if source == target:
         return view
     order = target.order
