@@ -24,13 +24,14 @@ nav:
       - tutorial.md
       - custom-operators.md
       - kernels.md
+      - parser-plugins.md
       - onnx-runtime.md
       - language-models.md
       - slow-models.md
       - wrong-results.md
       - ray.md
       - from-cann.md
-  - Source models: [onnx.md, tensorflow.md, pytorch.md]
+  - Source models: [onnx.md, onnx-contrib.md, tensorflow.md, pytorch.md]
   - Commands: [atc.md, commands.md, ais-bench.md]
   - Libraries: [graph.md, es.md, passes.md, testing.md, verification.md, hooks.md, engines.md, sessions.md, acl.md, acl-media.md]
   - Reference:

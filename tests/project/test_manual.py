@@ -64,7 +64,15 @@ def assert_shown(text, output):
 
 COMMANDS = {"atc": "ge.pyatc", "ge": "ge.cli"}
 WITH_COMMANDS = ["slow-models"]
-TESTED_APART = {"tutorial", "wrong-results", "hooks", "operators", "onnx", *WITH_COMMANDS}
+TESTED_APART = {
+    "tutorial",
+    "wrong-results",
+    "hooks",
+    "operators",
+    "onnx",
+    "parser-plugins",
+    *WITH_COMMANDS,
+}
 PAGES = [
     pytest.param(path.stem, marks=[pytest.mark.models] * (path.stem == "pytorch"))
     for path in sorted(ROOT.glob("docs/*.md"))
@@ -125,16 +133,19 @@ def test_the_declared_operator():
     assert run(code_of("custom-operators")[1]).splitlines() == ["float32[2*n]", "[1. 1. 2. 2.]"]
 
 
-@pytest.mark.parametrize("way", ["parser plugin", "converter"])
-def test_both_ways_to_import_an_operator(way, install):
-    compiling, plugin, converter, *_ = code_of("onnx")
-    save_onnx("{ y = acme.audio.Gain <k = 3.0> (x) }")
-    if way == "converter":
-        install("gain", "ge.plugins", converter)
-        result = compile("model.onnx").run([[1.0, 2.0]])[0].tolist()
-    else:
-        result = run(plugin, compiling, "print(model.run([[1.0, 2.0]])[0].tolist())")
-    assert str(result).strip() == "[3.0, 6.0]"
+def test_the_guide_to_parser_plugins(install, monkeypatch):
+    saving, plugin, checking, converter = code_of("parser-plugins")
+    page = text_of("parser-plugins")
+    refused, compiled = re.findall(r"^```console\n.*?^```", page, re.S | re.M)
+    write(Path("gain_plugin.py"), plugin)
+    run(saving, "import gain_plugin", checking)
+    assert_shown(refused, follow(refused))
+    variable, path, command = re.search(r"\$ (\w+)=(\S+) (.*)", compiled).groups()
+    with monkeypatch.context() as patch:
+        patch.setenv(variable, path)
+        assert_shown(compiled, follow(f"```console\n$ {command}\n```"))
+    install("gain", "ge.plugins", converter)
+    exec(checking, {})
 
 
 def test_exporting_with_a_rule_of_ones_own(install):

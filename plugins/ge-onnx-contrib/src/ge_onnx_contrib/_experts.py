@@ -177,6 +177,7 @@ def _of(stacked: TensorHolder, expert: int) -> TensorHolder:
 
 
 def _sizes(weights: TensorHolder) -> list[int]:
-    if len(weights.shape) != 3 or not all(isinstance(n, int) and n > 0 for n in weights.shape):
+    sizes = [n for n in weights.shape if isinstance(n, int) and n > 0]
+    if not len(sizes) == len(weights.shape) == 3:
         raise NotImplementedError("the experts' weights must have three axes of fixed sizes")
-    return list(weights.shape)
+    return sizes

@@ -31,6 +31,7 @@ class OnnxNode:
 
     @property
     def name(self) -> str:
+        """The node's name, or `<type>_<counter>` if the file gives none."""
         return self._conversion.name
 
     @property
@@ -45,6 +46,7 @@ class OnnxNode:
 
     @property
     def outputs(self) -> tuple[str, ...]:
+        """The names of its results, with "" for an optional one that is skipped."""
         return tuple(self._conversion.proto.output)
 
     @property

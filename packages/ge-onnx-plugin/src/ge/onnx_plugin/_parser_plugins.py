@@ -68,18 +68,22 @@ class OnnxPlugin:
 
     @property
     def source(self) -> str:
+        """The type of the ONNX operator."""
         return self._source
 
     @property
     def domain(self) -> str:
+        """Its domain, which is `ai.onnx` for the default one."""
         return self._domain
 
     @property
     def opsets(self) -> tuple[int, ...]:
+        """The versions of the domain that the plugin takes, in ascending order."""
         return self._opsets
 
     @property
     def target(self) -> str:
+        """The type of the GE operator that the node becomes."""
         return self._target
 
     def parse_node(self, function: F) -> F:

@@ -43,12 +43,16 @@ class BackendRep(base.BackendRep):
 
 
 class Backend(base.Backend):
+    """The Graph Engine, for tools that take an ONNX backend. The module has its methods too."""
+
     @classmethod
     def supports_device(cls, device: str) -> bool:
+        """Whether `device` is `CPU`, with or without a number."""
         return device.partition(":")[0].upper() == "CPU"
 
     @classmethod
     def is_compatible(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> bool:
+        """Whether `device` is supported. Only `prepare` tells whether `model` compiles."""
         return cls.supports_device(device)
 
     @classmethod
@@ -59,6 +63,7 @@ class Backend(base.Backend):
         options: Mapping[str, str] | None = None,
         **kwargs: Any,
     ) -> BackendRep:
+        """Compile `model` with `options`. Raises `GeError` if that fails, or for another device."""
         if not cls.supports_device(device):
             raise GeError(f"cannot run on {device!r}: the only device is 'CPU'", code="E10055")
         return BackendRep(compile(model, options))

@@ -61,11 +61,13 @@ class Conversion(Builder):
         return self.input(0)
 
     def input(self, index: int) -> Value:
+        """The input at `index`. Raises `ValueError` if the node leaves it out."""
         if (value := self.optional(index)) is None:
             raise ValueError(f"its input {index} is missing")
         return value
 
     def optional(self, index: int) -> Value | None:
+        """The input at `index`, or None if the node leaves it out."""
         return self.inputs[index] if index < len(self.inputs) else None
 
     def choice(self, name: str, choices: Collection[T]) -> T:
@@ -116,6 +118,7 @@ class Converter:
 
     @property
     def name(self) -> str:
+        """As `ge plugins` shows it: `domain::first..last::type`."""
         return f"{self.domain}::{self.opsets.start}..{self.opsets.stop - 1}::{self.type}"
 
 

@@ -62,7 +62,8 @@ def _convert(node: Node, name: str, region: Region, operands: list[Operand]) -> 
             is_attribute = isinstance(error, KeyError) and error.args[0] not in node.attrs
             problem = f"its attribute {error} is missing" if is_attribute else error
             code = getattr(error, "code", None) or "E14001"
-            raise NodeError(f"{subject}: {problem}", code=code) from error
+            where = "" if str(problem).startswith(subject) else f"{subject}: "
+            raise NodeError(f"{where}{problem}", code=code) from error
         if len(results) > 1 and not converter.outputs:
             raise PluginError(
                 f"the converter of {node.op} in {converter.module} gives several results, so it "
