@@ -59,7 +59,7 @@ def test_reordered_arithmetic_passes(kind, size, dtype):
     result = apply_passes(graph, named("Reorder", rule(find, put)))
 
     assert result.rewrites["Reorder"] == 1
-    if (kind, size, dtype) == ("sums", 200, np.float16):  # each sum alone may pass 65504
+    if (kind, dtype) == ("sums", np.float16) and size > 1:  # each sum alone may pass 65504
         with pytest.raises(AssertionError, match="values of magnitude"):
             result.assert_equivalent()
     else:

@@ -86,6 +86,10 @@ def last_maximum(x):
     return 7 - op.ArgMaxD(op.ReverseV2(x, [1]), dimension=1)
 
 
+def quantised(x):
+    return cast(op.ClipByValue(x, -128.0, 127.0), I8)
+
+
 def soft_cap(x):
     return op.Tanh(x / 5e4) * 5e4
 
@@ -118,6 +122,8 @@ WRONG = {
         lambda x: op.Sign(x),
         [ROWS],
     ),
+    "linear_near_zero": (lambda x: op.Sin(x * 1e-6), lambda x: x * 1e-6, [ROWS]),
+    "mean_by_a_float16_sum": (mean, lambda x: total(x) / 64.0, [np.ones((4, 64), np.float16)]),
     # Epsilons
     "epsilon_outside_the_root": (
         lambda x: norm(x, 1e-12),
@@ -141,6 +147,11 @@ WRONG = {
     "halves_round_up_after_a_scale": (
         lambda x: op.Round(x * 8.0) / 8.0,
         lambda x: op.Floor(x * 8.0 + 0.5) / 8.0,
+        [ROWS],
+    ),
+    "halves_round_up_after_any_scale": (
+        lambda x: quantised(op.Round(x / 0.05)),
+        lambda x: quantised(op.Floor(x / 0.05 + 0.5)),
         [ROWS],
     ),
     "ceiling_of_a_whole_number": (
@@ -187,6 +198,11 @@ WRONG = {
     # Integers
     "remainder_of_a_negative": (lambda x: op.FloorMod(x, 7), lambda x: op.Mod(x, 7), [INTS]),
     "integers_through_float64": (lambda x: x + 1, lambda x: cast(cast(x, F64) + 1.0, I64), [INTS]),
+    "comparison_by_a_difference": (
+        lambda a, b: op.Greater(a, b),
+        lambda a, b: op.Greater(a - b, 0),
+        [np.ones((4, 8), np.int32)] * 2,
+    ),
     "least_integer": (
         lambda x: op.Abs(cast(x, I64)),
         lambda x: cast(op.Abs(x), I64),

@@ -32,7 +32,7 @@ from ge.testing._numbers import (
     where_defined,
     widest,
 )
-from ge.testing._running import run_all
+from ge.testing._running import Run, run_all
 from ge.testing._seeding import Trial, seeded
 from ge.testing._widening import is_array_of, run_widened
 
@@ -183,10 +183,12 @@ class Judge:
                 gap = min(gap, gap_between(exact, other, only_finite=True))
         if gap.largest <= allowed:
             return True
+        if trial.has_ties and self._ties_are_exact(trial):
+            return False
         if self._after is not None and epsilon(dtype) > 1e-4 and not trial.is_boundary:
             return False  # a narrow type's noise would hide a real change
         with contextlib.suppress(GeError), np.errstate(over="ignore"):
-            for inputs in () if self._ties_are_exact(trial) else _nudged(trial.inputs):
+            for inputs in _nudged(trial.inputs):
                 noise.append(gap_between(wanted, self._run_before(inputs)[index], only_finite=True))
         limit = widest(*(each for each in noise if each.largest < math.inf))
         return all(error <= _NOISE_MARGIN * bound for error, bound in zip(gap, limit, strict=True))
@@ -200,20 +202,21 @@ class Judge:
         return new > old
 
     def _ties_are_exact(self, trial: Trial) -> bool:
-        """Whether the trial has ties that no rounding decides, so that noise excuses nothing."""
-        if not trial.has_ties or self._after is None:
-            return False
-        sides = self._before, self._after
-        return self._compares_directly or all(_steps_are_exact(side, trial) for side in sides)
+        """Whether the two sides meet the same ties, which noise then cannot excuse.
 
-    @functools.cached_property
-    def _compares_directly(self) -> bool:
-        """Whether each comparison of the old side reads only inputs and constants."""
-        if len(self._before.ops) == 1:
+        They do if the new side has the very tensors that the old one first compares or rounds, or
+        if neither side rounds anything on the way to such a step.
+        """
+        old_steps = [node for node in self._before.ops if _is_step(node)]
+        if self._after is None or not old_steps:
+            return False
+        old, new = (run_all(graph, trial.inputs) for graph in (self._before, self._after))
+        first = (n for n in old_steps if sum(map(_is_step, topological_order([n]))) == 1)
+        operands = (v for node in first for v in node.inputs if v and not v.is_constant)
+        if all(any(np.array_equal(old.read(v), x) for x in new.data.values()) for v in operands):
             return True
-        tests = [node for node in self._before.ops if any(v.dtype == bool for v in node.outputs)]
-        read = (v for node in tests for v in node.inputs if v is not None and is_float(v.dtype))
-        return bool(tests) and all(v.is_constant or v in self._before.inputs for v in read)
+        new_steps = [node for node in self._after.ops if _is_step(node)]
+        return _is_exact_up_to(old_steps, old) and _is_exact_up_to(new_steps, new)
 
     def _in_float64(self, graph: Graph, trial: Trial) -> list[Any]:
         """In a rewrite, types narrower than the inputs' stay: a cast to one is meant to round."""
@@ -225,12 +228,9 @@ class Judge:
         return run_widened(graph, trial.inputs, kinds)
 
 
-def _steps_are_exact(graph: Graph, trial: Trial) -> bool:
-    """Whether `graph` has step functions, and nothing is rounded on the way to them."""
-    run, steps = run_all(graph, trial.inputs), [node for node in graph.ops if _is_step(node)]
+def _is_exact_up_to(steps: Sequence[Node], run: Run) -> bool:
     operands = (value for node in topological_order(steps) for value in node.inputs)
-    arrays = [array for array in map(run.read, operands) if isinstance(array, np.ndarray)]
-    return bool(steps) and all(map(has_few_bits, arrays))
+    return all(has_few_bits(x) for x in map(run.read, operands) if isinstance(x, np.ndarray))
 
 
 def _is_step(node: Node) -> bool:

@@ -15,7 +15,7 @@ from ge.testing._seeding import Trial, seeded
 
 MOST_CONSTANTS = 12
 _EXP_OVERFLOWS = {"float16": 12.0, "float64": 800.0}  # for the other types, at 100
-_SQUARE_OVERFLOWS_FLOAT16, _PAST_FLOAT16 = 300.0, 1e5
+_SQUARE_OVERFLOWS_FLOAT16, _SUM_OVERFLOWS_FLOAT16, _PAST_FLOAT16 = 300.0, 3000.0, 1e5
 _INTEGER_ENDS = (2**7, 2**8, 2**11, 2**15, 2**16, 2**24, 2**31)  # where a narrower type gives out
 _SELECTS = re.compile("Select|MaskedFill")
 _FINITENESS_TESTS = re.compile("IsNan|IsInf|IsFinite|IsPosInf|IsNegInf|NanToNum")
@@ -71,9 +71,10 @@ def magnitude_trials(
     given = {x.dtype.name for x, is_free in zip(arrays, free, strict=True) if is_free}
     magnitudes = [_EXP_OVERFLOWS.get(name, 100.0) for name in sorted(given) if "float" in name]
     if "float16" not in names:
-        magnitudes.append(1000.0)  # for an exp of scaled values
+        magnitudes += [1e3, 1e6]  # for an exp, or a bound, of values that are scaled down
     else:
-        magnitudes += [_SQUARE_OVERFLOWS_FLOAT16] + [_PAST_FLOAT16] * ("float16" not in given)
+        magnitudes += [_SQUARE_OVERFLOWS_FLOAT16, _SUM_OVERFLOWS_FLOAT16]
+        magnitudes += [_PAST_FLOAT16] * ("float16" not in given)
     added = sorted(new_types(before, after), key=str)
     magnitudes += [
         2 * _largest(dtype) for dtype in added if is_integer(dtype) and dtype.itemsize < 8
@@ -185,7 +186,8 @@ def _drawn_from(numbers: Sequence[float], like: Array, seed: int) -> Array | Non
     if not (fitting := [number for number in numbers if low <= number <= top]):
         return None
     picks = np.random.default_rng(seed).integers(0, len(fitting), min(like.size, 4099))
-    picks[: len(fitting)] = np.arange(len(fitting))[: picks.size]
+    in_turn = np.roll(np.arange(len(fitting)), 2 - 2 * seed)  # or small inputs would all be equal
+    picks[: len(fitting)] = in_turn[: picks.size]
     return np.resize(np.array(fitting).astype(like.dtype)[picks], like.shape)
 
 
