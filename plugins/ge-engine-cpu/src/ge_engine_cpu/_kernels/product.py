@@ -280,8 +280,9 @@ class _ProductKernel:
 
 
 def _even_block(length: Dim, about: int) -> int:
-    """A block size near `about` that cuts `length` into equal blocks, or nearly."""
-    if not isinstance(length, int):
-        return about
-    count = max(round(length / about), 1)
-    return max(-(-length // count), 1)
+    """A block size near `about` that cuts `length` into equal blocks, or nearly.
+
+    A length that varies may be longer than is typical, so its blocks are never less than `about`.
+    """
+    count = max(round(typical(length) / about), 1)
+    return max(-(-typical(length) // count), 1 if isinstance(length, int) else about)
