@@ -47,7 +47,7 @@ def plain_flops(path, inputs):
     return total
 
 
-def headline(names, threads):
+def headline(names, threads, rounds):
     rows, ratios, times, speeds, peak = [], [], {}, [], 0
     rivals = {"vs ORT": ("ONNX Runtime", "GE"), "vs OV": ("OpenVINO", "GE")}
     if bfloat16 := host_target().has("avx512bf16"):  # without it, OpenVINO would emulate
@@ -66,7 +66,7 @@ def headline(names, threads):
         outputs = {engine: np.array(call()[0]) for engine, call in calls.items()}
         for engine in ("GE", "OpenVINO"):
             check(name, outputs[engine], outputs["ONNX Runtime"])
-        best = times[name] = best_times(calls)
+        best = times[name] = best_times(calls, rounds)
         ratios.append([best[theirs] / best[ours] for theirs, ours in rivals.values()])
         speeds.append(plain_flops(path, inputs) / best["GE"])
         peak = max(peak, small.peak_flops() * threads)  # again and again, as the machine drifts
@@ -81,7 +81,7 @@ def headline(names, threads):
     return times
 
 
-def others(thread_counts):
+def others(thread_counts, rounds):
     rows = []
     for name, makers in workloads.OTHERS.items():
         path, inputs = (make() for make in makers)
@@ -90,7 +90,7 @@ def others(thread_counts):
             case = path, inputs, threads, False
             calls = {0: contenders.graph_engine(*case), 1: contenders.onnx_runtime(*case)}
             check(name, calls[0]()[0], calls[1]()[0])
-            ours, ort = best_times(calls).values()
+            ours, ort = best_times(calls, rounds).values()
             rows[-1] += [f"{ours * 1e3:.1f}", f"{ort * 1e3:.1f}", f"{ort / ours:.2f}"]
     columns = (f"{column}, {n}" for n in thread_counts for column in ("GE", "ORT", "vs ORT"))
     print_table(["ms, by threads", *columns], rows)
@@ -143,14 +143,15 @@ def main():
         "--models", nargs="+", choices=workloads.HEADLINE, default=workloads.HEADLINE
     )
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
+    parser.add_argument("--rounds", type=int, default=5, help="turns that each engine takes")
     parser.add_argument("--chart", metavar="FILE.svg")
     args = parser.parse_args()
     if "headline" in args.parts:
-        times = {threads: headline(args.models, threads) for threads in args.threads}
+        times = {threads: headline(args.models, threads, args.rounds) for threads in args.threads}
         if args.chart:
             draw(times, args.chart)
     if "others" in args.parts:
-        others(args.threads)
+        others(args.threads, args.rounds)
     if "costs" in args.parts:
         costs.report(args.models)
     if "small" in args.parts:

@@ -35,7 +35,7 @@ _contestant = {}
 
 def prepare(name, backend, threads, cache):
     """In a worker: the seconds to the first result, and its error."""
-    os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.environ["GE_CACHE_DIR"] = cache
     torch.set_num_threads(threads)
     torch.set_grad_enabled(False)
     torch.manual_seed(0)

@@ -33,7 +33,9 @@ def peak_flops():
     memory.store(sum(total.value for total in totals))
     library, zeros = Library(compile_object({"peak": f}, target), ["peak"]), np.zeros(64, F32)
     call = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(library.address("peak"))
-    return 2 * turns * chains * target.lanes / best_times({0: lambda: call(zeros.ctypes.data)})[0]
+    return (
+        2 * turns * chains * target.lanes / best_times({0: lambda: call(zeros.ctypes.data)}, 2)[0]
+    )
 
 
 def one_node():
