@@ -33,6 +33,7 @@ def adder():
         (b"", "empty"),
         (adder().SerializeToString()[:1000], "cut short"),
         (b"PK\x03\x04" + bytes(60), "PyTorch checkpoint"),
+        (b"\x18\0\0\0ORTM" + bytes(60), "ONNX Runtime's own format"),
         (b"<!DOCTYPE html><html></html>", "web page"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "LFS"),
         (onnx.ModelProto(ir_version=8).SerializeToString(), "no graph"),

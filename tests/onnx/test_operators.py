@@ -205,3 +205,16 @@ def test_random_operators_have_their_distributions():
     found = [normal.mean(), normal.std(), uniform.min(), uniform.max(), coin.mean(), pick.mean()]
     np.testing.assert_allclose(found, [3, 2, -1, 3, 0.2, 0.75], atol=0.04)
     assert not np.array_equal(model.run(feeds)[1], uniform)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "two = Constant <value = float {2}> () p = Pow(x, two) s = ReduceMean(p)",
+        "two = Constant <value = int64 {2}> () p = Pow(x, two) s = ReduceSum(p)",
+        "s = ReduceSumSquare(x)",
+    ],
+)
+def test_importing_adds_no_rounding_to_a_written_out_float16_norm(body):
+    text = f"g (float16[4] x) => (float16[4] y) {{ {body} r = Sqrt(s) y = Div(x, r) }}"
+    assert_matches_onnx_runtime(text_model(text), {"x": np.float16([300, -400, 5, 9])}, rtol=2e-3)

@@ -103,6 +103,13 @@ def test_a_state_of_fixed_size_starts_as_zeros_and_is_not_the_caller_s():
     np.testing.assert_array_equal(state.run([x[:1]]), [x[:1]])
 
 
+def test_the_recurrent_states_of_hybrid_decoders_are_carried_too():
+    text = RECURRENT.replace("past_key_values", '"past.0.conv"')
+    model = source(text.replace("present", '"present.0.conv"'))
+    state, x = ge.compiler.compile(model, {"ge.engine": "host"}).stateful(), np.ones((1, 3), "f4")
+    assert [state.run([x])[0][0, 0] for _ in range(2)] == [1, 2]
+
+
 @pytest.mark.parametrize(
     ("carried", "complaint"),
     [

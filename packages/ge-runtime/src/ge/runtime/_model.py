@@ -98,8 +98,8 @@ class Model:
         """An object that runs this model, feeding some outputs back as inputs.
 
         `carried` maps the names of outputs to those of inputs; by default `present*` to
-        `past_key_values*`. The state starts as zeros, empty along the axis that grows. Raises
-        `InputError` if a name is unknown, or an output does not fit its input.
+        `past_key_values*` or `past.*`. The state starts as zeros, empty along the axis that
+        grows. Raises `InputError` if a name is unknown, or an output does not fit its input.
         """
         return StatefulModel(self._plan.expanded.graph, self._executor, carried, self._variables)
 

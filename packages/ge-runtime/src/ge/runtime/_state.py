@@ -76,10 +76,9 @@ def _pairs(graph: Graph, carried: Mapping[str, str] | None) -> dict[int, int]:
     inputs = {value.node.name: n for n, value in enumerate(graph.inputs)}
     outputs = {name: n for n, name in enumerate(graph.output_names)}
     if carried is None:
-        guesses = {
-            name: re.sub("^present(_key_values)?", "past_key_values", name) for name in outputs
-        }
-        carried = {a: b for a, b in guesses.items() if a.startswith("present") and b in inputs}
+        renamings = {r"^present\.": "past.", "^present(_key_values)?": "past_key_values"}
+        guesses = [(name, re.sub(*pair, name)) for pair in renamings.items() for name in outputs]
+        carried = {a: b for a, b in guesses if a.startswith("present") and b in inputs}
     faults = [f"there is no output {name!r}" for name in carried if name not in outputs]
     faults += [f"there is no input {name!r}" for name in carried.values() if name not in inputs]
     if not carried:

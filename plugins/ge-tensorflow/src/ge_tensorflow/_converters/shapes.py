@@ -44,7 +44,7 @@ def reshape(c: Conversion) -> Term:
     if known is not None and {0, -1} <= {*known.flat} and c.is_static(c.x) and c.x.size == 0:
         # Any size would do for -1. TensorFlow finds it from the sizes that are not 0.
         own, stated = (math.prod(n for n in sizes if n != 0) for sizes in (c.x.shape, known))
-        shape = c.constant([own // -stated if n == -1 else n for n in known], known.dtype)
+        shape = c.term([own // -stated if n == -1 else n for n in known], known.dtype)
     literal_zeros = {} if known is not None and known.all() else {"allowzero": 1}
     return c.main("Reshape", c.x, shape, **literal_zeros)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ge.graph import DataType, Value, is_float, to_data_type
+from ge.graph import DataType, DType, Value, is_float, to_data_type
 from ge.onnx_plugin._types import element_type
 from ge.onnx_plugin.conversion import Conversion, Converter, converter
 
@@ -95,9 +95,18 @@ def bit_shift(c: Conversion) -> Value:
 def power(c: Conversion) -> Value:
     base, exponent = c.x, c.input(1)
     common = np.dtype(np.float64) if is_float(exponent.dtype) > is_float(base.dtype) else base.dtype
-    if is_float(base.dtype) and base.dtype.itemsize < 4 and exponent.dtype != base.dtype:
-        common = np.dtype(np.float32)  # a narrow float would round the exponent
+    if is_float(base.dtype) and base.dtype.itemsize < 4 and not _fits(exponent, base.dtype):
+        # Only if need be: the cast back rounds, where the engine would have kept float32.
+        common = np.dtype(np.float32)
     return c.cast(c.main("Pow", c.cast(base, common), c.cast(exponent, common)), base.dtype)
+
+
+def _fits(x: Value, dtype: DType) -> bool:
+    """Whether `dtype` is known to hold the elements of `x` exactly."""
+    if x.dtype == dtype or x.constant is None:
+        return x.dtype == dtype
+    with np.errstate(over="ignore"):
+        return np.array_equal(x.constant.astype(dtype).astype(np.float64), x.constant)
 
 
 @converter("Selu")

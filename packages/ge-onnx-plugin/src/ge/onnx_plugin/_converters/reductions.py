@@ -30,7 +30,8 @@ def _reduce(c: Conversion, type: str, x: Value) -> Value:
 def _reduction(source: str, target: str, before: str = "", after: str = "") -> Converter:
     @converter(source)
     def convert(c: Conversion) -> Value:
-        x = c.widened(c.x) if before or after else c.x
+        # Only a root or a logarithm can bring a sum that overflows float16 back into its range.
+        x = c.widened(c.x) if after else c.x
         y = _reduce(c, target, c.op(before, x) if before else x)
         if after:
             y = c.op(after, y if is_float(y.dtype) else c.cast(y, np.float64))

@@ -59,6 +59,8 @@ def model_from_bytes(data: bytes) -> onnx.ModelProto:
 
 
 def _check_start(data: bytes | mmap.mmap, name: Path | str) -> None:
+    if data[4:8] == b"ORTM":
+        raise _not_onnx(name, "in ONNX Runtime's own format. Use the .onnx file that it came from")
     for start, kind in _LOOKALIKES.items():
         if data[: len(start)] == start:
             raise _not_onnx(name, kind)
