@@ -6,6 +6,7 @@ theme:
   name: readthedocs
   highlightjs: false
   navigation_depth: 2
+  sticky_navigation: false
 extra_css: [site.css]
 hooks: [docs/_site.py]
 exclude_docs: |
@@ -20,20 +21,23 @@ markdown_extensions:
   - codehilite: { noclasses: true, guess_lang: false }
 nav:
   - Start: [index.md, install.md, running.md]
-  - Guides:
+  - Guides to using it:
+      - onnx-runtime.md
+      - from-cann.md
+      - language-models.md
+      - ray.md
+      - slow-models.md
+      - wrong-results.md
+  - Guides to extending it:
       - tutorial.md
       - custom-operators.md
       - kernels.md
       - parser-plugins.md
-      - onnx-runtime.md
-      - language-models.md
-      - slow-models.md
-      - wrong-results.md
-      - ray.md
-      - from-cann.md
+      - front-ends.md
+      - engines.md
   - Source models: [onnx.md, onnx-contrib.md, tensorflow.md, pytorch.md]
   - Commands: [atc.md, commands.md, ais-bench.md]
-  - Libraries: [graph.md, es.md, passes.md, testing.md, verification.md, hooks.md, engines.md, sessions.md, acl.md, acl-media.md]
+  - Libraries: [graph.md, es.md, passes.md, testing.md, verification.md, hooks.md, sessions.md, acl.md, acl-media.md]
   - Reference:
       - options.md
       - environment.md

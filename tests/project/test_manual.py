@@ -2,7 +2,6 @@
 
 import re
 import runpy
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +16,7 @@ from ge.es.all import Relu, Swish
 from tests.atc.running import atc, ge
 from tests.hooks.distributions import write
 from tests.passes.harness import rule, trace
+from tests.project.guides import assert_shown, follow
 
 ROOT = Path(__file__).parents[2]
 HEADER = '<ir_version: 8, opset_import: ["" : 17, "acme.audio" : 1]> m (float[2] x) => (float[2] y)'
@@ -39,31 +39,7 @@ def save_onnx(body):
     onnx.save(onnx.parser.parse_model(HEADER + body), "model.onnx")
 
 
-def follow(text):
-    """Run a guide's Python blocks and `$` commands in order, and give what the commands print."""
-    program = ["import subprocess, sys"]
-    for kind, block in re.findall(r"^```(python|console)\n(.*?)^```", text, re.S | re.M):
-        if kind == "python":
-            program.append(block)
-            continue
-        for name, *words in map(shlex.split, re.findall(r"^\$ (.*)", block, re.M)):
-            program.append(f"subprocess.run([sys.executable, '-m', *{[COMMANDS[name], *words]}])")
-    return run(*program)
-
-
-def assert_shown(text, output):
-    """Each line of output on the page was printed, but for its decimals and any `...`."""
-
-    def plain(line):
-        return re.sub(r"[0-9]+\.[0-9]+%?|\s", "", line)
-
-    for block in re.findall(r"^```console\n(.*?)^```", text, re.S | re.M):
-        for line in re.findall(r"^[^$].*", block, re.M):
-            assert all(plain(part) in plain(output) for part in line.split("...")), output
-
-
-COMMANDS = {"atc": "ge.pyatc", "ge": "ge.cli"}
-WITH_COMMANDS = ["slow-models"]
+WITH_COMMANDS = ["slow-models", "front-ends"]
 TESTED_APART = {
     "tutorial",
     "wrong-results",
@@ -96,14 +72,10 @@ def test_the_commands_of_a_guide_print_what_it_shows(page):
     assert_shown(text_of(page), follow(text_of(page)))
 
 
-def test_the_pass_in_the_readme_gets_its_verdict(monkeypatch):
+def test_the_pass_in_the_readme_gets_its_verdict():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    (code,) = re.findall(r"^```python\n(.*?)^```", readme, re.S | re.M)
-    variable, path, *flags = re.search(r"^\$ (\w+)=(\S+) atc (.*)", readme, re.M).groups()
-    write(Path(path), code)
     save_onnx("{ [gate] s = Sigmoid(x) \n [product] y = Mul(x, s) }")
-    monkeypatch.setenv(variable, path)
-    assert_shown(readme, follow(f"```console\n$ atc {flags[0]}\n```"))
+    assert_shown(readme, follow(readme))
 
 
 def test_ci_runs_the_readmes_command_for_the_tests():

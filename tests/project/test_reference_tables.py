@@ -51,7 +51,7 @@ def option_row(option, flag):
     else:
         name, values, help = f"--{flag.name}", flag.values, flag.help
     keys = code(option.key, *option.aliases) if option else ""
-    return code(name), keys, choices(values.shown), markdown(help)
+    return "<br>".join(filter(None, (code(name), keys))), choices(values.shown), markdown(help)
 
 
 def option_tables():
@@ -72,7 +72,7 @@ def option_tables():
         )
         for name, partner in DEVICE_LAYOUTS.items()
     ]
-    return f"""{table(["Flag of `atc`", "Option", "Values", "Meaning"], rows)}
+    return f"""{table(["Flag and option", "Values", "Meaning"], rows)}
 ## Accepted without effect
 
 These flags tune Ascend hardware. `atc` names those that were given in one notice, does not check
