@@ -32,24 +32,27 @@ def float16_minilm():
     return cached("minilm-float16", write)
 
 
-def int4_minilm():
+def int4_minilm(form):
     def write(path):
+        from onnxruntime.quantization import QuantFormat
         from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
-        kinds = {"op_types_to_quantize": ("MatMul", "Gather")}
+        kinds = ("MatMul", "Gather") if form == "QOperator" else ("MatMul",)
+        settings = {"op_types_to_quantize": kinds, "quant_format": QuantFormat[form]}
         model = onnx.version_converter.convert_version(onnx.load(minilm()), 21)  # which has int4
-        quantiser = MatMulNBitsQuantizer(model, 4, 32, accuracy_level=4, **kinds)
+        quantiser = MatMulNBitsQuantizer(model, 4, 32, accuracy_level=4, **settings)
         quantiser.process()
         quantiser.model.save_model_to_file(str(path))
 
-    return cached("minilm-int4", write)
+    return cached(f"minilm-int4-{form}", write)
 
 
 FORMS = {
     "float32": minilm,
     "float16": float16_minilm,
     "dynamic int8": quantised_minilm,
-    "int4": int4_minilm,
+    "int4": lambda: int4_minilm("QOperator"),
+    "int4 as QDQ": lambda: int4_minilm("QDQ"),
 }
 
 

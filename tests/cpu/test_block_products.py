@@ -4,6 +4,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+import ge.runtime
 from ge.es import all as es
 from ge.testing import Drawn, check_operator
 from tests.cpu.harness import check, const, kernels, sample
@@ -123,3 +124,57 @@ def test_a_tied_embedding_is_looked_up_in_the_product_s_panels(target, quantised
     model = check(tied, ids, sample((1, table.shape[1])))
     names = [name for name, _ in model._plan.parts[0].artifact.weights]
     assert len(names) == len(set(names))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "block", "transposed", "has_zeros"),
+    [
+        (ml_dtypes.int4, 32, False, False),
+        (ml_dtypes.int4, 0, True, True),
+        (ml_dtypes.uint4, 16, True, False),
+        (ml_dtypes.uint4, 64, False, True),
+        (np.int8, 32, False, True),
+    ],
+)
+def test_dequantised_blocks_stay_packed_in_a_product(target, dtype, block, transposed, has_zeros):
+    rng, limits, (depth, columns) = np.random.default_rng(0), ml_dtypes.iinfo(dtype), (100, 37)
+    shape = (-(-depth // block), columns) if block else (columns,)
+    steps, zeros = (rng.integers(limits.min, limits.max + 1, s) for s in ((depth, columns), shape))
+    scales, zeros = rng.random(shape, np.float32), zeros * has_zeros
+    spread = (lambda p: p.repeat(block, 0)[:depth]) if block else (lambda p: p)
+    matrix = (steps - spread(zeros)) * spread(scales)
+
+    def product(x):
+        given = steps.astype(dtype), scales, *[zeros.astype(dtype)] * has_zeros
+        weights = es.OnnxDequantizeLinear(
+            *(const(x, array.T.copy() if transposed else array) for array in given),
+            **{"to": "float32", "axis": int(transposed == bool(block)), "block_size": block},
+        )
+        return es.MatMul(x, weights, transpose_x2=transposed)
+
+    x = sample((9, depth))
+    model = check(product, x)
+    assert "BlockProduct" in kernels(model) and "Product" not in kernels(model)
+    np.testing.assert_allclose(model.run([x])[0], x @ matrix, atol=1e-4 * limits.max)
+    assert_survives_its_file(model, [x])
+
+
+def assert_survives_its_file(model, inputs):
+    """The graph's weights must come back from their packed layout."""
+    again = ge.runtime.load(model.to_bytes(), trust_native_code=False)
+    np.testing.assert_array_equal(again.run(inputs)[0], model.run(inputs)[0])
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.int4, ml_dtypes.uint4])
+def test_a_4_bit_table_stays_packed_in_a_look_up(target, dtype, rng):
+    table = (rng.integers(0, 16, (9001, 33)) + ml_dtypes.iinfo(dtype).min).astype(dtype)
+
+    def look_up(ids):
+        rows = es.GatherV2(const(ids, table), ids, 0)
+        return [es.Cast(rows, dst_type=0), es.Cast(es.GatherV2(rows, ids * 0, 0), dst_type=3)]
+
+    ids = np.int64([9000, 0, 7])
+    model = check(look_up, ids)
+    np.testing.assert_array_equal(model.run([ids])[0], table[ids].astype("f4"))
+    assert len(model.to_bytes()) < 0.6 * table.size
+    assert_survives_its_file(model, [ids])

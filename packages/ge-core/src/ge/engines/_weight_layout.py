@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class WeightLayout:
-    """Steps that each lose nothing: `reshape`, `transpose`, and `pad` with zeros at the end.
+    """Steps that each lose nothing: `reshape`, `transpose`, `pad` with zeros, and `pack`.
 
     No steps means row-major, as the graph has it.
     """
@@ -31,6 +31,13 @@ class WeightLayout:
         """Grow to `shape`."""
         return WeightLayout((*self.steps, ("pad", shape)))
 
+    def pack(self) -> WeightLayout:
+        """Put each two 4-bit neighbours along the last axis into a byte, the first in its low bits.
+
+        That axis must have an even size, and no step may follow.
+        """
+        return WeightLayout((*self.steps, ("pack", ())))
+
     def apply(self, array: Array) -> Array:
         """The arranged elements; perhaps a view."""
         for step, numbers in self.steps:
@@ -38,6 +45,9 @@ class WeightLayout:
                 array = array.reshape(numbers)
             elif step == "transpose":
                 array = array.transpose(numbers)
+            elif step == "pack":
+                nibbles = array.view(np.uint8)
+                array = (nibbles[..., ::2] & 15 | nibbles[..., 1::2] << 4).view(array.dtype)
             elif array.shape != numbers:
                 array, inner = np.zeros(numbers, array.dtype), array
                 array[tuple(map(slice, inner.shape))] = inner
@@ -47,7 +57,11 @@ class WeightLayout:
         """The shape before the first step and after each."""
         shapes = [tuple(shape)]
         for step, numbers in self.steps:
-            shapes.append(tuple(shapes[-1][n] for n in numbers) if step == "transpose" else numbers)
+            if step == "transpose":
+                numbers = tuple(shapes[-1][n] for n in numbers)
+            elif step == "pack":
+                numbers = (*shapes[-1][:-1], shapes[-1][-1] // 2)
+            shapes.append(numbers)
         return shapes
 
     def invert(self, elements: Array, shape: Sequence[int]) -> Array:
@@ -59,6 +73,9 @@ class WeightLayout:
                 array = array.reshape(before)
             elif step == "transpose":
                 array = array.transpose(np.argsort(numbers))
+            elif step == "pack":
+                pairs = array.view(np.uint8)
+                array = np.stack([pairs & 15, pairs >> 4], -1).reshape(before).view(array.dtype)
             else:
                 array = array[tuple(map(slice, before))]
         return array

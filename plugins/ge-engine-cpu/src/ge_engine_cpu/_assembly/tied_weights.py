@@ -46,7 +46,8 @@ def _can_be_shared(buffer: object) -> TypeGuard[Weight]:
     if not isinstance(buffer, Weight) or not isinstance(buffer.size, int):
         return False
     is_large = buffer.size * buffer.dtype.itemsize >= _WORTH_SHARING
-    return bool(buffer.layout.steps) and is_large and buffer.size < 2**32
+    kinds = {kind for kind, _ in buffer.layout.steps}
+    return bool(kinds) and "pack" not in kinds and is_large and buffer.size < 2**32
 
 
 def _place_in(layout: WeightLayout, place: Val) -> Val:

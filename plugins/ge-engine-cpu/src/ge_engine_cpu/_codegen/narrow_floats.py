@@ -7,6 +7,7 @@ has no compiler-rt to call.
 import numpy as np
 
 from ge.graph import DataType, DType, to_dtype
+from ge_engine_cpu._codegen.nibbles import NIBBLES
 from ge_engine_cpu._codegen.values import F32, U16, U32, Val, llvm_type, minimum, select
 
 F16, BF16 = np.dtype(np.float16), to_dtype(DataType.DT_BF16)
@@ -16,7 +17,7 @@ _INFINITY = 0x7F800000
 
 
 def in_registers(dtype: DType) -> DType:
-    return F32 if dtype in (F16, BF16) else dtype
+    return F32 if dtype in (F16, BF16) else NIBBLES.get(dtype, dtype)
 
 
 def between_operators(dtype: DType) -> DType:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from ge.graph import DType
 from ge_engine_cpu._codegen import narrow_floats
 from ge_engine_cpu._codegen.narrow_floats import BF16, F16
+from ge_engine_cpu._codegen.nibbles import NIBBLES, low_nibble
 from ge_engine_cpu._codegen.values import (
     BOOL,
     I32,
@@ -27,7 +28,7 @@ from ge_engine_cpu._codegen.values import (
 if TYPE_CHECKING:
     from ge_engine_cpu._codegen.function import Function
 
-_STORED_AS = {BOOL: U8, F16: U16, BF16: U16}
+_STORED_AS = {BOOL: U8, F16: U16, BF16: U16, **dict.fromkeys(NIBBLES, U8)}
 
 
 @dataclass(frozen=True)
@@ -119,11 +120,13 @@ class Pointer:
     def _decoded(self, stored: Val) -> Val:
         if self.dtype in (F16, BF16):
             return narrow_floats.widen(stored, self.dtype)
-        return stored.to(self.dtype)
+        return low_nibble(stored, self.dtype) if self.dtype in NIBBLES else stored.to(self.dtype)
 
     def _encoded(self, value: Val) -> Val:
         if self.dtype in (F16, BF16):
             return narrow_floats.narrow(value, self.dtype)
+        if self.dtype in NIBBLES:
+            return value.to(U8) & 15
         assert value.dtype == self.dtype, (value.dtype, self.dtype)
         return value.to(self._stored)
 

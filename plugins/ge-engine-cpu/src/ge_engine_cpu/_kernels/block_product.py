@@ -120,11 +120,12 @@ class BlockProduct(Step):
     """out[row, n] = sum over the depth of x[row, block, :] * (weights - zeros) * scales."""
 
     x: View  # [row, block, element], float32 or int8
-    factors: View | None  # from `QuantizeBlocks`, if `x` is int8
+    factors: View | None = None  # from `QuantizeBlocks`, if `x` is int8
     weights: View  # [panel, block, word, byte]
     scales: View  # [panel, block, lane]
     zeros: View | None  # like `scales`; by default the middle of the range
     bits: int
+    signed: bool = False  # whether `weights` are in two's complement; `zeros` never are
 
     @property
     def sources(self) -> list[View]:
@@ -223,6 +224,12 @@ class _Tile:
         """Add one block of one panel to each row's total."""
         raise NotImplementedError
 
+    def _word(self, words: Pointer, number: Index) -> Val:
+        """The next few weights of each column, counted from the lowest integer."""
+        packed, bits = (words + number * self.k.lanes).load(self.k.lanes), self.step.bits
+        signs = sum(1 << bit for bit in range(bits - 1, 32, bits)) - 2**32  # as an int32
+        return packed ^ signs if self.step.signed else packed
+
     def _prefetch(self, words: Pointer, scales: Pointer) -> None:
         block_bytes = 4 * self.k.lanes * self.block_size // self.per_word
         for line in range(0, min(block_bytes, _PREFETCH_BYTES), 64):
@@ -250,7 +257,7 @@ class _FloatTile(_Tile):
         # A single row gets sums of the block's own, so that no addition waits for the one before.
         chains = [self._zeros(2)] if len(rows) == 1 else [[total] for total in totals]
         for word in k.range(0, self.block_size // self.per_word):
-            packed = (words + word * k.lanes).load(k.lanes)
+            packed = self._word(words, word)
             for field in range(self.per_word):
                 steps = packed >> field * bits & 2**bits - 1
                 weight = multiply_add(steps.to(F32), scales, offsets)
@@ -316,7 +323,7 @@ class _IntegerTile(_Tile):
         nothing = k.constant(0, instruction.result, 4 * k.lanes // instruction.result.itemsize)
         sums = [dot.value if direct else nothing for dot in dots]
         for word in range(min(self.block_size, _RUN) // self.per_word):
-            packed = (words + word * k.lanes).load(k.lanes)
+            packed = self._word(words, word)
             for field, shift in enumerate(digit.shifts):
                 weights = packed if digit.mask == 255 else packed >> shift & digit.mask * 0x01010101
                 for n, x in enumerate(xs):

@@ -1,19 +1,17 @@
 """Products with block-quantised weights: their panels, and the rounding of the activations."""
 
-import math
-
 import numpy as np
 
 from ge.graph import Array, dims
-from ge.hooks import WeightLayout
 from ge.ops import library
 from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.values import F32, I8, U8, Val
 from ge_engine_cpu._kernels.block_product import BlockProduct, QuantizeBlocks, byte_product
-from ge_engine_cpu._lowering.context import Lowering, Unsupported, elements, is_fixed, rearranged
+from ge_engine_cpu._lowering.blocked_weights import column_panels, in_blocks
+from ge_engine_cpu._lowering.context import Lowering, Unsupported, elements, is_fixed
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._tensors.buffers import Fixed
-from ge_engine_cpu._tensors.formulas import Formula, Load, Number, apply
+from ge_engine_cpu._tensors.formulas import Formula, Load, apply
 from ge_engine_cpu._tensors.views import View
 
 
@@ -35,9 +33,9 @@ def _block_product(lowering: Lowering, op: library.OnnxMatMulNBits) -> View:
         out=View.temporary(F32, (rows, op.N)),
         x=x,
         factors=factors,
-        weights=_panels(weights, op.N, [op.blocks, op.block_size * op.bits // 32], 4, lanes),
-        scales=_panels(scales, op.N, [op.blocks], 1, lanes),
-        zeros=zeros and _panels(zeros, op.N, [op.blocks], 1, lanes),
+        weights=column_panels(weights, op.N, [op.blocks, op.block_size * op.bits // 32], 4, lanes),
+        scales=column_panels(scales, op.N, [op.blocks], 1, lanes),
+        zeros=zeros and column_panels(zeros, op.N, [op.blocks], 1, lanes),
         bits=op.bits,
     )
     y: Formula = Load(View.over(lowering.add(sums).buffer, op.y.shape))
@@ -52,28 +50,12 @@ def _activations(
     """`x` as [row, block, element], and its factors if it is rounded. Products of one `x` share."""
     key = ("blocks", x, op.block_size, op.bits, op.rounds_activations)
     if key not in lowering.shared:
-        if spare := op.blocks * op.block_size - op.K:
-            x = lowering.padded(x, [(0, 0), (0, spare)], Number(0, x.dtype), [0, 1])
-        x = x if x.is_contiguous_along(1) and x.dtype == F32 else lowering.copy(x, dtype=F32)
-        x, factors = x.split(1, op.blocks, op.block_size), None
+        x, factors = in_blocks(lowering, x, op.block_size), None
         if op.rounds_activations:
             out, factors = View.temporary(I8, x.shape), View.temporary(F32, (*x.shape[:2], 3))
             x = lowering.add(QuantizeBlocks(out=out, x=x, factors=factors, bits=op.bits))
         lowering.shared[key] = x, factors
     return lowering.shared[key]
-
-
-def _panels(table: View, columns: int, depth: list[int], group: int, lanes: int) -> View:
-    """A table with a row for each column, as [panel, *depth, lane * group]."""
-    panels, steps = -(-columns // lanes), math.prod(depth)
-    layout = (
-        WeightLayout()
-        .reshape(columns, steps, group)
-        .pad(panels * lanes, steps, group)
-        .reshape(panels, lanes, steps, group)
-        .transpose(0, 2, 1, 3)
-    )
-    return View.over(rearranged(table, layout, table.dtype), (panels, *depth, lanes * group))
 
 
 def _unpacked_zeros(op: library.OnnxMatMulNBits, packed: View) -> View:

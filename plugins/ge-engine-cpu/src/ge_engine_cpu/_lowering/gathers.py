@@ -1,19 +1,25 @@
 """Reading at indexes that come from the data, each of which is checked."""
 
 import functools
+from dataclasses import replace
 
 from ge.graph import dims
+from ge.hooks import WeightLayout
 from ge.ops import Operator, axis_of, library
 from ge.ops.families import Gathers
-from ge_engine_cpu._codegen.values import F32, I64, Val
-from ge_engine_cpu._lowering.context import Lowering, Unsupported
+from ge_engine_cpu._codegen.nibbles import NIBBLES, low_nibble
+from ge_engine_cpu._codegen.values import F32, I64, U8, Val
+from ge_engine_cpu._lowering.context import Lowering, Unsupported, rearranged
 from ge_engine_cpu._lowering.quantized import quantized
 from ge_engine_cpu._lowering.rules import lowers
+from ge_engine_cpu._tensors.buffers import Weight
 from ge_engine_cpu._tensors.formulas import (
+    NO_BUFFER,
     Checked,
     Formula,
     Load,
     Lookup,
+    Position,
     Size,
     apply,
     cast,
@@ -40,7 +46,20 @@ def _gather(lowering: Lowering, op: Gathers) -> View:
     # Of a quantised table, only the entries that are looked up are dequantised.
     narrow = quantized(lowering, op.x) if x.dtype == F32 else None
     found = narrow.real(read) if narrow else read(x)
+    if isinstance(found, Lookup) and x.dtype in NIBBLES and isinstance(x.buffer, Weight):
+        found = _from_packed(found)
     return lowering.write(View.temporary(x.dtype, shape, x.order if added == 1 else None), found)
+
+
+def _from_packed(lookup: Lookup) -> Formula:
+    """The same look-up in a 4-bit weight, which then lies two to a byte."""
+    view, count = lookup.view, lookup.view.buffer.size
+    assert isinstance(count, int)
+    layout = WeightLayout().pad(count + count % 2).pack()
+    table = replace(rearranged(View.over(view.buffer, [count]), layout, view.dtype), dtype=U8)
+    place = apply(Val.__add__, Position(replace(view, buffer=NO_BUFFER)), lookup.operand)
+    byte = Lookup(View(table, view.shape, (0,) * view.rank), apply(lambda n: n >> 1, place))
+    return apply(lambda x, n: low_nibble(x >> (n.to(U8) & 1) * 4, view.dtype), byte, place)
 
 
 @lowers(library.GatherElements)

@@ -12,6 +12,7 @@ from ge_engine_cpu._codegen.values import F32, I8, I32, U8, Val
 from ge_engine_cpu._kernels.fold import Fold
 from ge_engine_cpu._kernels.product import Product
 from ge_engine_cpu._kernels.tiles import Tile, group_of
+from ge_engine_cpu._lowering.blocked_weights import BlockedWeights
 from ge_engine_cpu._lowering.context import Lowering, Unsupported, is_fixed, rearranged
 from ge_engine_cpu._lowering.operands import operands
 from ge_engine_cpu._lowering.rules import lowers
@@ -118,6 +119,9 @@ def _matmul(
     """As `np.matmul` shapes it, in the precision of registers."""
     if left.dtype != op.y.dtype:
         raise Unsupported("its kernel gives only the type of its inputs")
+    blocked = BlockedWeights.of(right)
+    if blocked and blocked.depth_axis == transposes[1] and not transposes[0]:
+        return blocked.product(lowering, left)
 
     def arrange(b: View) -> View:
         return _matrix(b, transposes[1]) if b.rank > 1 else b.placed([0], (*b.shape, 1))

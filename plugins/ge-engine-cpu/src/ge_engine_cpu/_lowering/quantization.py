@@ -1,6 +1,6 @@
 """QuantizeLinear and DequantizeLinear: formulas that fuse into the steps on either side.
 
-Other forms than these, such as float8 and blocks, are left to the operators' expansions.
+Other forms, such as float8 and blocks of activations, are left to the operators' expansions.
 """
 
 import functools
@@ -13,6 +13,7 @@ from ge.ops import library
 from ge.ops.families import Concats, Convolutions, MatrixProducts
 from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.values import F32, I32, Narrowed, Val, select
+from ge_engine_cpu._lowering.blocked_weights import BlockedWeights
 from ge_engine_cpu._lowering.context import Lowering, Unsupported, elements, is_fixed
 from ge_engine_cpu._lowering.quantized import Quantized, is_by_axis, parameters, zero_as
 from ge_engine_cpu._lowering.rules import lowers
@@ -26,6 +27,8 @@ _ROUNDER_BITS = int(np.float32(_ROUNDER).view(np.int32))
 
 @lowers(library.OnnxDequantizeLinear)
 def _dequantize(lowering: Lowering, op: library.OnnxDequantizeLinear) -> View:
+    if blocked := BlockedWeights.of(op.y):
+        return blocked.dequantized()
     if not is_by_axis(op) or op.x.dtype.kind not in "iu" or in_registers(op.y.dtype) != F32:
         raise Unsupported("its kernel takes integers, with parameters for the tensor or an axis")
     real = Quantized(lowering.view(op.x), *parameters(lowering, op)).real()

@@ -10,11 +10,13 @@ from ge.graph import Array, Dims, DType, Node, TensorType, Value, dims, dtype_na
 from ge.graph.dims import Unknown
 from ge.hooks import Segment
 from ge.ops import library
-from ge.ops.families import Casts
+from ge.ops.families import Casts, Gathers
 from ge.runtime import sizes_given_to
 from ge_engine_cpu._codegen.narrow_floats import BF16, between_operators
+from ge_engine_cpu._codegen.nibbles import NIBBLES
 from ge_engine_cpu._codegen.values import I64
 from ge_engine_cpu._kernels.step import Step
+from ge_engine_cpu._lowering.blocked_weights import BlockedWeights
 from ge_engine_cpu._lowering.caches import caches_of
 from ge_engine_cpu._lowering.context import (
     Lowering,
@@ -60,7 +62,8 @@ def refusal(node: Node, target: Target) -> str | None:
             return "it has no code for sequences and optionals"
         is_pairs = takes_complex and value.dtype.kind == "c" and value.content is None
         is_precomputed = value.is_constant and _is_cast_of_weight(node)
-        if value.dtype not in _DTYPES and not is_pairs and not is_precomputed:
+        is_nibbles = value.dtype in NIBBLES and _takes_nibbles(node, value)
+        if value.dtype not in _DTYPES and not (is_pairs or is_precomputed or is_nibbles):
             return f"it has no code for {dtype_name(value.dtype)}"
     if ops.has_effects(node):
         return "the operator has side effects"
@@ -78,6 +81,16 @@ def refusal(node: Node, target: Target) -> str | None:
     except Unknown as error:
         return f"its kernel needs to know {error} at compile time"
     return None
+
+
+def _takes_nibbles(node: Node, value: Value) -> bool:
+    """4-bit integers can be looked up, widened, and multiplied by as weights, and nothing else."""
+    op = ops.bind(node)
+    if isinstance(op, Gathers):
+        return value is not op.indices
+    if isinstance(op, Casts):
+        return value is op.x and value.content is None and op.y.dtype not in NIBBLES
+    return BlockedWeights.of(node.outputs[0]) is not None
 
 
 def _is_cast_of_weight(node: Node) -> bool:
