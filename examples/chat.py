@@ -9,6 +9,7 @@ The first run compiles the folder's model.onnx into model.om beside it.
 """
 
 import argparse
+import json
 import time
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from transformers import AutoTokenizer
 
 import ge.compiler
 import ge.runtime
+from ge.error import GeError
 
 
 def open_model(folder):
@@ -24,6 +26,13 @@ def open_model(folder):
     if not compiled.exists() or compiled.stat().st_mtime < source.stat().st_mtime:
         ge.compiler.compile(source).save(compiled)
     return ge.runtime.load(compiled)
+
+
+def last_tokens(folder, tokenizer):
+    """Those that end an answer. Some models end a turn with another token than a text."""
+    settings = folder / "genai_config.json"
+    listed = json.loads(settings.read_bytes())["model"]["eos_token_id"] if settings.exists() else []
+    return {tokenizer.eos_token_id, *np.ravel(listed).tolist()}
 
 
 def generate(model, prompt):
@@ -54,10 +63,11 @@ def main():
     text = tokenizer.apply_chat_template([message], add_generation_prompt=True, tokenize=False)
     prompt = tokenizer.encode(text, add_special_tokens=False)
 
+    ends = last_tokens(args.folder, tokenizer)
     answer, shown, times = [], "", [time.perf_counter()]
     for token in generate(model, prompt):
         times.append(time.perf_counter())
-        if token == tokenizer.eos_token_id or len(answer) >= args.tokens:
+        if token in ends or len(answer) >= args.tokens:
             break
         answer.append(token)
         whole = tokenizer.decode(answer).rstrip("\ufffd")  # a character may span several tokens
@@ -68,4 +78,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except GeError as error:  # such as a text beyond the model's longest
+        raise SystemExit(f"\n{error}") from None

@@ -83,6 +83,10 @@ def sources(model, export, options):
     return built(model, "fp32"), exported(name, "dynamo", build, TORCH_OPSETS[export])
 
 
+def decoder_sizes(files):
+    return json.loads((files.folder / "genai_config.json").read_text())["model"]["decoder"]
+
+
 def feeds(tokens, total, names):
     given = {
         "input_ids": np.array([tokens]),
@@ -112,12 +116,18 @@ def onnx_runtime(files, threads):
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(files.onnx, options)
     names = [entry.name for entry in session.get_inputs()]
-    sizes = json.loads((files.folder / "genai_config.json").read_text())["model"]["decoder"]
-    empty = np.zeros((1, sizes["num_key_value_heads"], 0, sizes["head_size"]), np.float32)
-    presents = [entry.name for entry in session.get_outputs()][1:]
+    sizes = decoder_sizes(files)
+    sliding = sizes.get("sliding_window", {})
+
+    def first_cache(name):
+        """Empty, but for a sliding window's, which has one length throughout."""
+        slides = int(name.split(".")[1]) in sliding.get("layers", ())
+        length = sliding["window_size"] if slides else 0
+        return np.zeros((1, sizes["num_key_value_heads"], length, sizes["head_size"]), np.float32)
 
     def conversation():
-        cache = {name.replace("present", "past_key_values"): empty for name in presents}
+        presents = [entry.name for entry in session.get_outputs()][1:]
+        cache = {name.replace("present", "past_key_values"): first_cache(name) for name in presents}
 
         def step(tokens, total):
             logits, *grown = session.run(None, feeds(tokens, total, names) | cache)
@@ -136,10 +146,11 @@ def genai(files, threads):
     options = {"session_options": {"intra_op_num_threads": threads}}
     config.overlay(json.dumps({"model": {"decoder": options}}))
     model = onnxruntime_genai.Model(config)
+    window = decoder_sizes(files).get("sliding_window", {}).get("window_size", 0)
 
     def conversation():
         parameters = onnxruntime_genai.GeneratorParams(model)
-        parameters.set_search_options(max_length=max(LENGTHS) + 2 * DECODED)
+        parameters.set_search_options(max_length=max(max(LENGTHS) + 2 * DECODED, window))
         generator = onnxruntime_genai.Generator(model, parameters)
 
         def step(tokens, total):

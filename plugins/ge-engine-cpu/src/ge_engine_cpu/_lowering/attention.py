@@ -63,9 +63,9 @@ def _range_attention(lowering: Lowering, op: library.RangeAttention) -> View:
     if op.bias:
         before = apply(Val.__add__, before, by_score(op.bias))
     if reasons:
-        before = apply(lambda x, hides: select(hides, -math.inf, x), before, _any(reasons))
+        before = apply(_masked, before, _any(reasons))
     if op.bias:
-        reasons.append(apply(lambda bias: bias.equals(-math.inf), by_score(op.bias)))
+        reasons.append(apply(_is_minus_infinity, by_score(op.bias)))
 
     # Heads lie inside positions, as the projection that follows wants them.
     y = View.temporary(F32, (batch, heads, length, columns), [0, 2, 1, 3])
@@ -81,6 +81,14 @@ def _range_attention(lowering: Lowering, op: library.RangeAttention) -> View:
     )
     lowering.add(step)
     return lowering.compute(Load(y), op.y.dtype, y.shape)
+
+
+def _masked(score: Val, hidden: Val) -> Val:
+    return select(hidden, -math.inf, score)
+
+
+def _is_minus_infinity(bias: Val) -> Val:
+    return bias.equals(-math.inf)
 
 
 def _any(conditions: list[Formula]) -> Formula:
