@@ -151,6 +151,9 @@ SUMS = np.zeros((2, 3, 3), np.int32)
     [
         ("BatchMultiClassNMS", DETECTIONS, LIMITS | {"transpose_box": 1}, "transpose_box=1"),
         ("BatchMultiClassNMS", DETECTIONS, LIMITS | {"sorted": 1}, "'sorted' has no known"),
+        ("BatchMultiClassNMS", DETECTIONS, LIMITS | {"max_size_per_class": -1}, "positive"),
+        ("RoiExtractor", LEVELS, PYRAMID | {"pooled_height": 0}, "pooled_height is 0"),
+        ("RoiExtractor", zeros((1, 2, 4, 4)) + LEVELS[1:], PYRAMID, "equally many channels"),
         ("BatchMultiClassNMS", DETECTIONS, {}, "are missing"),
         ("BatchMultiClassNMS", DETECTIONS + zeros((1, 4)), LIMITS, "only the inputs"),
         ("BatchMultiClassNMS", zeros((1, 3, 4), (1, 3, 2)), LIMITS, "1 or classes"),

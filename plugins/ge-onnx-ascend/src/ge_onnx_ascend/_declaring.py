@@ -36,6 +36,13 @@ def attributes(
     return {name: node.attrs[name] for name in (*required, *optional) if name in node.attrs}
 
 
+def check_positive(values: Mapping[str, Any], *names: str) -> None:
+    """Elsewhere 0 or -1 can mean "no limit". Here no such meaning is published."""
+    for name in values.keys() & names:
+        if not isinstance(values[name], int | float) or not values[name] > 0:
+            raise ValueError(f"{name} is {values[name]!r}, but must be a positive number")
+
+
 def set_attributes(target: Operator, values: Mapping[str, Any]) -> None:
     for name, value in values.items():
         target.set_attr(name, value)

@@ -4,7 +4,7 @@ from typing import Any
 
 from ge.graph import Operator
 from ge.onnx_plugin import OnnxNode
-from ge_onnx_ascend._declaring import attributes, plugin_for, set_attributes
+from ge_onnx_ascend._declaring import attributes, check_positive, plugin_for, set_attributes
 
 _OPTIONAL = ("dilations", "groups", "deformable_groups", "modulated")
 
@@ -15,6 +15,7 @@ def parse(node: OnnxNode, target: Operator) -> None:
     only = {"data_format": ["NCHW"], "bias": [0]}
     given = attributes(node, ["strides", "pads"], [*_OPTIONAL, "im2col_step"], only)
     given.pop("im2col_step", None)
+    check_positive(given, "groups", "deformable_groups")
     for name in given.keys() & {"strides", "dilations"}:
         given[name] = _for_each_axis(name, given[name])
     set_attributes(target, given | {"pads": _paired(given["pads"]), "data_format": "NCHW"})

@@ -6,7 +6,13 @@ from ge.es import GraphBuilder, TensorHolder
 from ge.es import all as op
 from ge.graph import DataType, Graph, Operator
 from ge.onnx_plugin import OnnxNode
-from ge_onnx_ascend._declaring import attributes, plugin_for, set_attributes, shape_of
+from ge_onnx_ascend._declaring import (
+    attributes,
+    check_positive,
+    plugin_for,
+    set_attributes,
+    shape_of,
+)
 
 _POOLING = ("pooled_height", "pooled_width", "sample_num")
 _ROUNDING_SLACK = 1e-6  # MMDetection's, so that a side of exactly 112 reaches the level of 112
@@ -23,8 +29,10 @@ def parse(node: OnnxNode, target: Operator) -> None:
         raise ValueError(f"it needs a feature map for each of {len(scales)} scales, then the boxes")
     if (boxes := shape_of(target, levels)) is not None and boxes[1:] not in ([5], [-1]):
         raise ValueError(f"its boxes are {boxes}, but must be rows of [image, x1, y1, x2, y2]")
-    if given["finest_scale"] <= 0:
-        raise ValueError(f"finest_scale is {given['finest_scale']}, but must be positive")
+    check_positive(given, "finest_scale", "pooled_height", "pooled_width")
+    shapes = filter(None, (shape_of(target, level) for level in range(levels)))
+    if len(channels := {size for shape in shapes for size in shape[1:2]} - {-1}) > 1:
+        raise ValueError(f"its feature maps must have equally many channels: {sorted(channels)}")
     target.register_dynamic_input("features", levels)
     target.register_input("rois")
     target.register_output("y")

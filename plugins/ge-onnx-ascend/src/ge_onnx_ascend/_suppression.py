@@ -2,7 +2,13 @@
 
 from ge.graph import Operator
 from ge.onnx_plugin import OnnxNode
-from ge_onnx_ascend._declaring import attributes, plugin_for, set_attributes, shape_of
+from ge_onnx_ascend._declaring import (
+    attributes,
+    check_positive,
+    plugin_for,
+    set_attributes,
+    shape_of,
+)
 
 _LIMITS = ("score_threshold", "iou_threshold", "max_size_per_class", "max_total_size")
 
@@ -18,7 +24,9 @@ def parse(node: OnnxNode, target: Operator) -> None:
             "and [images, boxes, classes]"
         )
     only = {"change_coordinate_frame": [0], "transpose_box": [0]}
-    set_attributes(target, attributes(node, _LIMITS, only=only))
+    given = attributes(node, _LIMITS, only=only)
+    check_positive(given, "max_size_per_class", "max_total_size")
+    set_attributes(target, given)
 
 
 def _fit(boxes: list[int], scores: list[int]) -> bool:

@@ -45,7 +45,7 @@ def through_cache(source: object, compilation: Compilation, build: Callable[[], 
     except Uncacheable:
         pass
     except (GeError, OSError) as error:
-        warnings.warn(f"the compiled model was not cached: {error}", GeWarning, stacklevel=3)
+        warnings.warn(f"the compiled model was not cached: {error}", GeWarning, stacklevel=4)
     return model
 
 
