@@ -64,7 +64,7 @@ def batch_job(folder, rows):
                 peak = max(peak, sum(process.memory_full_info().pss for process in family))
 
 
-def main(rows=512):
+def main(rows=256):
     model = sentence_model()
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder, "model.om"))

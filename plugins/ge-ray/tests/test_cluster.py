@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -70,18 +72,22 @@ def test_each_row_comes_out_once_when_a_worker_is_killed(cluster, model, tmp_pat
 def test_a_bad_row_of_a_file_raises_input_error(cluster, model, tmp_path):
     pq.write_table(pa.table({"x": [[1.0, 2, 3], [1.0, 2]]}), path := tmp_path / "bad.parquet")
     with pytest.raises(InputError, match=r"bad\.parquet, column 'x': it has shape \[2\]"):
-        ge_ray.predict(ray.data.read_parquet(path, include_paths=True), model).take_all()
+        rows = ray.data.read_parquet(path, include_paths=True)
+        ge_ray.predict(rows, model, workers=2).take_all()  # the reader must get a CPU too
 
 
 def test_the_command_takes_parquet_and_keeps_the_other_columns(cluster, model):
-    Path("in").mkdir()
-    for name, n in zip("ab", np.split(np.arange(len(X)), 2), strict=True):
-        table = pa.table({"path": n, "x": X[n].tolist()})
-        pq.write_table(table, f"in/{name}.PARQUET", row_group_size=1500)
+    Path("linked").mkdir(), Path("out").symlink_to("linked")
+    halves = np.split(np.arange(len(X)), 2)
+    for folder, n in zip(["set=a", "set=b%20c", "_temporary"], [*halves, halves[0]], strict=True):
+        Path("in", folder).mkdir(parents=True)
+        table = pa.table({"path": n, "_ge_row": n, "x": X[n].tolist()})  # as after an earlier job
+        pq.write_table(table, f"in/{folder}/0.PARQUET", row_group_size=1500)
     done = ge_batch("--input", "in", "--address", cluster.address, "--json")
     assert json.loads(done.stdout)["rows"] == len(X), done.stderr
     table = pq.read_table("out").sort_by("path")
-    assert table.column_names == ["path", "x", "y"]
+    assert table.column_names == ["path", "_ge_row", "x", "set", "y"]
+    assert table["set"].unique().to_pylist() == ["a", "b c"]
     assert table["y"].to_pylist() == model.run([X])[0].tolist()
 
 
@@ -100,6 +106,21 @@ def test_the_command_takes_npy_on_a_ray_of_its_own(cluster, model):
     table = pq.read_table("out").sort_by("_ge_row")
     assert table.column_names == ["_ge_file", "_ge_row", "y"]
     assert table["y"].to_pylist() == model.run([X[:600]])[0].tolist()
+
+
+def test_the_guide(cluster):
+    """Its programs and commands run in order, and the programs assert their own results."""
+    page = (Path(__file__).parents[3] / "docs/ray.md").read_text(encoding="utf-8")
+    example = page.partition("## A worked example")[2].partition("\n## ")[0]
+    blocks = re.findall(r"^```(py|sh)\n(.*?)^```", example, re.DOTALL | re.MULTILINE)
+    assert [kind for kind, _ in blocks] == ["py", "sh", "py", "py"]
+    for kind, text in blocks:
+        if kind == "sh":
+            arguments = ["-m", "ge.cli", *shlex.split(text)[1:], "--address", cluster.address]
+        else:
+            arguments = ["-c", text]
+        environment = os.environ | {"RAY_ADDRESS": cluster.address}
+        subprocess.run([sys.executable, *arguments], env=environment, check=True, timeout=300)
 
 
 def test_the_command_refuses_bad_paths_before_it_starts_ray(model):

@@ -29,17 +29,16 @@ def predict(
     Columns feed the inputs of their names, and axis 0 of each input and output counts the rows.
     `model` is a `Model`, or the path of an `.om` file or of a model that is then compiled here.
     Each worker reserves `threads` CPUs and runs at most `batch_size` rows at once. Without
-    `workers`, Ray chooses their number.
+    `workers`, Ray chooses their number. Workers that would hold all the cluster's CPUs reserve one
+    fewer each, so that the steps that read and write can run.
 
     Raises `GeError` for a model that has no axis of rows. A bad row raises `InputError` when the
     result is read; that names its file if the dataset was read with `include_paths=True`.
     """
-    from ray.data import ActorPoolStrategy
-
     from ge.cli import open_model
-    from ge_ray._mapping import check_counts, with_outputs
+    from ge_ray._mapping import check_counts, pool_beside_tasks, with_outputs
 
     check_counts(batch_size=batch_size, threads=threads, workers=workers)
     loaded = open_model(model) if isinstance(model, str | os.PathLike) else model
-    pool = ActorPoolStrategy(size=workers) if workers else ActorPoolStrategy(min_size=1)
-    return with_outputs(dataset, loaded, batch_size, threads, pool)
+    pool, cpus = pool_beside_tasks(workers, threads)
+    return with_outputs(dataset, loaded, batch_size, threads, pool, cpus=cpus)

@@ -48,6 +48,7 @@ class Batch:
         if output.exists() and (not output.is_dir() or any(output.iterdir())):
             raise GeError(f"--output: {output} exists already; name a new or empty folder")
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # it calls harmless things errors
         from ge_ray._files import find_files
         from ge_ray._job import run_job
 

@@ -6,6 +6,7 @@ import glob
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +21,7 @@ from ge_ray._mapping import FILE, ROW
 
 _SUFFIXES = (".parquet", ".npy")
 _NPY_BYTES = 16 << 20  # read at a time
-_PARQUET_ROWS = 256  # likewise
+_PARQUET_ROWS = 128  # likewise
 
 
 def find_files(patterns: Sequence[str]) -> list[Path]:
@@ -28,8 +29,8 @@ def find_files(patterns: Sequence[str]) -> list[Path]:
     files: list[Path] = []
     for pattern in patterns:
         if (path := user_path(pattern)).is_dir():
-            below = sorted(path.rglob("*"))
-            found = [p for p in below if not p.name.startswith((".", "_")) and _is_data(p)]
+            below = sorted(filter(_is_data, path.rglob("*")))
+            found = [file for file in below if not _is_hidden(file.relative_to(path))]
         else:
             names = [path] if path.exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
             found = [*filter(_is_data, map(Path, names))]
@@ -92,9 +93,14 @@ class Files(Datasource):
 
 
 def _read_parquet(path: Path, group: int, first: int) -> Iterator[pa.Table]:
+    # A partitioned data set keeps some columns in the names of its folders, as in `year=2024`.
+    partitions = dict(unquote(part).split("=", 1) for part in path.parent.parts if "=" in part)
     with _reading(path), pq.ParquetFile(path) as file:
         for batch in file.iter_batches(_PARQUET_ROWS, [group], use_threads=False):
-            yield _located(pa.Table.from_batches([batch]), path, first)
+            table = pa.Table.from_batches([batch])
+            for name in sorted(partitions.keys() - table.column_names):
+                table = table.append_column(name, pa.repeat(partitions[name], len(table)))
+            yield _located(table, path, first)
             first += len(batch)
 
 
@@ -103,12 +109,19 @@ def _read_npy(path: Path, name: str, first: int, count: int) -> Iterator[pa.Tabl
         rows = np.load(path, mmap_mode="r")[first : first + count]
         rows = np.array(rows, rows.dtype.newbyteorder("="))
         fields = {field: rows[field] for field in rows.dtype.names or ()} or {name: rows}
-        yield _located(pa.table({k: as_lists(v) for k, v in fields.items()}), path, first)
+        table = _located(pa.table({k: as_lists(v) for k, v in fields.items()}), path, first)
+        # The file has no column that would tell its rows apart in the output.
+        yield table.append_column("_ge_file", table[FILE]).append_column("_ge_row", table[ROW])
 
 
 def _located(table: pa.Table, path: Path, first: int) -> pa.Table:
     table = table.append_column(FILE, pa.repeat(str(path), len(table)))
     return table.append_column(ROW, pa.array(np.arange(first, first + len(table))))
+
+
+def _is_hidden(path: Path) -> bool:
+    """Writers keep their logs and unfinished files under such names, as in `_temporary`."""
+    return any(part.startswith((".", "_")) for part in path.parts)
 
 
 def _is_data(path: Path) -> bool:

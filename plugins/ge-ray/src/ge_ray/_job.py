@@ -16,9 +16,9 @@ from ge.error import GeError
 from ge.hooks import Model
 from ge_ray._columns import as_lists
 from ge_ray._files import Files
-from ge_ray._mapping import FILE, ROW, with_outputs
+from ge_ray._mapping import FILE, ROW, room_for_workers, with_outputs
 
-_BLOCK_BYTES = 1 << 20  # what a worker is given at a time; Ray's default would leave most idle
+_BLOCK_BYTES = 1 << 18  # what a worker is given at a time; Ray's default would leave most idle
 _FILE_BYTES = 32 << 20
 # The workers hold every CPU, so a task that asked for one would never start.
 _NO_CPU = 0
@@ -32,8 +32,7 @@ def run_job(model: Model, paths: Sequence[Path], output: Path, args: argparse.Na
     if not files.rows:
         raise GeError("--input: the files hold no rows")
     with _connected(args.address), _staged(output) as folder:
-        nodes = (node for node in ray.nodes() if node["Alive"])
-        room = sum(int(node["Resources"].get("CPU", 0)) // args.threads for node in nodes)
+        room = room_for_workers(args.threads)
         workers = args.workers or max(1, room)
         movers = 1 + workers // _WORKERS_PER_MOVER
         pool = ray.data.ActorPoolStrategy(
@@ -42,10 +41,16 @@ def run_job(model: Model, paths: Sequence[Path], output: Path, args: argparse.Na
         rows = ray.data.read_datasource(
             files, num_cpus=_NO_CPU, concurrency=movers, override_num_blocks=files.tasks
         )
-        # A .npy file has no column that would tell its rows apart, so theirs keep their place.
-        dropped = names if files.is_npy else [FILE, ROW]
+        dropped = [FILE, ROW, *(names if files.is_npy else ())]
         results = with_outputs(
-            rows, model, args.batch_size, args.threads, pool, to_column=as_lists, dropped=dropped
+            rows,
+            model,
+            args.batch_size,
+            args.threads,
+            pool,
+            cpus=args.threads,
+            to_column=as_lists,
+            dropped=dropped,
         )
         results.write_parquet(
             str(folder),
@@ -80,12 +85,16 @@ def _connected(address: str | None) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _staged(output: Path) -> Iterator[Path]:
-    folder = output.with_name(f".{output.name}.{secrets.token_hex(4)}.partial")
+    """A folder that exists may be a link or a mount point, so it is filled and not replaced."""
+    parent = output if output.exists() else output.parent
+    folder = parent / f".{output.name}.{secrets.token_hex(4)}.partial"
     try:
         folder.mkdir(parents=True)
         yield folder
-        with contextlib.suppress(FileNotFoundError):
-            output.rmdir()
-        folder.rename(output)
+        if parent == output:
+            for file in folder.iterdir():
+                file.rename(output / file.name)
+        else:
+            folder.rename(output)
     finally:
         shutil.rmtree(folder, ignore_errors=True)

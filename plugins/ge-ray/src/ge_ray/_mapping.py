@@ -1,5 +1,6 @@
 """The step of a Ray Data pipeline that runs a model."""
 
+import warnings
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -8,15 +9,15 @@ import pyarrow as pa
 import ray
 from ray.data import ActorPoolStrategy, Dataset
 
-from ge.error import GeError, InputError
+from ge.error import GeError, GeWarning, InputError
 from ge.graph import Array
 from ge.hooks import Model, TensorInfo
 from ge.runtime import load
 from ge_ray import _columns
 from ge_ray._batching import BadRow, Batcher
 
-FILE, ROW = "_ge_file", "_ge_row"
-"""Columns in which `ge batch` says where each row came from."""
+FILE, ROW = "_ge_source_file", "_ge_source_row"
+"""Columns in which `ge batch` says where each row came from, for errors. They are not written."""
 
 _BATCHES_PER_CALL = 8  # so that Ray's cost for a call is small beside the work
 
@@ -27,6 +28,23 @@ def check_counts(**counts: int | None) -> None:
             raise ValueError(f"{name} is {count!r}; use a whole number from 1")
 
 
+def pool_beside_tasks(workers: int | None, threads: int) -> tuple[ActorPoolStrategy, int]:
+    """The pool and each worker's CPUs, such that a dataset's other steps can get one CPU."""
+    if not ray.is_initialized():
+        ray.init()
+    least, total = workers or 1, sum(_cpus_of_nodes())
+    if least * threads == total:
+        return ActorPoolStrategy(size=least), threads - 1
+    if least * threads > total > 0:
+        problem = f"the workers need {least * threads} CPUs, and the cluster has {total}"
+        warnings.warn(f"{problem}; the job may wait until it grows", GeWarning, stacklevel=3)
+    return ActorPoolStrategy(size=workers) if workers else ActorPoolStrategy(min_size=1), threads
+
+
+def room_for_workers(threads: int) -> int:
+    return sum(cpus // threads for cpus in _cpus_of_nodes())
+
+
 def with_outputs(
     dataset: Dataset,
     model: Model,
@@ -34,13 +52,14 @@ def with_outputs(
     threads: int,
     pool: ActorPoolStrategy,
     *,
+    cpus: int,
     to_column: Callable[[Sequence[Array]], pa.Array] = _columns.as_tensors,
     dropped: Collection[str] = (),
 ) -> Dataset:
     rows = Batcher(model, batch_size).most_rows
     image = ray.put(np.frombuffer(model.to_bytes(), np.uint8))  # each node fetches it once
-    if threads > (most := max(node["Resources"].get("CPU", 0) for node in ray.nodes())) > 0:
-        raise GeError(f"a worker cannot have {threads} threads: the largest node has {most:g} CPUs")
+    if threads > (most := max(_cpus_of_nodes())) > 0:
+        raise GeError(f"a worker cannot have {threads} threads: the largest node has {most} CPUs")
     result = dataset.map_batches(
         Predict,
         fn_constructor_args=([image], model.variables, rows, threads, to_column, dropped),
@@ -49,7 +68,7 @@ def with_outputs(
         zero_copy_batch=True,
         udf_modifying_row_count=False,
         compute=pool,
-        num_cpus=threads,
+        num_cpus=cpus,
     )
     result.context.raise_original_map_exception = True
     return result
@@ -87,6 +106,10 @@ class Predict:
                 raise InputError(_place(table, None) + problem)
             kept = kept.append_column(name, self._to_column(rows))
         return kept
+
+
+def _cpus_of_nodes() -> list[int]:
+    return [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
 
 
 def _rows_for(info: TensorInfo, table: pa.Table) -> Sequence[Array]:
