@@ -124,6 +124,23 @@ def test_sizes_of_one_name_may_broadcast():
     assert_same_runs(model, *({"a": np.arange(3), "b": np.arange(n) + 7} for n in (1, 3, 1)))
 
 
+def test_a_scalar_input_takes_any_rank():
+    model = build(
+        "g (float k, float[2, 2] x) => (float[2, 2] y, float z) { y = Mul(k, x) z = Neg(k) }"
+    )
+    assert_same_runs(model, *({"k": k, "x": X} for k in (X[0, :1], X[0, 1, ...], X[1])))
+
+
+@BOTH
+def test_what_programs_get_away_with(ort):
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = np.int64(1)
+    session = ort.InferenceSession(scaled(), options)
+    session.get_inputs()[0].shape[0] = 1
+    assert session.get_inputs()[0].shape == ["n", 2]
+    assert session.run(["q"], {"x": X, "token_type_ids": None})[0].tolist() == (-X).tolist()
+
+
 def test_a_changed_file_is_not_compiled_in_the_old_ones_place():
     Path("m.onnx").write_bytes(scaled())
     session = ge_ort.InferenceSession(Path("m.onnx"))

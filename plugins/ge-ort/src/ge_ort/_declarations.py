@@ -6,8 +6,8 @@ from typing import Any
 
 from ge.graph import Dim, TensorType
 from ge.hooks import Model
-from ge_ort._maps import ZipMap
 from ge_ort._options import SessionOptions
+from ge_ort._source_edits import ZipMap
 from ge_ort._values import type_name
 
 Size = int | str | None

@@ -1,5 +1,6 @@
 """`InferenceSession`."""
 
+import copy
 import os
 import threading
 import warnings
@@ -111,19 +112,19 @@ class InferenceSession:
 
     def get_inputs(self) -> list[NodeArg]:
         """The inputs that have no default."""
-        return list(self.__declared.inputs)
+        return _copies(self.__declared.inputs)
 
     def get_outputs(self) -> list[NodeArg]:
         """The outputs, in order."""
-        return list(self.__declared.outputs)
+        return _copies(self.__declared.outputs)
 
     def get_overridable_initializers(self) -> list[NodeArg]:
         """The inputs that have a default. The first run that feeds one compiles again."""
-        return list(self.__declared.defaults)
+        return _copies(self.__declared.defaults)
 
     def get_modelmeta(self) -> ModelMetadata:
         """The model's producer, description and metadata."""
-        return self.__declared.metadata
+        return copy.deepcopy(self.__declared.metadata)
 
     def get_session_options(self) -> SessionOptions:
         """Those that it was made with."""
@@ -168,7 +169,9 @@ class InferenceSession:
                 known = list(self.__positions)
                 raise errors.InvalidArgument(f"there is no output {name!r}; the model has {known}")
         try:
-            results = self.__program.run({name: unwrapped(feed) for name, feed in feeds.items()})
+            # Libraries pass None for each input that only some exports of a model have.
+            given = (n for n in feeds if feeds[n] is not None or n in self.__program.feedable)
+            results = self.__program.run({name: unwrapped(feeds[name]) for name in given})
         except InputError as error:
             required = (e for e in self.__declared.inputs if not e.type.startswith("optional"))
             is_missing = any(entry.name not in feeds for entry in required)
@@ -191,3 +194,8 @@ class InferenceSession:
                 raise GeError("its name must end in .onnx")
         except GeError as error:
             warnings.warn(f"{path} was not written: {error}", GeWarning, stacklevel=3)
+
+
+def _copies(entries: Sequence[NodeArg]) -> list[NodeArg]:
+    """Programs fill a shape's free axes in place."""
+    return [NodeArg(entry.name, entry.type, list(entry.shape)) for entry in entries]

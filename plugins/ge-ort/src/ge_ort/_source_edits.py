@@ -1,11 +1,9 @@
-"""Outputs that are lists of dicts, which scikit-learn's classifiers make with a final `ZipMap`.
+"""Edits to an ONNX model, for two things that ONNX Runtime takes and the compiler does not."""
 
-The compiler has no maps. So the model gives the table of scores, and Python adds the labels.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ge.graph import Array
 
@@ -14,6 +12,8 @@ _IDENTITY_OPSET = 13
 
 @dataclass(frozen=True)
 class ZipMap:
+    """Labels a table of scores, as the last node of scikit-learn's classifiers does."""
+
     labels: Sequence[int] | Sequence[str]
 
     @property
@@ -30,7 +30,7 @@ def without_zip_maps(source: Path | bytes) -> tuple[bytes, dict[str, ZipMap]]:
     """The model with an `Identity` for each `ZipMap` that makes an output, and those by output."""
     import onnx
 
-    model = onnx.load(source) if isinstance(source, Path) else onnx.load_from_string(source)
+    model = _read(source)
     outputs, maps = {output.name: output for output in model.graph.output}, {}
     for node in model.graph.node:
         if node.op_type != "ZipMap" or (name := "".join(node.output)) not in outputs:
@@ -45,3 +45,20 @@ def without_zip_maps(source: Path | bytes) -> tuple[bytes, dict[str, ZipMap]]:
     if all(opset.domain not in ("", "ai.onnx") for opset in model.opset_import):
         model.opset_import.add(domain="", version=_IDENTITY_OPSET)
     return model.SerializeToString(), maps
+
+
+def with_any_rank(source: Path | bytes, names: Collection[str]) -> bytes:
+    """The model with no shape declared for these inputs."""
+    model = _read(source)
+    for entry in model.graph.input:
+        if entry.name in names:
+            entry.type.tensor_type.ClearField("shape")
+    return model.SerializeToString()
+
+
+def _read(source: Path | bytes) -> Any:
+    import onnx
+
+    return (
+        onnx.load(source, "protobuf") if isinstance(source, Path) else onnx.load_from_string(source)
+    )
