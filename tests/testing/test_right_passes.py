@@ -169,6 +169,18 @@ def test_a_decoders_sizes_are_chosen_so_that_it_runs():
     assert "nchecked" not in notes(graph, decomposition("Abs", lambda a: op.Maximum(a, op.Neg(a))))
 
 
+def test_a_decoder_with_ranges_runs_though_each_cache_has_a_size_of_its_own():
+    def attend(keys, values, new, mask):
+        joined = [op.ConcatD([past, new], concat_dim=1, N=2) for past in (keys, values)]
+        positions = op.Range(0, op.GatherV2(op.Shape(joined[0]), 1, 0), 1)
+        return op.GatherV2(mask, positions, 1) + joined[0] + joined[1]
+
+    graph = trace(attend, (1, "past"), (1, "past"), (1, "length"), (1, "total"))
+    ranges = "keys:1,0~512;values:1,0~512;new:1,1~512;mask:1,1~1024"
+
+    assert "outputs match" in notes(graph, **{"ge.inputShape": ranges})
+
+
 def test_an_operator_without_a_kernel_is_unchecked():
     graph = trace(lambda x: op.HcomAllReduce(x, reduction="sum", group="world"), (4, 4))
 

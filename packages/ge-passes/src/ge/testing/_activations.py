@@ -211,6 +211,9 @@ def _other_sizes(graph: Graph, first: Mapping[str, int]) -> Iterator[dict[str, i
             {**first, **{name: first[name] * 2 for name in lengths}},
         ]
         if len(lengths) > 2:  # a decoder's mask is as long as its cache and its new tokens together
+            if limits.ranges:  # each input then has names of its own, which must stay alike
+                new, *_, past = sorted(first[name] for name in lengths)
+                candidates += [{**first, total: past + new} for total in lengths]
             for batch, total in itertools.product((2, 1), lengths):
                 parts = {name: batch + 2 * n + 1 for n, name in enumerate(lengths) if name != total}
                 sizes = {**parts, total: sum(parts.values()), **dict.fromkeys(batches, batch)}
