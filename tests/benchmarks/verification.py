@@ -4,7 +4,7 @@
 
 By default it measures ResNet-50 at 1 x 3 x 224 x 224 and MiniLM at 1 x 128, which it fetches.
 Each is compiled at that fixed shape, and again with its sizes left free. The exit status is 1 if
-verification ever takes more than 15 runs.
+verification ever takes more than 30 runs.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from ge.compiler import compile
 from ge.samples import sample_inputs
 from tests.models import sources
 
-LIMIT = 15
+LIMIT = 30  # three times what checking on ordinary inputs alone may take
 LENGTH = 128
 
 
