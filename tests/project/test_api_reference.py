@@ -9,12 +9,6 @@ from tests.releases.surface import public_modules
 ROOTS = ("ge", "acl", "aclruntime", "ais_bench", "ge_engine_cpu", "ge_ort", "ge_tensorflow")
 
 NOT_YET_WRITTEN = {
-    "acl",
-    "acl.mdl",
-    "acl.rt",
-    "acl.util",
-    "aclruntime",
-    "ais_bench.infer.interface",
     "ge.allocator",
     "ge.cli",
     "ge.custom_op",
@@ -38,8 +32,6 @@ NOT_YET_WRITTEN = {
     "ge.session",
     "ge.utils",
     "ge_engine_cpu.language",
-    "ge_ort",
-    "ge_ray",
 }
 
 

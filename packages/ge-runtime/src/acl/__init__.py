@@ -1,7 +1,8 @@
 """A stand-in for pyACL, the module that inference scripts load and run `.om` files with.
 
-Handles and pointers are plain integers, and pointers are real addresses. No call raises: it gives a
-code, last among its results, and `get_recent_err_msg` says what went wrong.
+Handles and pointers are plain integers, and pointers are real addresses. No call raises. Most give
+a code `ret`, last among their results, which is 0 for success; their annotations leave it out.
+`get_recent_err_msg` says what went wrong.
 """
 
 from typing import NoReturn as _NoReturn

@@ -28,7 +28,7 @@ buffers = Handles[DataBuffer]("data buffer")
 
 @gives_bare(0)
 def create_data_buffer(ptr: int, size: int) -> int:
-    """`(0, 0)` makes an output that `mdl.execute` allocates."""
+    """`(0, 0)` makes an output that `mdl.execute` allocates. On failure, `0`."""
     buffer = DataBuffer()
     buffer.point_at(ptr, size)
     return buffers.add(buffer)
@@ -36,21 +36,25 @@ def create_data_buffer(ptr: int, size: int) -> int:
 
 @gives_code
 def destroy_data_buffer(data_buffer: int) -> None:
+    """Release a buffer, but not the memory that it points at. Returns `ret`."""
     buffers.remove(data_buffer)
 
 
 @gives_code
 def update_data_buffer(data_buffer: int, ptr: int, size: int) -> None:
+    """Make a buffer point at `size` bytes at `ptr`. Returns `ret`."""
     buffers[data_buffer].point_at(ptr, size)
 
 
 @gives_bare(0)
 def get_data_buffer_addr(data_buffer: int) -> int:
+    """The address that a buffer points at. On failure, `0`."""
     return buffers[data_buffer].address
 
 
 @gives_bare(0)
 def get_data_buffer_size(data_buffer: int) -> int:
+    """A buffer's size in bytes. On failure, `0`."""
     return buffers[data_buffer].size
 
 

@@ -22,6 +22,10 @@ _last_call = ""
 
 @gives_code
 def init(config_path: str | os.PathLike[str] | None = None) -> None:
+    """Begin to use `acl`, with the settings of a JSON file if one is given. A second call fails.
+
+    Returns `ret`.
+    """
     global _last_call
     if _last_call == "init":
         raise AclError(Code.INITIALISED_TWICE, "acl is initialised already")
@@ -32,6 +36,7 @@ def init(config_path: str | os.PathLike[str] | None = None) -> None:
 
 @gives_code
 def finalize() -> None:
+    """End the use of `acl`. Handles stay valid; a second call fails. Returns `ret`."""
     global _last_call
     if _last_call == "finalize":
         raise AclError(Code.FINALISED_TWICE, "acl is finalised already")
@@ -40,6 +45,7 @@ def finalize() -> None:
 
 
 def get_version() -> tuple[int, int, int, int]:
+    """The interface's major, minor and patch version, and `ret`."""
     return (*_INTERFACE_VERSION, 0)
 
 
@@ -50,7 +56,7 @@ def get_soc_name() -> str:
 
 @gives_code
 def app_log(level: int, text: str) -> None:
-    """Log to `acl.app`, which is silent until `logging` is configured."""
+    """Log to `acl.app`, which is silent until `logging` is configured. Returns `ret`."""
     logger.getChild("app").log(item_at(_LOG_LEVELS, level, "log level"), "%s", text)
 
 

@@ -42,13 +42,16 @@ _threads: dict[int, threading.Thread] = {}
 
 @gives_bare(0)
 def bytes_to_ptr(data: bytes) -> int:
-    """The address of the object's own storage: a copy to there changes it."""
+    """The address of the object's own storage: a copy to there changes it. On failure, `0`."""
     return _addresses.lend(np.frombuffer(data, np.uint8))
 
 
 @gives_bare(0)
 def numpy_to_ptr(array: Array) -> int:
-    """The address of the array's own storage; of a row-major copy, if its storage is not that."""
+    """The address of the array's own storage; of a row-major copy, if its storage is not that.
+
+    On failure, `0`.
+    """
     if not isinstance(array, np.ndarray) or array.dtype.hasobject:
         raise TypeError(f"it takes a NumPy array of numbers, not {array!r:.60}")
     return _addresses.lend(np.require(array, requirements="C"))
@@ -56,19 +59,23 @@ def numpy_to_ptr(array: Array) -> int:
 
 @gives_bare((0, None))
 def numpy_contiguous_to_ptr(array: Array) -> tuple[int, Array]:
-    """The address, and the row-major array that has it."""
+    """The address, and the row-major array that has it. On failure, `(0, None)`."""
     contiguous = np.require(array, requirements="C")
     return numpy_to_ptr(contiguous), contiguous
 
 
 @gives_bare(b"")
 def ptr_to_bytes(ptr: int, size: int) -> bytes:
+    """A copy of `size` bytes at `ptr`. On failure, `b""`."""
     return _addresses.view(ptr, size).tobytes()
 
 
 @gives_bare(None)
 def ptr_to_numpy(ptr: int, shape: Sequence[int], npy_type: int) -> Array:
-    """A view of the memory. `npy_type` is NumPy's number for the type, such as 11 for float32."""
+    """A view of the memory. `npy_type` is NumPy's number for the type, such as 11 for float32.
+
+    On failure, `None`.
+    """
     if npy_type not in _NUMPY_TYPES:
         raise ValueError(f"{npy_type!r} is not NumPy's number for a numeric type")
     dtype, sizes = np.dtype(_NUMPY_TYPES[npy_type]), [natural(size, "a size") for size in shape]
@@ -77,7 +84,10 @@ def ptr_to_numpy(ptr: int, shape: Sequence[int], npy_type: int) -> Array:
 
 @gives_pair(int)
 def start_thread(function: Callable[[Any], object], args_list: Any) -> int:
-    """Run `function(args_list)` on a thread that the interpreter does not wait for."""
+    """Run `function(args_list)` on a thread that the interpreter does not wait for.
+
+    Returns `(result, ret)`.
+    """
     if not callable(function):
         raise TypeError(f"{function!r} is not callable")
     thread = threading.Thread(target=function, args=(args_list,), daemon=True)
@@ -89,7 +99,7 @@ def start_thread(function: Callable[[Any], object], args_list: Any) -> int:
 
 @gives_code
 def stop_thread(thread_id: int) -> None:
-    """Wait for a thread whose function has been told to return."""
+    """Wait for a thread whose function has been told to return. Returns `ret`."""
     if (thread := _threads.get(thread_id)) is None:
         raise ValueError(f"{thread_id!r} is no thread of start_thread, or was stopped already")
     if thread is not threading.current_thread():

@@ -35,12 +35,13 @@ datasets = Handles[Dataset]("dataset")
 
 
 def create_dataset() -> int:
+    """The handle of a new, empty list of buffers."""
     return datasets.add(Dataset())
 
 
 @gives_code
 def destroy_dataset(dataset: int) -> None:
-    """Its buffers stay."""
+    """Its buffers stay. Returns `ret`."""
     for slot in datasets.remove(dataset).slots:
         tensor_descs.objects.pop(slot.desc_handle, None)
 
@@ -57,17 +58,22 @@ def set_dataset_tensor_desc(dataset: int, tensor_desc: int, index: int) -> tuple
 
 @gives_bare(0)
 def get_dataset_num_buffers(dataset: int) -> int:
+    """The number of buffers in a dataset. On failure, `0`."""
     return len(datasets[dataset].slots)
 
 
 @gives_bare(0)
 def get_dataset_buffer(dataset: int, index: int) -> int:
+    """The handle of a dataset's buffer `index`. On failure, `0`."""
     return _slot(dataset, index).buffer_handle
 
 
 @gives_bare(0)
 def get_dataset_tensor_desc(dataset: int, index: int) -> int:
-    """The dataset's own descriptor, which after a run has an output's real shape."""
+    """The dataset's own descriptor, which after a run has an output's real shape.
+
+    On failure, `0`.
+    """
     slot = _slot(dataset, index)
     if slot.desc is None:
         raise ValueError(f"buffer {index} has no descriptor: none was set, and no run wrote it")

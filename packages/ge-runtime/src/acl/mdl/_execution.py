@@ -17,13 +17,19 @@ from ge.runtime.interface import Port, Shape, is_known
 
 @gives_code
 def execute(model_id: int, inputs: int, outputs: int) -> None:
-    """An output whose buffer is `(0, 0)` gets memory, which the caller frees with `rt.free`."""
+    """An output whose buffer is `(0, 0)` gets memory, which the caller frees with `rt.free`.
+
+    Returns `ret`.
+    """
     _Run(model_id, inputs, outputs, may_allocate=True)()
 
 
 @gives_code
 def execute_async(model_id: int, inputs: int, outputs: int, stream: int) -> None:
-    """Addresses, shapes and the gear are taken now; the data is read when its turn comes."""
+    """Addresses, shapes and the gear are taken now; the data is read when its turn comes.
+
+    Returns `ret`.
+    """
     stream_of(stream).submit(_Run(model_id, inputs, outputs, may_allocate=False))
 
 

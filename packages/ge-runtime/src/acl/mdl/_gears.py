@@ -28,24 +28,33 @@ def gear_to_run(interface: Interface, inputs: Dataset) -> Gear:
 
 @gives_pair(lambda: {"batchCount": 0, "batch": []})
 def get_dynamic_batch(desc: int) -> dict[str, Any]:
+    """The sizes of `--dynamic_batch_size`, as a dict with `batchCount` and `batch`.
+
+    Returns `(result, ret)`.
+    """
     batches = [batch for (batch,) in _gears_of(described(desc), "batch")]
     return {"batchCount": len(batches), "batch": batches}
 
 
 @gives_pair(lambda: {"hwCount": 0, "hw": []})
 def get_dynamic_hw(desc: int, index: int) -> dict[str, Any]:
+    """The sizes of `--dynamic_image_size`, as a dict with `hwCount` and `hw`.
+
+    Returns `(result, ret)`.
+    """
     sizes = [*map(list, _gears_of(described(desc), "image"))]
     return {"hwCount": len(sizes), "hw": sizes}
 
 
 @gives_pair(int)
 def get_input_dynamic_gear_count(desc: int, index: int) -> int:
+    """The number of gears of `--dynamic_dims`. Returns `(result, ret)`."""
     return len(_gears_of(described(desc), "dims"))
 
 
 @gives_pair(list)
 def get_input_dynamic_dims(desc: int, index: int, gear_count: int) -> list[Dims]:
-    """For each gear, every size of every input, in one list."""
+    """For each gear, every size of every input, in one list. Returns `(result, ret)`."""
     interface = described(desc)
     gears = _gears_of(interface, "dims")
     if gear_count < len(gears):
@@ -55,18 +64,26 @@ def get_input_dynamic_dims(desc: int, index: int, gear_count: int) -> list[Dims]
 
 @gives_code
 def set_dynamic_batch_size(model_id: int, dataset: int, index: int, batch_size: int) -> None:
+    """Choose the batch size for runs on `dataset`. `index` is that of the gear input.
+
+    Returns `ret`.
+    """
     _choose(_geared(model_id, "batch"), datasets[dataset], index, (operator.index(batch_size),))
 
 
 @gives_code
 def set_dynamic_hw_size(model_id: int, dataset: int, index: int, height: int, width: int) -> None:
+    """Choose the image size for runs on `dataset`. `index` is that of the gear input.
+
+    Returns `ret`.
+    """
     gear = (operator.index(height), operator.index(width))
     _choose(_geared(model_id, "image"), datasets[dataset], index, gear)
 
 
 @gives_code
 def set_input_dynamic_dims(model_id: int, dataset: int, index: int, dims: Dims) -> None:
-    """`dims["dims"]` has every size of every input, the fixed ones too."""
+    """`dims["dims"]` has every size of every input, the fixed ones too. Returns `ret`."""
     interface = _geared(model_id, "dims")
     if "dims" not in dims:
         raise ValueError('dims must be a dict like {"dimCount": 2, "dims": [1, 8]}')

@@ -20,7 +20,10 @@ _channels = Handles[_Channel]("channel description")
 
 @gives_pair(int)
 def dvpp_malloc(size: int) -> int:
-    """Zeroed device memory, with the 32 spare bytes and the alignment that a device gives."""
+    """Zeroed device memory, with the 32 spare bytes and the alignment that a device gives.
+
+    Returns `(result, ret)`.
+    """
     if natural(size, "the size") == 0:
         raise ValueError("the size is 0")
     return _addresses.allocate(round_up(int(size), 32) + 32)
@@ -28,7 +31,7 @@ def dvpp_malloc(size: int) -> int:
 
 @gives_code
 def dvpp_free(ptr: int) -> None:
-    """Work that is queued keeps the memory until it is done."""
+    """Work that is queued keeps the memory until it is done. Returns `ret`."""
     _addresses.release(ptr)
 
 
@@ -39,19 +42,19 @@ def dvpp_create_channel_desc() -> int:
 
 @gives_code
 def dvpp_destroy_channel_desc(channel: int) -> None:
-    """Release the handle, whether or not its channel is open."""
+    """Release the handle, whether or not its channel is open. Returns `ret`."""
     _channels.remove(channel)
 
 
 @gives_code
 def dvpp_create_channel(channel: int) -> None:
-    """Open a channel. It serves every kind of work, on any stream."""
+    """Open a channel. It serves every kind of work, on any stream. Returns `ret`."""
     _channels[channel].is_open = True
 
 
 @gives_code
 def dvpp_destroy_channel(channel: int) -> None:
-    """Close a channel. Work that is queued still runs."""
+    """Close a channel. Work that is queued still runs. Returns `ret`."""
     _channels[channel].is_open = False
 
 

@@ -26,14 +26,20 @@ _SIDEWAYS = (5, 6, 7, 8)  # the orientation tags that swap the width and the hei
 
 @gives_numbers(3)
 def dvpp_jpeg_get_image_info(ptr: int, size: int) -> tuple[int, int, int]:
-    """The width and height that decoding gives, and the number of components."""
+    """The width and height that decoding gives, and the number of components.
+
+    Returns them, and then `ret`.
+    """
     with _opened(_addresses.view(ptr, size)) as image:
         return *_upright_size(image), image.layers
 
 
 @gives_numbers(4)
 def dvpp_jpeg_get_image_info_v2(ptr: int, size: int) -> tuple[int, int, int, int]:
-    """As `dvpp_jpeg_get_image_info`, and the sampling. It fails if the file does not decode."""
+    """As `dvpp_jpeg_get_image_info`, and the sampling. It fails if the file does not decode.
+
+    Returns them, and then `ret`.
+    """
     with _opened(_addresses.view(ptr, size)) as image:
         info = *_upright_size(image), image.layers, _sampling(image)
         image.draft(None, (1, 1))  # reads all the data, but makes few pixels of it
@@ -43,14 +49,17 @@ def dvpp_jpeg_get_image_info_v2(ptr: int, size: int) -> tuple[int, int, int, int
 
 @gives_pair(int)
 def dvpp_jpeg_predict_dec_size(ptr: int, size: int, format: int) -> int:
-    """The bytes that decoding into `format` needs."""
+    """The bytes that decoding into `format` needs. Returns `(result, ret)`."""
     with _opened(_addresses.view(ptr, size)) as image:
         return _decoded(image, Picture(format=format)).size
 
 
 @gives_code
 def dvpp_jpeg_decode_async(channel: int, ptr: int, size: int, target: int, stream: int) -> None:
-    """Decode into the memory and format of `target`, and write its sizes and strides into it."""
+    """Decode into the memory and format of `target`, and write its sizes and strides into it.
+
+    Returns `ret`.
+    """
     picture = pictures[target]
     file, memory = _addresses.view(ptr, size), picture.memory("output picture")
     layout, asked = _output_layout(picture.format), replace(picture)

@@ -34,13 +34,13 @@ def dvpp_create_jpege_config() -> int:
 
 @gives_code
 def dvpp_destroy_jpege_config(config: int) -> None:
-    """Release the settings."""
+    """Release the settings. Returns `ret`."""
     _configs.remove(config)
 
 
 @gives_code
 def dvpp_set_jpege_config_level(config: int, level: int) -> None:
-    """Set the quality, from 1 to 100. 0 means 100."""
+    """Set the quality, from 1 to 100. 0 means 100. Returns `ret`."""
     if natural(level, "the level") > _BEST:
         raise ValueError(f"the level is {level}, but can be {_BEST} at most")
     _configs[config].quality = int(level) or _BEST
@@ -48,7 +48,10 @@ def dvpp_set_jpege_config_level(config: int, level: int) -> None:
 
 @gives_pair(int)
 def dvpp_jpeg_predict_enc_size(source: int, config: int) -> int:
-    """Bytes that are enough for the file, whatever the pixels and the quality."""
+    """Bytes that are enough for the file, whatever the pixels and the quality.
+
+    Returns `(result, ret)`.
+    """
     _configs[config]
     picture = pictures[source]
     if not picture.width or not picture.height:
@@ -66,6 +69,7 @@ def dvpp_jpeg_encode_async(
     """Write a baseline JPEG file at `ptr`.
 
     `size_ptr` is the address of a 32-bit integer: the room going in, the file's length coming out.
+    Returns `ret`.
     """
     pixels, quality = pictures[source].pixels("input picture"), _configs[config].quality
     subsampling = _SUBSAMPLINGS[_encodable(pixels.layout).chroma_step]

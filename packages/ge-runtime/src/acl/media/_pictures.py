@@ -64,13 +64,13 @@ def dvpp_create_pic_desc() -> int:
 
 @gives_code
 def dvpp_destroy_pic_desc(pic: int) -> None:
-    """The pixels stay."""
+    """The pixels stay. Returns `ret`."""
     pictures.remove(pic)
 
 
 @gives_bare(0)
 def dvpp_create_batch_pic_desc(count: int) -> int:
-    """A batch that owns `count` empty descriptions."""
+    """A batch that owns `count` empty descriptions. On failure, `0`."""
     if natural(count, "the count") == 0:
         raise ValueError("a batch needs at least one picture")
     return batches.add([dvpp_create_pic_desc() for _ in range(count)])
@@ -78,14 +78,14 @@ def dvpp_create_batch_pic_desc(count: int) -> int:
 
 @gives_code
 def dvpp_destroy_batch_pic_desc(batch: int) -> None:
-    """Its descriptions go with it."""
+    """Its descriptions go with it. Returns `ret`."""
     for pic in batches.remove(batch):
         pictures.objects.pop(pic, None)
 
 
 @gives_bare(0)
 def dvpp_get_pic_desc(batch: int, index: int) -> int:
-    """One of a batch's descriptions, which is the same each time."""
+    """One of a batch's descriptions, which is the same each time. On failure, `0`."""
     return item_at(batches[batch], index, "picture")
 
 

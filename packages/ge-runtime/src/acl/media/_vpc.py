@@ -39,20 +39,23 @@ _configs = Handles[_ResizeConfig]("resize configuration")
 
 @gives_bare(0)
 def dvpp_create_roi_config(left: int, right: int, top: int, bottom: int) -> int:
-    """A region that includes both ends: a whole picture is `0, w - 1, 0, h - 1`."""
+    """A region that includes both ends: a whole picture is `0, w - 1, 0, h - 1`.
+
+    On failure, `0`.
+    """
     return _regions.add(_Region(left, right, top, bottom))
 
 
 @gives_code
 def dvpp_set_roi_config(roi: int, left: int, right: int, top: int, bottom: int) -> None:
-    """Move a region. Work that is queued keeps the old one."""
+    """Move a region. Work that is queued keeps the old one. Returns `ret`."""
     _regions[roi]
     _regions.objects[roi] = _Region(left, right, top, bottom)
 
 
 @gives_code
 def dvpp_destroy_roi_config(roi: int) -> None:
-    """Release a region."""
+    """Release a region. Returns `ret`."""
     _regions.remove(roi)
 
 
@@ -63,31 +66,34 @@ def dvpp_create_resize_config() -> int:
 
 @gives_code
 def dvpp_destroy_resize_config(config: int) -> None:
-    """Release the settings."""
+    """Release the settings. Returns `ret`."""
     _configs.remove(config)
 
 
 @gives_code
 def dvpp_set_resize_config_interpolation(config: int, mode: int) -> None:
-    """0 and 1 are OpenCV's bilinear, 2 its nearest; 3 and 4 are those of TensorFlow 1."""
+    """0 and 1 are OpenCV's bilinear, 2 its nearest; 3 and 4 are those of TensorFlow 1.
+
+    Returns `ret`.
+    """
     _configs[config].interpolation = Interpolation(mode)
 
 
 @gives_bare(0)
 def dvpp_get_resize_config_interpolation(config: int) -> int:
-    """The mode that was set, or 0."""
+    """The mode that was set, or 0. On failure, `0`."""
     return _configs[config].interpolation.value
 
 
 @gives_code
 def dvpp_vpc_resize_async(channel: int, source: int, target: int, config: int, stream: int) -> None:
-    """Stretch the whole of `source` over the whole of `target`."""
+    """Stretch the whole of `source` over the whole of `target`. Returns `ret`."""
     _queue(channel, stream, [(source, None, target, None)], _configs[config].interpolation)
 
 
 @gives_code
 def dvpp_vpc_crop_async(channel: int, source: int, target: int, crop: int, stream: int) -> None:
-    """Stretch the region `crop` over the whole of `target`."""
+    """Stretch the region `crop` over the whole of `target`. Returns `ret`."""
     _queue(channel, stream, [(source, _regions[crop], target, None)])
 
 
@@ -95,7 +101,10 @@ def dvpp_vpc_crop_async(channel: int, source: int, target: int, crop: int, strea
 def dvpp_vpc_crop_and_paste_async(
     channel: int, source: int, target: int, crop: int, paste: int, stream: int
 ) -> None:
-    """Stretch the region `crop` over the region `paste`, and leave the rest of `target` alone."""
+    """Stretch the region `crop` over the region `paste`, and leave the rest of `target` alone.
+
+    Returns `ret`.
+    """
     _queue(channel, stream, [(source, _regions[crop], target, _regions[paste])])
 
 
@@ -103,7 +112,7 @@ def dvpp_vpc_crop_and_paste_async(
 def dvpp_vpc_crop_resize_paste_async(
     channel: int, source: int, target: int, crop: int, paste: int, config: int, stream: int
 ) -> None:
-    """As `dvpp_vpc_crop_and_paste_async`, with the interpolation of `config`."""
+    """As `dvpp_vpc_crop_and_paste_async`, with the interpolation of `config`. Returns `ret`."""
     mode = _configs[config].interpolation
     _queue(channel, stream, [(source, _regions[crop], target, _regions[paste])], mode)
 
@@ -117,7 +126,10 @@ def dvpp_vpc_batch_crop_async(
     crops: Sequence[int],
     stream: int,
 ) -> int:
-    """Crop `counts[i]` regions from source i, each into the next target. Gives `targets`."""
+    """Crop `counts[i]` regions from source i, each into the next target. The result is `targets`.
+
+    Returns `(result, ret)`.
+    """
     _queue(channel, stream, _batch_jobs(sources, counts, targets, crops, [None] * len(crops)))
     return targets
 
@@ -132,7 +144,7 @@ def dvpp_vpc_batch_crop_and_paste_async(
     pastes: Sequence[int],
     stream: int,
 ) -> int:
-    """As `dvpp_vpc_batch_crop_async`, into one region of each target."""
+    """As `dvpp_vpc_batch_crop_async`, into one region of each target. Returns `(result, ret)`."""
     places = [_regions[paste] for paste in pastes]
     _queue(channel, stream, _batch_jobs(sources, counts, targets, crops, places))
     return targets

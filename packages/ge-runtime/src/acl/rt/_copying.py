@@ -17,6 +17,7 @@ _has_warned_of_short_source = False
 
 @gives_pair(int)
 def malloc(size: int, policy: int = 0) -> int:
+    """The address of `size` new bytes. `policy` has no effect. Returns `(result, ret)`."""
     if natural(size, "the size") == 0:
         raise ValueError("the size is 0. A model reports that for a size that varies; choose one")
     return _addresses.allocate(int(size))
@@ -24,6 +25,7 @@ def malloc(size: int, policy: int = 0) -> int:
 
 @gives_code
 def free(ptr: int) -> None:
+    """Release the memory that was allocated at `ptr`. Returns `ret`."""
     _addresses.release(ptr)
 
 
@@ -33,26 +35,40 @@ free_host = free
 
 @gives_numbers(2)
 def get_mem_info(attr: int) -> tuple[int, int]:
+    """The machine's free and total bytes of memory, whatever `attr` is.
+
+    Returns them, and then `ret`.
+    """
     return free_and_total_bytes()
 
 
 @gives_code
 def memcpy(dst: int, dst_max: int, src: int, count: int, kind: int) -> None:
+    """Copy `count` bytes from `src` to `dst`, which has room for `dst_max`. `kind` has no effect.
+
+    Returns `ret`.
+    """
     _copying(dst, dst_max, src, count)()
 
 
 @gives_code
 def memcpy_async(dst: int, dst_max: int, src: int, count: int, kind: int, stream: int) -> None:
+    """Queue a `memcpy` on `stream`. Returns `ret`."""
     stream_of(stream).submit(_copying(dst, dst_max, src, count))
 
 
 @gives_code
 def memset(ptr: int, max_count: int, value: int, count: int) -> None:
+    """Set `count` bytes at `ptr`, which has room for `max_count`, to the low byte of `value`.
+
+    Returns `ret`.
+    """
     _filling(ptr, max_count, value, count)()
 
 
 @gives_code
 def memset_async(ptr: int, max_count: int, value: int, count: int, stream: int) -> None:
+    """Queue a `memset` on `stream`. Returns `ret`."""
     stream_of(stream).submit(_filling(ptr, max_count, value, count))
 
 

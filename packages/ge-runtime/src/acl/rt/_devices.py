@@ -28,38 +28,51 @@ def forget_devices() -> None:
 
 @gives_code
 def set_device(device_id: int) -> None:
+    """Give this thread the default context of a device. Every id up to 63 is this CPU.
+
+    Returns `ret`.
+    """
     _thread.context = _default_context(device_id)
 
 
 @gives_code
 def reset_device(device_id: int) -> None:
+    """Take this thread's context away, if it is on that device. Returns `ret`."""
     if _contexts.objects.get(getattr(_thread, "context", 0)) == _checked(device_id):
         del _thread.context
 
 
 @gives_pair(int)
 def get_device() -> int:
+    """The id of this thread's device. Returns `(result, ret)`."""
     return _contexts[_current_context()]
 
 
 @gives_pair(int)
 def get_device_count() -> int:
+    """Always 1. Returns `(result, ret)`."""
     return 1
 
 
 @gives_pair(int)
 def get_run_mode() -> int:
+    """Always 1, which means that the program runs on the host. Returns `(result, ret)`."""
     return _HOST_MODE
 
 
 @gives_pair(int)
 def create_context(device_id: int) -> int:
+    """The handle of a new context, which becomes this thread's. Returns `(result, ret)`."""
     _thread.context = context = _contexts.add(_checked(device_id))
     return context
 
 
 @gives_code
 def destroy_context(context: int) -> None:
+    """Release a context. If it was this thread's, the device's default takes its place.
+
+    Returns `ret`.
+    """
     device_id = _contexts.remove(context)
     if getattr(_thread, "context", None) == context:
         _thread.context = _default_contexts.get(device_id)
@@ -67,12 +80,14 @@ def destroy_context(context: int) -> None:
 
 @gives_code
 def set_context(context: int) -> None:
+    """Make `context` this thread's. Returns `ret`."""
     _contexts[context]
     _thread.context = context
 
 
 @gives_pair(int)
 def get_context() -> int:
+    """The handle of this thread's context. Returns `(result, ret)`."""
     return _current_context()
 
 

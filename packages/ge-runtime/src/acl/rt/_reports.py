@@ -35,7 +35,10 @@ def interrupt_wait(thread: threading.Thread) -> None:
 
 @gives_code
 def subscribe_report(thread_id: int, stream: int) -> None:
-    """`thread_id` comes from `util.start_thread`, or is any thread's `ident` or `native_id`."""
+    """`thread_id` comes from `util.start_thread`, or is any thread's `ident` or `native_id`.
+
+    Returns `ret`.
+    """
     thread = next((t for t in threading.enumerate() if _has_id(t, thread_id)), None)
     if thread is None:
         raise AclError(Code.THREAD_SUBSCRIPTION, f"no thread {thread_id!r} is running")
@@ -46,6 +49,7 @@ def subscribe_report(thread_id: int, stream: int) -> None:
 
 @gives_code
 def unsubscribe_report(thread_id: int, stream: int) -> None:
+    """Stop a thread from getting the callbacks of `stream`. Returns `ret`."""
     if (thread := _subscribers.get(stream_of(stream))) is None:
         raise AclError(Code.STREAM_SUBSCRIPTION, f"stream {stream} has no thread")
     if not _has_id(thread, thread_id):
@@ -58,7 +62,10 @@ def unsubscribe_report(thread_id: int, stream: int) -> None:
 def launch_callback(
     function: Callable[[Any], object], args_list: Any, block: int, stream: int
 ) -> None:
-    """Queue `function(args_list)`. With `block`, later work on the stream waits for it."""
+    """Queue `function(args_list)`. With `block`, later work on the stream waits for it.
+
+    Returns `ret`.
+    """
     queued_on = stream_of(stream)
     if (thread := _subscribers.get(queued_on)) is None:
         problem = f"stream {stream} has no thread for callbacks; call subscribe_report first"
@@ -69,7 +76,10 @@ def launch_callback(
 
 @gives_code
 def process_report(timeout: int) -> None:
-    """Run one callback, waiting up to `timeout` milliseconds for it; with -1, for ever."""
+    """Run one callback, waiting up to `timeout` milliseconds for it; with -1, for ever.
+
+    Returns `ret`.
+    """
     try:
         mailbox = _mailbox_of(threading.current_thread())
         report = mailbox.get(timeout=None if timeout == -1 else timeout / 1000)

@@ -28,12 +28,13 @@ def holding_up(stream: Stream | None) -> Iterator[None]:
 
 @gives_pair(int)
 def create_stream() -> int:
+    """The handle of a new stream: a queue of work that runs in order. Returns `(result, ret)`."""
     return _streams.add(Stream())
 
 
 @gives_code
 def destroy_stream(stream: int) -> None:
-    """Work that is queued still runs."""
+    """Work that is queued still runs. Returns `ret`."""
     if stream == DEFAULT_STREAM:
         raise AclError(Code.BAD_HANDLE, "the default stream cannot be destroyed")
     _streams.remove(stream)
@@ -41,13 +42,16 @@ def destroy_stream(stream: int) -> None:
 
 @gives_code
 def synchronize_stream(stream: int) -> None:
-    """Its code is that of the first work that failed since the last call."""
+    """Its code is that of the first work that failed since the last call. Returns `ret`."""
     _synchronize(stream_of(stream))
 
 
 @gives_code
 def synchronize_device(device_id: int = 0) -> None:
-    """Wait for every stream. Some scripts pass an id, and every id is the same device."""
+    """Wait for every stream. Some scripts pass an id, and every id is the same device.
+
+    Returns `ret`.
+    """
     with contextlib.ExitStack() as every_one:  # a failure on one stream spares no other its wait
         for stream in list(streams.values()):
             every_one.callback(_synchronize, stream)
