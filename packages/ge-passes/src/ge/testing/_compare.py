@@ -202,6 +202,6 @@ def _print_overflows(overflows: Mapping[Node, str], written: Path | None) -> Non
     print(f"{count or 'No'} node{'s' * (count > 1)} must stay in float32{':' if count else '.'}")
     print_table([[node.name, node.type, why] for node, why in overflows.items()])
     if written is not None:
-        print(f"Wrote {written}; give it to atc as --keep_dtype={written}.")
+        print(f"Wrote {written}; the vendor's atc takes it as --keep_dtype={written}.")
     elif overflows:
         print("--keep_dtype=FILE writes them in the form that atc takes.")

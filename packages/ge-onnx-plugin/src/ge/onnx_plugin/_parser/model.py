@@ -107,8 +107,9 @@ def _unsupported_error(
     count = len(unsupported)
     lines = [f"{model_name} has {count} operator type{'s' * (count > 1)} with no parser:"]
     for origin, nodes in unsupported.items():
-        example = nodes[0].name or f"the producer of {''.join(nodes[0].output[:1])}"
-        lines.append(f"  {origin} ({len(nodes)} node{'s' * (len(nodes) > 1)}, such as {example!r})")
+        output = "".join(nodes[0].output[:1])
+        example = repr(name) if (name := nodes[0].name) else f"the one that gives {output!r}"
+        lines.append(f"  {origin} ({len(nodes)} node{'s' * (len(nodes) > 1)}, such as {example})")
     versions = {origin.opset for origin in unsupported if origin.domain == DEFAULT_DOMAIN}
     newest = onnx.defs.onnx_opset_version()
     if any(not OLDEST_OPSET <= version <= newest for version in versions):
