@@ -248,3 +248,65 @@ def test_a_skip_norm_leaves_as_it_came(type, vectors):
     source, feeds = node_model(type, inputs, domain="com.microsoft", epsilon=0.01)
     expected = session(source).run(None, feeds)
     assert types_in_export(optimize(source), inputs, expected, **MICROSOFT) == [type]
+
+
+def i32(*values):
+    return np.array(values, np.int32)
+
+
+STEP, PAST = [f(2, 1, 32), f(2, 1, 16), f(2, 1, 16)], [f(2, 1, 3, 16), f(2, 1, 3, 16)]
+ROTARY, PADDING = [f(9, 8), f(9, 8)], i32([0, 1, 1], [1, 1, 0])
+GROUPED = {"num_heads": 2, "kv_num_heads": 1, "outputs": 3}
+CONTRIB = [  # the node, and what opset 23 has for it
+    ("Attention", [f(2, 3, 6), f(6, 24), f(24), PADDING], {"num_heads": 2}, "Attention"),
+    (
+        "Attention",
+        [f(2, 3, 6), f(6, 24), f(24), i32(5, 4, 1, 0), f(2, 2, 2, 2, 4)],
+        {"num_heads": 2, "unidirectional": 1, "outputs": 2},
+        "Attention",
+    ),
+    ("MultiHeadAttention", [*QKV, f(48), PADDING, f(1, 2, 3, 3)], {"num_heads": 2}, "Attention"),
+    (
+        "MultiHeadAttention",
+        [*QKV, None, None, None, f(2, 2, 4, 8), f(2, 2, 4, 8)],
+        {"num_heads": 2, "unidirectional": 1, "scale": 0.3, "outputs": 3},
+        "Attention",
+    ),
+    (
+        "GroupQueryAttention",
+        [*STEP, *PAST, i32(3, 1), np.int32(4), *ROTARY],
+        GROUPED | {"do_rotary": 1, "local_window_size": 2, "softcap": 2.0},
+        "Attention",
+    ),
+    ("RotaryEmbedding", [STEP[0], np.array([2]), *ROTARY], {"interleaved": 1}, "RotaryEmbedding"),
+    (
+        "EmbedLayerNormalization",
+        [PADDING, None, f(7, 8), f(4, 8), None, f(8), f(8), PADDING],
+        {"outputs": 2},
+        "LayerNormalization",
+    ),
+    (
+        "GatherBlockQuantized",
+        [RNG.integers(0, 256, (5, 16), np.uint8), np.array([[4, 0]]), f(5, 2)],
+        {"block_size": 16},
+        "Gather",
+    ),
+    ("BiasGelu", [f(2, 5), f(5)], {"constants": [1]}, "Gelu"),
+    (
+        "SkipSimplifiedLayerNormalization",
+        SUMMED,
+        {"epsilon": 0.01, "outputs": ["y", "", "", "sum"]},
+        "RMSNormalization",
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    ("type", "inputs", "attrs", "standard"), CONTRIB, ids=[case[0] for case in CONTRIB]
+)
+def test_a_fused_node_of_onnx_runtime_leaves_whole(type, inputs, attrs, standard):
+    source, feeds = node_model(type, inputs, domain="com.microsoft", **attrs)
+    graph, arrays, expected = optimize(source), [*feeds.values()], session(source).run(None, feeds)
+    assert types_in_export(graph, arrays, expected, **MICROSOFT) == [type]
+    assert standard in types_in_export(graph, arrays, expected, **STANDARD)
+    assert type not in types_in_export(graph, arrays, expected, opset=18)

@@ -8,6 +8,11 @@ __all__: list[str] = []
 
 
 @hookimpl
+def ge_register_operators() -> None:
+    from ge_onnx_contrib import _operators  # noqa: F401
+
+
+@hookimpl
 def ge_register_onnx_export_rules(registry: Registry[Any]) -> None:
     from ge_onnx_contrib._export import RULES
 

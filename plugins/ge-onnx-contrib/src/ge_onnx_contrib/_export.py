@@ -7,7 +7,8 @@ import numpy as np
 
 from ge.graph import Array, Dim, Value
 from ge.onnx_plugin.exporting import Writer, Written, export_rule
-from ge.ops import Builder, Term, library
+from ge.ops import Builder, Operator, Term, library
+from ge_onnx_contrib import _operators
 
 _DOMAIN = "com.microsoft"
 _BLOCK_SIZES = (16, 32, 64, 128, 256)
@@ -15,10 +16,62 @@ _BLOCK_SIZES = (16, 32, 64, 128, 256)
 _rule = functools.partial(export_rule, domain=_DOMAIN)
 
 
+@_rule(
+    _operators.OrtAttention,
+    _operators.OrtEmbedLayerNormalization,
+    _operators.OrtGatherBlockQuantized,
+    _operators.OrtGroupQueryAttention,
+    _operators.OrtRotaryEmbedding,
+    _operators.OrtSparseAttention,
+)
+def as_imported(w: Writer, op: Operator) -> Written:
+    return _as_imported(w, op, len(op.node.outputs))
+
+
+@_rule(_operators.OrtMultiHeadAttention)
+def multi_head_attention_as_imported(w: Writer, op: _operators.OrtMultiHeadAttention) -> Written:
+    """On a CPU, ONNX Runtime has no packed form, and takes fewer masks than in `Attention`."""
+    mask = op.key_padding_mask
+    _require(op.value is not None)
+    _require(not mask or mask.shape == op.query.shape[:1] or mask.shape[1:] not in ((), (1,)))
+    has_cache = op.past_key or op.present_key.uses or op.present_value.uses
+    return _as_imported(w, op, 3 if has_cache else 1)
+
+
+def _as_imported(w: Writer, op: Operator, outputs: int) -> Written:
+    _require(True, op.node.outputs[0])
+    values = {attr: getattr(op, attr.name) for attr in op.prototype.attrs}
+    attrs = {attr.name: value for attr, value in values.items() if value != attr.default}
+    return w.custom(_DOMAIN, op.node.type.removeprefix("Ort"), op.node.inputs, outputs, **attrs)
+
+
+@export_rule(_operators.OrtMultiHeadAttention)
+def standard_attention(w: Writer, op: _operators.OrtMultiHeadAttention) -> Written:
+    """Everything that hides or biases a score goes into one mask, which is added."""
+    _require(w.opset >= 23)
+
+    def build(b: Builder, *inputs: Term | None) -> tuple[Term, ...]:
+        q, k, v = op.call(op.by_heads, inputs, b)
+        zeros = b.constant(0, np.float32).broadcast_to(1, 1, q.shape[2], k.shape[2])
+        mask = op.call(op.masked, inputs, b, zeros)
+        # ONNX Runtime's Attention takes the lowest float for -inf.
+        mask = None if mask is zeros else b.Maximum(mask, np.nextafter(np.finfo("f4").min, 0))
+        attrs = {"scale": op.scale} if op.scale else {}
+        y = b.op("OnnxAttention", *map(b.widened, (q, k, v)), mask, **attrs)
+        return y.astype(q.dtype).transpose(0, 2, 1, 3).reshape(*op.y.shape), k, v
+
+    return w.rewritten(build, *op.node.inputs)
+
+
 @_rule(library.Gelu, library.GeluV2)
 def gelu(w: Writer, op: library.Gelu | library.GeluV2) -> Written:
     _require(w.opset < 20, op.x)
     is_exact = isinstance(op, library.GeluV2) and op.approximate == "none"
+    if op.x.node.type == "Add" and len(op.x.uses) == 1:
+        x, bias = filter(None, op.x.node.inputs)
+        shape = w.shape_of(x)
+        if shape and bias.is_constant and (bias.dtype, bias.shape) == (x.dtype, shape[-1:]):
+            return w.custom(_DOMAIN, "BiasGelu" if is_exact else "FastGelu", [x, bias])
     return w.custom(_DOMAIN, "Gelu" if is_exact else "FastGelu", [op.x])
 
 
@@ -46,8 +99,9 @@ def skip_norm(w: Writer, op: library.AddLayerNorm | library.AddRmsNorm) -> Writt
 
 @_rule(library.LayerNormV3, library.RmsNorm)
 def norm_of_a_sum(w: Writer, op: library.LayerNormV3 | library.RmsNorm) -> Written:
-    """The parser splits a skip norm in two. Other readers of the sum keep their own `Add`."""
+    """The parser splits a skip norm in two. Later readers of the sum get it from this node."""
     is_rms = isinstance(op, library.RmsNorm)
+    _require(not any(statistic.uses for statistic in op.node.outputs[1:]))
     _require(op.x.node.type == "Add" and op.first_axis == op.x.rank - 1 and op.x.rank in (2, 3))
     (x1, x2), (_, *vectors) = filter(None, op.x.node.inputs), filter(None, op.node.inputs)
     for total, other in ((x1, x2), (x2, x1)):  # one of three terms may be a bias
@@ -60,7 +114,11 @@ def norm_of_a_sum(w: Writer, op: library.LayerNormV3 | library.RmsNorm) -> Writt
     _require(all(vector.shape == op.x.shape[-1:] for vector in vectors))
     operands = [w.cast(value, op.x.dtype) for value in (x1, x2, *vectors)]
     type = "SkipSimplifiedLayerNormalization" if is_rms else "SkipLayerNormalization"
-    return w.custom(_DOMAIN, type, operands, epsilon=op.epsilon)
+    if len(op.x.uses) == 1:
+        return w.custom(_DOMAIN, type, operands, epsilon=op.epsilon)
+    y, *_, sum_again = w.custom(_DOMAIN, type, operands, 4, epsilon=op.epsilon)
+    w.recomputed(op.x, sum_again)
+    return y
 
 
 @_rule(library.OnnxRotaryEmbedding)
@@ -196,6 +254,9 @@ def _require(fits: bool, *floats: Value) -> None:
 
 
 RULES = [
+    as_imported,
+    standard_attention,
+    multi_head_attention_as_imported,  # later, and so tried first
     gelu,
     quick_gelu,
     skip_norm,

@@ -4,7 +4,7 @@ from ge.es import TensorHolder
 from ge.es import all as op
 from ge.onnx_plugin.conversion import NEWEST_OPSET
 from ge_onnx_contrib._declaring import decomposes
-from ge_onnx_contrib._tensors import both_or_neither, float32, joined, places, plus, size, widened
+from ge_onnx_contrib._tensors import float32, joined, plus, size, widened
 
 
 # ONNX Runtime puts these two in the default domain, the first until ONNX defined it.
@@ -77,31 +77,6 @@ def gated_rms_norm(
     y, _ = op.RmsNorm(heads, float32(gamma), epsilon=epsilon)
     opening = (op.Sigmoid if activation == "sigmoid" else op.Swish)(float32(gate))
     return op.CastLike(op.Reshape(y, op.Shape(x)) * opening, x)
-
-
-@decomposes("EmbedLayerNormalization")
-def embed_layer_norm(
-    tokens: TensorHolder,
-    segments: TensorHolder | None,
-    token_table: TensorHolder,
-    position_table: TensorHolder,
-    segment_table: TensorHolder | None,
-    gamma: TensorHolder,
-    beta: TensorHolder,
-    mask: TensorHolder | None,
-    positions: TensorHolder | None,
-    *,
-    epsilon: float = 1e-12,
-    mask_index_type: int = 1,  # 0 only says that nothing reads the second output
-) -> list[TensorHolder]:
-    both_or_neither(segment_ids=segments, segment_embedding=segment_table)
-    total = float32(op.GatherV2(token_table, tokens, 0))
-    total = total + float32(op.GatherV2(position_table, positions or places(tokens, 1), 0))
-    if segments and segment_table:
-        total = total + float32(op.GatherV2(segment_table, segments, 0))
-    y = layer_norm(total, widened(gamma), widened(beta), epsilon=epsilon)[0]
-    counted = op.CastLike(op.Equal(mask, 1), tokens) if mask else op.ZerosLike(tokens)
-    return [op.CastLike(y, gamma), op.ReduceSum(counted, [1]), op.CastLike(total, gamma)]
 
 
 def _wide_sum(x: TensorHolder, skip: TensorHolder, bias: TensorHolder | None) -> TensorHolder:

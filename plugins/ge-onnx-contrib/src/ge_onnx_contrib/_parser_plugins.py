@@ -2,9 +2,8 @@
 
 from ge_onnx_contrib import (  # noqa: F401
     _activations,
-    _attention,
     _experts,
-    _grouped_attention,
+    _fused,
     _norms,
     _products,
     _quantised,

@@ -1,6 +1,6 @@
 """Matrix products and convolutions with something fused in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,9 +13,7 @@ from ge_onnx_contrib._tensors import (
     int64,
     places,
     plus,
-    size,
     sliced,
-    unpacked_bits,
 )
 
 # What each of MatMulBnb4's 16 codes stands for, by `quant_type`: FP4, and QLoRA's NF4.
@@ -147,54 +145,6 @@ def matmul_bnb4(
     scales = op.GatherV2(float32(peaks), op.FloorDiv(places(codes, 0), block_size), 0)
     matrix = op.CastLike(op.Reshape(entries * scales, [N, K]), x)
     return op.BatchMatMulV2(x, matrix, adj_x2=bool(transB))
-
-
-@decomposes("GatherBlockQuantized")
-def gather_block_quantized(
-    table: TensorHolder,
-    indices: TensorHolder,
-    scales: TensorHolder,
-    zero_points: TensorHolder | None,
-    *,
-    bits: int = 4,
-    block_size: int = 128,
-    gather_axis: int = 0,
-    quantize_axis: int = 1,
-) -> TensorHolder:
-    """The entries are gathered as they are stored, and only those are dequantised.
-
-    A uint8 table packs `bits` into its bytes; one of int4 or uint4 has an entry in each element.
-    """
-    rank, is_packed = len(table.shape), table.dtype == np.uint8
-    gather_axis, quantize_axis = gather_axis % rank, quantize_axis % rank
-    if is_packed and (bits not in (2, 4, 8) or not gather_axis < quantize_axis == rank - 1):
-        raise NotImplementedError(
-            "a uint8 table must have 2, 4 or 8 bits along its last axis, and be gathered on another"
-        )
-    if block_size < 1:
-        raise ValueError(f"block_size is {block_size}")
-    axis = quantize_axis + (len(indices.shape) - 1) * (quantize_axis > gather_axis)
-
-    def gathered(data: TensorHolder, at: TensorHolder = indices) -> TensorHolder:
-        return op.GatherV2(data, at, gather_axis, negative_index_support=True)
-
-    def unpacked(data: TensorHolder) -> TensorHolder:
-        return float32(unpacked_bits(data, bits, axis + 1) if is_packed else data)
-
-    entries = unpacked(gathered(table))
-
-    def of_each_entry(parameter: TensorHolder, widen: Callable[..., TensorHolder]) -> TensorHolder:
-        if gather_axis == quantize_axis:
-            positions = op.FloorMod(int64(indices), op.Reshape(size(table, gather_axis), []))
-            return widen(gathered(parameter, op.FloorDiv(positions, block_size)))
-        blocks = op.FloorDiv(places(entries, axis), block_size)
-        return op.GatherV2(widen(gathered(parameter)), blocks, axis)
-
-    if zero_points is not None:
-        entries -= of_each_entry(zero_points, unpacked)
-    elif is_packed:
-        entries -= 2 ** (bits - 1)
-    return op.CastLike(entries * of_each_entry(scales, float32), scales)
 
 
 def _times(x: TensorHolder, factor: float) -> TensorHolder:

@@ -11,9 +11,7 @@ import numpy as np
 
 from ge.es import TensorHolder
 from ge.es import all as op
-from ge_onnx_contrib._attention import attend_to_projections
 from ge_onnx_contrib._declaring import decomposes
-from ge_onnx_contrib._norms import embed_layer_norm
 from ge_onnx_contrib._tensors import both_or_neither, float32, plus
 
 _ONE = np.float32(1)
@@ -193,8 +191,13 @@ def attention(
 ) -> list[TensorHolder]:
     projected = matmul_to_float(x, weights, x_scale, weight_scale, x_zero, weight_zero, bias)
     parts = op.SplitD(projected, 3, split_dim=-1, num_split=3)
-    y, k, v = attend_to_projections(
-        parts, mask, past, None, num_heads, bool(unidirectional), scale, mask_filter_value
+    pasts = [op.GatherV2(past, half, 0) for half in (0, 1)] if past else []
+    y, k, v = op.OrtMultiHeadAttention(
+        *(*parts, None, mask, None, *pasts),
+        num_heads=num_heads,
+        unidirectional=bool(unidirectional),
+        scale=scale,
+        mask_filter_value=mask_filter_value,
     )
     return [y, op.Pack([k, v], N=2)]
 
@@ -223,7 +226,7 @@ def embed(
     epsilon: float = 1e-12,
 ) -> list[TensorHolder]:
     both_or_neither(segment_embedding=segment_table, segment_embedding_scale=segment_scale)
-    return embed_layer_norm(
+    y, lengths, _ = op.OrtEmbedLayerNormalization(
         tokens,
         segments,
         _real(token_table, token_scale, token_zero),
@@ -232,9 +235,9 @@ def embed(
         _real(gamma, gamma_scale, gamma_zero),
         _real(beta, beta_scale, beta_zero),
         mask,
-        None,
         epsilon=epsilon,
-    )[:2]
+    )
+    return [y, lengths]
 
 
 def _centred(x: TensorHolder, zero: TensorHolder | None, axis: int = 0) -> TensorHolder:

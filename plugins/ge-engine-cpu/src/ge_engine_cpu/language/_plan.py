@@ -174,7 +174,7 @@ def kernel_for(*operators: type[Operator] | str) -> Callable[[Planner], Planner]
     return register
 
 
-def _result(lowering: Lowering, tensor: Tensor, value: Value) -> View | Truncated:
+def _result(lowering: Lowering, tensor: object, value: Value) -> View | Truncated:
     """`tensor` as `value`, whose shape it must have, and to whose type it is converted."""
     if not isinstance(tensor, Tensor):
         raise TypeError(f"it must return tensors of the plan, not {tensor!r:.60}")

@@ -195,6 +195,15 @@ class Writer:
             self._document.types[tensor] = TensorType(dtype, shape)
         return tensor
 
+    def recomputed(self, value: Value, tensor: str) -> None:
+        """Have later nodes read `tensor` for `value`, which a fused node has computed again.
+
+        The node that wrote `value` is dropped, unless an earlier one reads it. Call this last,
+        when the rule can no longer decline.
+        """
+        self._document.tensors[value] = tensor
+        self._document.types[tensor] = value.type
+
     # Graphs
 
     def inline(self, graph: Graph, inputs: Sequence[str]) -> list[str]:

@@ -94,6 +94,22 @@ def fused_attention(w: Writer, op: _Attention) -> Written:
     )
 
 
+@export_rule(library.RangeAttention)
+def range_attention(w: Writer, op: library.RangeAttention) -> Written:
+    """For the form that a cache needs. Those with masks come from a fused node that declined."""
+    if w.opset < _FIRST_OPSET or op.bias or op.hidden or not op.ends:
+        raise NotImplementedError("the target has no such operator")
+
+    def build(b: Builder, q: Term, k: Term, v: Term, starts: Term | None, ends: Term) -> Term:
+        places = b.Range(0, k.shape[2], 1)
+        seen = places < ends.astype(np.int64)[:, None, :, None]
+        if starts is not None:
+            seen &= places >= starts.astype(np.int64)[:, None, :, None]
+        return b.op("OnnxAttention", q, k, v, seen, scale=op.scale, softcap=op.softcap)
+
+    return w.rewritten(build, op.query, op.key, op.value, op.starts, op.ends)
+
+
 def _above_lowest(b: Builder, shift: Term) -> Term:
     """ONNX Runtime takes the lowest float for -inf, and gives 0 for a row that has only that."""
     limits = ml_dtypes.finfo(shift.dtype)  # type: ignore[no-untyped-call]
