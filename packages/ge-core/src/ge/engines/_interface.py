@@ -141,8 +141,11 @@ class Engine(Protocol):
     def cache_key(self) -> str:
         """An artifact is reused only where this is the same: say your version and target."""
 
-    def takes(self, node: Node) -> bool: ...
+    def takes(self, node: Node) -> bool:
+        """Whether it can run this inferred node."""
 
-    def build(self, segment: Segment, options: Options) -> Artifact: ...
+    def build(self, segment: Segment, options: Options) -> Artifact:
+        """Compile a segment of nodes that it took. The `.om` file keeps the result."""
 
-    def load(self, segment: Segment, artifact: Artifact, context: LoadContext) -> Runnable: ...
+    def load(self, segment: Segment, artifact: Artifact, context: LoadContext) -> Runnable:
+        """Turn what `build` gave into a function. Raises `EngineUnavailable` if it cannot run."""

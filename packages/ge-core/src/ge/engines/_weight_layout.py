@@ -22,9 +22,11 @@ class WeightLayout:
     steps: tuple[tuple[str, tuple[int, ...]], ...] = ()
 
     def reshape(self, *shape: int) -> WeightLayout:
+        """This layout, followed by a reshape."""
         return WeightLayout((*self.steps, ("reshape", shape)))
 
     def transpose(self, *axes: int) -> WeightLayout:
+        """This layout, followed by a transposition."""
         return WeightLayout((*self.steps, ("transpose", axes)))
 
     def pad(self, *shape: int) -> WeightLayout:
@@ -81,8 +83,10 @@ class WeightLayout:
         return array
 
     def to_json(self) -> Any:
+        """The steps as lists, for a manifest."""
         return [[step, *numbers] for step, numbers in self.steps]
 
     @classmethod
     def from_json(cls, data: Any) -> WeightLayout:
+        """The inverse of `to_json`."""
         return cls(tuple((step, tuple(numbers)) for step, *numbers in data))

@@ -16,7 +16,8 @@ class Command(Protocol):
     name: str
     help: str
 
-    def configure(self, parser: argparse.ArgumentParser) -> None: ...
+    def configure(self, parser: argparse.ArgumentParser) -> None:
+        """Add the command's arguments to its own parser."""
 
     def run(self, args: argparse.Namespace) -> int:
         """Return the exit status."""

@@ -46,6 +46,7 @@ class Compilation:
     """For a plugin's observer: compiles the source again, unobserved, with the named pass off."""
 
     def emit(self, event: Event) -> None:
+        """Pass an event to every observer."""
         for observer in self.observers:
             observer(event)
 
@@ -86,9 +87,11 @@ class PassRun:
             self.compilation.emit(RewriteApplied(self.spec, self.graph, edits))
 
     def refuse(self, nodes: Sequence[Node], reason: str) -> None:
+        """Put on the trace that the pass turned these nodes down, and why."""
         self.compilation.emit(MatchRefused(self.spec, nodes, reason))
 
     def error(self, problem: str) -> PassError:
+        """An error to raise, whose message is the pass's name and then `problem`."""
         return PassError(f"{self.spec} {problem}", code="E13028")
 
 

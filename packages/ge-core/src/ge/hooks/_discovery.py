@@ -32,6 +32,7 @@ class Plugin:
     error: str | None = None
 
     def check(self) -> None:
+        """Raise `PluginError`, with the cause and the way out, if it failed to load."""
         if self.error is None:
             return
         if self.origin.version:

@@ -54,6 +54,8 @@ class MatchRefused:
 
 @dataclass(frozen=True)
 class PassEnded:
+    """A pass has run: how often it matched and rewrote, and how long it took."""
+
     spec: PassSpec
     matches: int
     rewrites: int
@@ -68,4 +70,6 @@ class ModelBuilt:
 
 
 Event: TypeAlias = Progress | StageEnded | RewriteApplied | MatchRefused | PassEnded | ModelBuilt
+"""Anything that a compilation's trace holds."""
 Observer: TypeAlias = Callable[[Event], None]
+"""A function that gets each event of a compilation."""

@@ -28,10 +28,12 @@ class Model(Protocol):
     """A compiled model."""
 
     @property
-    def inputs(self) -> Sequence[TensorInfo]: ...
+    def inputs(self) -> Sequence[TensorInfo]:
+        """The name, shape and type of each input, in order."""
 
     @property
-    def outputs(self) -> Sequence[TensorInfo]: ...
+    def outputs(self) -> Sequence[TensorInfo]:
+        """The name, shape and type of each output, in order."""
 
     @property
     def graph(self) -> Graph:
@@ -76,7 +78,8 @@ class Model(Protocol):
     def summary(self, detailed: bool = False) -> dict[str, Any]:
         """What `ge inspect --json` prints; `detailed` adds `node_engines` and `arena_timeline`."""
 
-    def save(self, path: str | os.PathLike[str]) -> None: ...
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write an `.om` file, which appears whole or not at all."""
 
     def to_bytes(self) -> bytes:
         """What `save` writes."""

@@ -51,6 +51,7 @@ class Registry(Generic[T]):
             self.failures.append(plugin)
 
     def add(self, item: T, origin: Origin | None = None) -> None:
+        """Add an item under its `name`. Raises `PluginError` if another has that name."""
         origin = origin or self.origin
         if item.name in self._items:
             raise PluginError(
@@ -62,6 +63,7 @@ class Registry(Generic[T]):
         self._items[item.name], self.origins[item.name] = item, origin
 
     def get(self, name: str) -> T | None:
+        """The item of this name, or None."""
         return self._items.get(name)
 
     def __iter__(self) -> Iterator[T]:

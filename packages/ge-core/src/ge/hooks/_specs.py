@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 hookspec = pluggy.HookspecMarker("ge")
 hookimpl = pluggy.HookimplMarker("ge")
+"""pluggy's decorator for a function that implements the hook of the same name."""
 
 
 @hookspec

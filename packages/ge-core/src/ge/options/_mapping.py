@@ -44,4 +44,5 @@ class Options(Mapping[str, str]):
         raise GeError(f"option {key} is {given!r}; use one of {', '.join(choices)}", code="E10001")
 
     def flag(self, key: str, default: bool = False) -> bool:
+        """The switch `key`, or `default` if it is not set. Raises `GeError` for other text."""
         return _BOOLEANS[self.choice(key, list(_BOOLEANS), str(default).lower())]

@@ -36,7 +36,12 @@ def _switch(off: str, on: str, code: str) -> Values:
 
 
 ZERO_OR_ONE = _switch("0", "1", "E10006")
+"""A switch that reads as `0` or `1`. It also takes `false` and `true`."""
 TRUE_OR_FALSE = _switch("false", "true", "E10005")
+"""A switch that reads as `false` or `true`. It also takes `0` and `1`."""
 WHOLE_NUMBER = Values("N", matching("N", "[0-9]{1,100}").read)
+"""Decimal digits, with no sign."""
 TEXT = Values("VALUE")
+"""Any text."""
 FILE = Values("FILE", os.path.expanduser)
+"""A path, in which `~` is expanded."""

@@ -21,6 +21,7 @@ def list_plugins() -> list[str]:
 
 
 def get_plugin(plugin_name: str) -> ModuleType | None:
+    """The module `ge.es.<plugin_name>`; None if there is no such package."""
     known = plugin_name in list_plugins()
     return importlib.import_module(f"ge.es.{plugin_name}") if known else None
 

@@ -73,6 +73,7 @@ class GraphBuilder(Uncopyable):
 
     @property
     def name(self) -> str:
+        """The graph's name."""
         return self._graph.name
 
     @property
@@ -116,6 +117,7 @@ class GraphBuilder(Uncopyable):
         )
 
     def create_inputs(self, num: int, start_index: int = 0) -> list[TensorHolder]:
+        """`num` undescribed inputs, numbered from `start_index`. Raises `ValueError` for none."""
         if expect(num, int, "num") <= 0:
             raise ValueError(f"num must be positive, not {num}")
         indexes = range(_position(start_index, "start_index"), start_index + num)
@@ -141,73 +143,93 @@ class GraphBuilder(Uncopyable):
     def create_const_int64(
         self, value: int | list[int], shape: list[int] | None = None
     ) -> TensorHolder:
+        """An int64 constant of a number or a flat list. Raises `ValueError` if they do not fit."""
         return self.create_const(_elements(value, np.int64, shape))
 
     def create_const_int32(
         self, value: int | list[int], shape: list[int] | None = None
     ) -> TensorHolder:
+        """An int32 constant of a number or a flat list. Raises `ValueError` if they do not fit."""
         return self.create_const(_elements(value, np.int32, shape))
 
     def create_const_uint64(
         self, value: int | list[int], shape: list[int] | None = None
     ) -> TensorHolder:
+        """A uint64 constant of a number or a flat list. Raises `ValueError` if they do not fit."""
         return self.create_const(_elements(value, np.uint64, shape))
 
     def create_const_uint32(
         self, value: int | list[int], shape: list[int] | None = None
     ) -> TensorHolder:
+        """A uint32 constant of a number or a flat list. Raises `ValueError` if they do not fit."""
         return self.create_const(_elements(value, np.uint32, shape))
 
     def create_const_float(
         self, value: float | Sequence[float], shape: list[int] | None = None
     ) -> TensorHolder:
+        """A float32 constant of a number or a flat list. Raises `ValueError` if they do not fit."""
         return self.create_const(_elements(value, np.float32, shape))
 
     def create_vector_int64(self, value: list[int]) -> TensorHolder:
+        """An int64 constant of rank 1."""
         return self.create_const_int64(expect(value, list, "value"))
 
     def create_scalar_int64(self, value: int) -> TensorHolder:
+        """An int64 constant of rank 0."""
         return self.create_const_int64([value], [])
 
     def create_scalar_int32(self, value: int) -> TensorHolder:
+        """An int32 constant of rank 0."""
         return self.create_const_int32([value], [])
 
     def create_scalar_uint64(self, value: int) -> TensorHolder:
+        """A uint64 constant of rank 0."""
         return self.create_const_uint64([value], [])
 
     def create_scalar_uint32(self, value: int) -> TensorHolder:
+        """A uint32 constant of rank 0."""
         return self.create_const_uint32([value], [])
 
     def create_scalar_float(self, value: float) -> TensorHolder:
+        """A float32 constant of rank 0."""
         return self.create_const_float([value], [])
 
     # Attributes and control edges
 
     def set_graph_attr_int64(self, attr_name: str, value: int) -> None:
+        """Set an integer attribute of the graph."""
         self._set_graph_attr(attr_name, expect(value, int, "value"))
 
     def set_graph_attr_string(self, attr_name: str, value: str) -> None:
+        """Set a string attribute of the graph."""
         self._set_graph_attr(attr_name, expect(value, str, "value"))
 
     def set_graph_attr_bool(self, attr_name: str, value: bool) -> None:
+        """Set a boolean attribute of the graph."""
         self._set_graph_attr(attr_name, expect(value, bool, "value"))
 
     def set_node_attr_int64(self, tensor: TensorHolder, attr_name: str, value: int) -> None:
+        """Set an integer attribute of the node that produces `tensor`."""
         self._own(tensor).node.set_attr(attr_name, expect(value, int, "value"))
 
     def set_node_attr_string(self, tensor: TensorHolder, attr_name: str, value: str) -> None:
+        """Set a string attribute of the node that produces `tensor`."""
         self._own(tensor).node.set_attr(attr_name, expect(value, str, "value"))
 
     def set_node_attr_bool(self, tensor: TensorHolder, attr_name: str, value: bool) -> None:
+        """Set a boolean attribute of the node that produces `tensor`."""
         self._own(tensor).node.set_attr(attr_name, expect(value, bool, "value"))
 
     def set_tensor_attr_int64(self, tensor: TensorHolder, attr_name: str, value: int) -> None:
+        """Set an integer attribute of the output port that `tensor` is."""
         self._set_tensor_attr(tensor, attr_name, expect(value, int, "value"))
 
     def set_tensor_attr_string(self, tensor: TensorHolder, attr_name: str, value: str) -> None:
+        """Set a string attribute of the output port that `tensor` is."""
         self._set_tensor_attr(tensor, attr_name, expect(value, str, "value"))
 
     def set_tensor_attr_bool(self, tensor: TensorHolder, attr_name: str, value: bool) -> None:
+        """Set a boolean attribute of the output port that `tensor` is."""
         self._set_tensor_attr(tensor, attr_name, expect(value, bool, "value"))
 
     def add_control_dependency(
@@ -221,9 +243,11 @@ class GraphBuilder(Uncopyable):
     # Finishing
 
     def set_graph_output(self, tensor: TensorHolder, output_index: int) -> None:
+        """Make `tensor` the graph's output number `output_index`."""
         self._outputs[_position(output_index, "output_index")] = self._own(tensor).value
 
     set_output = set_graph_output
+    """Another name for `set_graph_output`."""
 
     def build_and_reset(self, outputs: list[TensorHolder] | None = None) -> Graph:
         """Finish the graph, and with it this builder. Holders still name their node and port."""

@@ -51,10 +51,12 @@ class TensorHolder:
 
     @property
     def node(self) -> Node:
+        """The node that produces it."""
         return self._node
 
     @property
     def index(self) -> int:
+        """The number of that node's output."""
         return self._index
 
     @property
@@ -72,9 +74,11 @@ class TensorHolder:
 
     @property
     def dtype(self) -> DType:
+        """The NumPy element type. As `shape`, it is known for inputs and constants."""
         return self.value.dtype
 
     def get_owner_builder(self) -> GraphBuilder:
+        """The builder that made it."""
         return self._builder
 
     def set_data_type(self, data_type: DataType) -> Self:
@@ -86,20 +90,25 @@ class TensorHolder:
         return self._describe(self._desc().set_shape(shape))
 
     def set_format(self, format: Format) -> Self:
+        """Set the format of the port, and give this holder."""
         self._builder._require_open()
         self._node.label_output(self._index, format=expect(format, Format, "format"))
         return self
 
     def add(self, other: Operand) -> TensorHolder:
+        """Add an `Add` node, as `+` does, and give its output."""
         return self._builder._binary("Add", self, other)
 
     def sub(self, other: Operand) -> TensorHolder:
+        """Add a `Sub` node, as `-` does, and give its output."""
         return self._builder._binary("Sub", self, other)
 
     def mul(self, other: Operand) -> TensorHolder:
+        """Add a `Mul` node, as `*` does, and give its output."""
         return self._builder._binary("Mul", self, other)
 
     def div(self, other: Operand) -> TensorHolder:
+        """Add a `Div` node, as `/` does, and give its output."""
         return self._builder._binary("Div", self, other)
 
     __add__, __sub__, __mul__, __truediv__ = add, sub, mul, div

@@ -20,6 +20,7 @@ __all__ = ["Operand", "TensorLike", "convert_to_tensor_holder", "resolve_builder
 TensorLike: TypeAlias = int | float | Sequence["TensorLike"] | Array | np.generic
 """A number or nested list. A NumPy array or scalar is taken too, and keeps its element type."""
 Operand: TypeAlias = TensorHolder | TensorLike
+"""What an operator's function takes as an input."""
 
 
 def resolve_builder(*values: object, owner_builder: GraphBuilder | None = None) -> GraphBuilder:

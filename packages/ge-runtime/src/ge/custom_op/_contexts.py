@@ -27,6 +27,7 @@ class _OfCall:
 
 def _attribute_getter(wanted: Any) -> Callable[[_OfCall, int], Any]:
     def get(self: _OfCall, index: int) -> Any:
+        """The attribute at `index`. Raises `RuntimeError` if it is of another type."""
         attrs = self._call.op.prototype.attrs
         attr = attrs[checked_index(index, len(attrs), "attribute")]
         if attr.type != wanted:
@@ -40,6 +41,7 @@ class RuntimeAttrs(_OfCall):
     """The attributes, by their position in the prototype."""
 
     def get_attr_num(self) -> int:
+        """The number of attributes."""
         return len(self._call.attrs)
 
     get_int = _attribute_getter(int)
@@ -87,26 +89,33 @@ class EagerOpExecutionContext(_ExecutionContext):
     """`index` counts the tensors that are given; `ir_index`, the inputs of the prototype."""
 
     def get_input_num(self) -> int:
+        """The number of input tensors, without the optional ones that are left out."""
         return sum(loan is not None for loan in self._call.inputs)
 
     def get_input_tensor(self, index: int) -> Tensor:
+        """The tensor with this number among those that are given."""
         given = [tensor for tensor in self._call.input_tensors() if tensor is not None]
         return given[checked_index(index, len(given), "input")]
 
     def get_required_input_tensor(self, ir_index: int) -> Tensor:
+        """A required input. Raises `RuntimeError` if that input is of another kind."""
         return self._input(ir_index, "required")
 
     def get_optional_input_tensor(self, ir_index: int) -> Tensor | None:
+        """An optional input, or None. Raises `RuntimeError` if that input is of another kind."""
         return self._input(ir_index, "optional")
 
     def get_dynamic_input_num(self, ir_index: int) -> int:
+        """The length of a dynamic input. Raises `RuntimeError` if that is of another kind."""
         return len(self._input(ir_index, "dynamic"))
 
     def get_dynamic_input_tensor(self, ir_index: int, relative_index: int) -> Tensor:
+        """One tensor of a dynamic input. Raises `RuntimeError` if that is of another kind."""
         tensors = self._input(ir_index, "dynamic")
         return tensors[checked_index(relative_index, len(tensors), "tensor")]
 
     def get_attrs(self) -> RuntimeAttrs:
+        """The node's attributes."""
         return RuntimeAttrs(self._call)
 
     def malloc_workspace(self, size: int) -> int:
@@ -133,6 +142,7 @@ _current = contextvars.ContextVar[Context]("the context of the running kernel")
 
 
 def get_execute_ctx() -> Context:
+    """The context of the running kernel. Raises `RuntimeError` outside an `execute`."""
     try:
         return _current.get()
     except LookupError:

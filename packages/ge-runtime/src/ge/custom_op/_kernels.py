@@ -35,7 +35,8 @@ class EagerExecuteOp(BaseCustomOp, ABC):
     """An optional base of implementations, which insists on an `execute`."""
 
     @abstractmethod
-    def execute(self, *inputs: Any, **attributes: Any) -> None: ...
+    def execute(self, *inputs: Any, **attributes: Any) -> None:
+        """Compute the outputs, which `get_execute_ctx` allocates, from the input tensors."""
 
 
 @dataclass(frozen=True)

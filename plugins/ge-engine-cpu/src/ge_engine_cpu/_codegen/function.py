@@ -37,6 +37,7 @@ class Variable:
 
     @property
     def value(self) -> Val:
+        """Reading it gives the current value. Assigning a value of the same type changes that."""
         like = self._like
         return like.f.value(f"load {like.type}, ptr {self._slot}", like.dtype, like.lanes)
 

@@ -93,6 +93,7 @@ class Val:
 
     @property
     def text(self) -> str:
+        """Its name or literal in LLVM IR."""
         return self._text
 
     @property
@@ -106,6 +107,7 @@ class Val:
 
     @property
     def type(self) -> str:
+        """Its type in LLVM IR."""
         return llvm_type(self.dtype, self.lanes)
 
     def __str__(self) -> str:
@@ -154,7 +156,9 @@ class Val:
     __gt__ = _arithmetic("fcmp ogt", "icmp sgt", "icmp ugt")
     __ge__ = _arithmetic("fcmp oge", "icmp sge", "icmp uge")
     equals = _arithmetic("fcmp oeq", "icmp eq")
+    """`a.equals(b)` is true in the lanes where they are equal. NaN equals nothing."""
     differs = _arithmetic("fcmp une", "icmp ne")
+    """`a.differs(b)` is true in the other lanes."""
 
     def __neg__(self) -> Val:
         if self.dtype.kind == "f":

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ge.graph import Array, DType
-from ge.ops import (
-    Operator,
-)
+from ge.ops import Operator
 
 
 class Accumulating(Operator):
@@ -21,4 +19,5 @@ class Accumulating(Operator):
 
     @staticmethod
     def accumulable(x: Array) -> Array:
+        """`x` in the type in which its products are summed."""
         return x.astype(np.int32) if x.dtype == np.int8 else x

@@ -3,13 +3,7 @@
 import numpy as np
 
 from ge.graph import Dim, Dims, Value, dims, is_float
-from ge.ops import (
-    Attr,
-    Builder,
-    Input,
-    Operator,
-    Term,
-)
+from ge.ops import Attr, Builder, Input, Operator, Term
 from ge.ops._library._composing import along, positions
 from ge.ops._library.decoding import hidden_keys, over_scores
 

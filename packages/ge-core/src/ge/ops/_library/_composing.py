@@ -1,11 +1,14 @@
-"""Formulas that several expansions share."""
+"""Formulas that several expansions share. Those over `T` serve NumPy references too."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
-from ge.graph import Dim, is_float
+from ge.graph import Array, Dim, is_float
 from ge.ops import Builder, Term
+
+T = TypeVar("T", Term, Array)
 
 
 def positions(op: Builder, count: Dim) -> Term:
@@ -13,12 +16,12 @@ def positions(op: Builder, count: Dim) -> Term:
     return op.op("Range", 0, count, 1)
 
 
-def along(vector: Term, axis: int, rank: int) -> Term:
+def along(vector: T, axis: int, rank: int) -> T:
     """`vector`, shaped to broadcast along one axis."""
     return vector.reshape(vector.size, *[1] * (rank - axis - 1))
 
 
-def affine(x: Term, scale: Term | None, offset: Term | None) -> Term:
+def affine(x: T, scale: T | None, offset: T | None) -> T:
     """`x * scale + offset` in the type of `x`, without the parts that are None."""
     x = x if scale is None else x * scale.astype(x.dtype)
     return x if offset is None else x + offset.astype(x.dtype)

@@ -55,8 +55,3 @@ def placed(items: Sequence[T], axes: Sequence[int]) -> tuple[T, ...]:
 def restored(array: Array, axes: Sequence[int]) -> Array:
     """The inverse of `array.transpose(axes)`."""
     return array.transpose(placed(range(array.ndim), axes))
-
-
-def along(vector: Array, axis: int, rank: int) -> Array:
-    """`vector`, shaped to broadcast along one axis."""
-    return vector.reshape(vector.size, *[1] * (rank - axis - 1))

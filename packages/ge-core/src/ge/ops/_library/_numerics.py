@@ -90,11 +90,6 @@ def standardized(x: Array, axes: tuple[int, ...], epsilon: float) -> tuple[Array
     return deviations / np.sqrt(variance + epsilon), center, variance
 
 
-def affine(x: Array, scale: Array | None, offset: Array | None) -> Array:
-    x = x if scale is None else x * scale
-    return x if offset is None else x + offset
-
-
 def limits_of(dtype: DType) -> Any:
     """`finfo` or `iinfo`, for the narrow types too."""
     import ml_dtypes  # takes half a second, which most models need not pay

@@ -16,12 +16,7 @@ from ge.graph import (
     ValueType,
     dims,
 )
-from ge.ops import (
-    DynamicInput,
-    Evaluator,
-    Operator,
-    infer_graph,
-)
+from ge.ops import DynamicInput, Evaluator, Operator, infer_graph
 from ge.ops._inference import is_small
 
 

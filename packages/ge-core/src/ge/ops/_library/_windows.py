@@ -8,9 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ge.graph import Array, Dim, Dims, dims
-from ge.ops._library._layouts import (
-    picked,
-)
+from ge.ops._library._layouts import picked
 
 
 @dataclass(frozen=True)

@@ -20,14 +20,8 @@ from ge.ops import (
 )
 from ge.ops._library._composing import as_floats
 from ge.ops._library._elementwise import FloatUnary, RealUnary
-from ge.ops._library._layouts import (
-    image_axes,
-)
-from ge.ops._library._numerics import (
-    gelu,
-    sigmoid,
-    softplus,
-)
+from ge.ops._library._layouts import image_axes
+from ge.ops._library._numerics import gelu, sigmoid, softplus
 
 
 @operator

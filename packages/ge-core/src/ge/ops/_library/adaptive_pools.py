@@ -3,22 +3,9 @@
 import numpy as np
 
 from ge.graph import Dims
-from ge.ops import (
-    FLOATS,
-    Attr,
-    Builder,
-    Input,
-    Operator,
-    Output,
-    Term,
-    axes_of,
-    operator,
-)
+from ge.ops import FLOATS, Attr, Builder, Input, Operator, Output, Term, axes_of, operator
 from ge.ops._library._composing import along
-from ge.ops._library._layouts import (
-    image_axes,
-    picked,
-)
+from ge.ops._library._layouts import image_axes, picked
 from ge.ops._library._taps import adaptive_taps, gathered, maxima_and_places
 from ge.ops._library._windows import Window
 from ge.ops._library.pools import Pools

@@ -21,10 +21,7 @@ from ge.ops import (
 )
 from ge.ops._library._composing import as_floats
 from ge.ops._library._elementwise import Binary, RealUnary, Unary
-from ge.ops._library._numerics import (
-    over_sizes,
-    truncated_quotient,
-)
+from ge.ops._library._numerics import over_sizes, truncated_quotient
 
 
 @operator

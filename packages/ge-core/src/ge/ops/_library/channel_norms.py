@@ -20,16 +20,9 @@ from ge.ops import (
     operator,
 )
 from ge.ops._library import _composing
-from ge.ops._library._layouts import (
-    along,
-    image_axes,
-    placed,
-    restored,
-)
-from ge.ops._library._numerics import (
-    affine,
-    standardized,
-)
+from ge.ops._library._composing import T, affine, along
+from ge.ops._library._layouts import image_axes, placed, restored
+from ge.ops._library._numerics import standardized
 
 
 class _ByChannel(Operator):
@@ -40,6 +33,7 @@ class _ByChannel(Operator):
 
     @property
     def channel_axis(self) -> int:
+        """The axis of `x` that holds the channels."""
         return image_axes(self, self.x.rank)[1]
 
     def _per_channel(self, *values: Value | None) -> Dim:
@@ -51,9 +45,9 @@ class _ByChannel(Operator):
                 channels = self.same(dims.product(value.shape), channels, what)
         return channels
 
-    def _aligned(self, x: Array, *vectors: Array | None) -> list[Any]:
-        axis = image_axes(self, x.ndim)[1]
-        return [None if vector is None else along(vector, axis, x.ndim) for vector in vectors]
+    def _aligned(self, x: T, *vectors: T | None) -> list[Any]:
+        axis, rank = image_axes(self, len(x.shape))[1], len(x.shape)
+        return [None if vector is None else along(vector, axis, rank) for vector in vectors]
 
     def _normalized(
         self, x: Array, scale: Any, offset: Any, mean: Array, variance: Array, epsilon: float
@@ -68,10 +62,6 @@ class _ByChannel(Operator):
         _, mean, variance = standardized(x, (batch, *space), 0)
         return mean.ravel(), variance.ravel(), variance.ravel() * (count / max(count - 1, 1))
 
-    def _by_channel(self, *vectors: Term | None) -> list[Any]:
-        axis, rank = self.channel_axis, self.x.rank
-        return [None if each is None else _composing.along(each, axis, rank) for each in vectors]
-
 
 class BatchNorms(_ByChannel):
     """The family `scale * (x - mean) / sqrt(variance + epsilon) + offset`, by channel."""
@@ -80,6 +70,7 @@ class BatchNorms(_ByChannel):
 
     @property
     def uses_batch_statistics(self) -> bool:
+        """Whether it normalises by the batch's own mean and variance, as in training."""
         return bool(getattr(self, "is_training", False))
 
     @property
@@ -210,12 +201,12 @@ class BNInference(_ByChannel):
         if self.use_global_stats:
             count = momentum.reshape().astype(x.dtype)
             factor = op.SelectV2(count == 0, 0, 1 / count)
-            mean, variance = (v.astype(x.dtype) * factor for v in self._by_channel(mean, variance))
+            mean, variance = (v.astype(x.dtype) * factor for v in self._aligned(x, mean, variance))
             y = (x - mean) * op.Rsqrt(variance + self.epsilon)
         else:
             axes = [axis for axis in range(x.rank) if axis != self.channel_axis]
             y = _composing.standardized(op, x, axes, self.epsilon)[0]
-        return _composing.affine(y, *self._by_channel(scale, offset))
+        return affine(y, *self._aligned(x, scale, offset))
 
 
 @operator
@@ -238,9 +229,9 @@ class BNInferenceD(_ByChannel):
     def expand(
         self, op: Builder, x: Term, mean: Term, variance: Term, scale: Term | None, b: Term | None
     ) -> Term:
-        mean, variance, scale, b = self._by_channel(mean, variance, scale, b)
-        shifted = _composing.affine(x, None, mean)
-        return _composing.affine(_composing.affine(shifted, variance, None), scale, b)
+        mean, variance, scale, b = self._aligned(x, mean, variance, scale, b)
+        shifted = affine(x, None, mean)
+        return affine(affine(shifted, variance, None), scale, b)
 
 
 class GroupNorms(_ByChannel):
@@ -279,7 +270,7 @@ class GroupNorms(_ByChannel):
         y, mean, variance = _composing.standardized(op, grouped, [2], self.epsilon)
         y = y.reshape(*first.shape).transpose(*placed(range(x.rank), axes))
         spread = variance if hasattr(self, "variance") else op.Rsqrt(variance + self.epsilon)
-        return _composing.affine(y, *self._by_channel(gamma, beta)), mean[..., 0], spread[..., 0]
+        return affine(y, *self._aligned(x, gamma, beta)), mean[..., 0], spread[..., 0]
 
 
 @operator

@@ -20,9 +20,7 @@ from ge.ops import (
     operator,
 )
 from ge.ops._library._elementwise import RealUnary
-from ge.ops._library._numerics import (
-    over_sizes,
-)
+from ge.ops._library._numerics import over_sizes
 
 
 @operator

@@ -21,8 +21,8 @@ from ge.ops import (
     operator,
 )
 from ge.ops._library._accumulation import Accumulating
+from ge.ops._library._composing import along
 from ge.ops._library._layouts import (
-    along,
     image_axes,
     image_format,
     names_channels_last,
@@ -78,9 +78,11 @@ class Filtering(Accumulating):
 
     @property
     def spatial_strides(self) -> tuple[int, ...]:
+        """The stride along each spatial axis."""
         return spatial(self.strides, self.data_axes, "strides")
 
     def window_over(self, sizes: Dims, kernel: Dims) -> Window:
+        """The window of a filter of the sizes `kernel` over an image of these spatial sizes."""
         dilations = spatial(self.dilations, self.data_axes, "dilations")
         window = Window(kernel, self.spatial_strides, dilations, paired(self.pads))
         return window.padded(self.padding_mode, sizes)
@@ -93,11 +95,13 @@ class Filtering(Accumulating):
         return picked(x, self.data_axes), picked(filter, self.filter_axes)
 
     def output_shape(self, batch: Dim, channels: Dim, sizes: Dims) -> Dims:
+        """These sizes in the node's layout. It also checks the bias against `channels`."""
         if self.bias is not None:
             self.same_shape(self.bias.shape, (channels,), "bias must have one value a channel")
         return self.non_negative(placed((batch, channels, *sizes), self.data_axes))
 
     def convolved_shape(self) -> Dims:
+        """The output's shape for a forward convolution."""
         try:
             x, filter = self.canonical_shapes()
         except Unknown:
@@ -140,6 +144,7 @@ class Convolutions(Filtering):
 
     @property
     def window(self) -> Window:
+        """The window for this node's input and filter."""
         x, filter = self.canonical_shapes()
         return self.window_over(x[2:], filter[2:])
 

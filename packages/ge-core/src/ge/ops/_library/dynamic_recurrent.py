@@ -19,11 +19,8 @@ from ge.ops import (
     Term,
     operator,
 )
-from ge.ops._library._composing import positions
-from ge.ops._library._numerics import (
-    affine,
-    sigmoid,
-)
+from ge.ops._library._composing import affine, positions
+from ge.ops._library._numerics import sigmoid
 from ge.ops._library.recurrent import Step, gru_cell, unrolled
 
 

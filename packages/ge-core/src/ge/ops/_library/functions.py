@@ -6,20 +6,9 @@ import statistics
 import numpy as np
 
 from ge.graph import Array, Dims
-from ge.ops import (
-    FLOATS,
-    Attr,
-    Builder,
-    Elementwise,
-    Input,
-    Output,
-    Term,
-    operator,
-)
+from ge.ops import FLOATS, Attr, Builder, Elementwise, Input, Output, Term, operator
 from ge.ops._library._elementwise import Binary, FloatUnary
-from ge.ops._library._numerics import (
-    mapped,
-)
+from ge.ops._library._numerics import mapped
 
 
 @operator

@@ -6,15 +6,7 @@ import numpy as np
 
 from ge.graph import Array, Dims, dims
 from ge.graph.dims import Unknown
-from ge.ops import (
-    INTEGERS,
-    Attr,
-    Input,
-    Operator,
-    Output,
-    axis_of,
-    operator,
-)
+from ge.ops import INTEGERS, Attr, Input, Operator, Output, axis_of, operator
 from ge.ops._library._indices import checked, coordinates, element_index
 
 
@@ -33,17 +25,20 @@ class Gathers(Operator):
 
     @property
     def gathered_axis(self) -> int:
+        """The axis of `x` that the indices address, counted from the front."""
         return (
             axis_of(self.integer("axis"), self.x.rank) if hasattr(self, "axis") else self.batch_axes
         )
 
     @property
     def batch_axes(self) -> int:
+        """The number of leading axes that `x` and `indices` share."""
         count: int = getattr(self, "batch_dims", 0)
         return count if count >= 0 else count + self.indices.rank
 
     @property
     def allows_negative(self) -> bool:
+        """Whether a negative index counts from the end. Otherwise it is an error."""
         return bool(self.node.attrs.get("negative_index_support"))
 
     def infer(self) -> Dims:

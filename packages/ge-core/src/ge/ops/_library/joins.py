@@ -18,9 +18,7 @@ from ge.ops import (
     axis_of,
     operator,
 )
-from ge.ops._library._numerics import (
-    integers,
-)
+from ge.ops._library._numerics import integers
 
 
 def _with_size(shape: Dims, axis: int, size: Dim) -> Dims:
@@ -36,6 +34,7 @@ class Concats(Operator):
 
     @property
     def joined_axis(self) -> int:
+        """The axis along which the inputs are joined, counted from the front."""
         return axis_of(self.integer("concat_dim"), self.x[0].rank)
 
     def infer(self) -> Dims:
@@ -146,6 +145,7 @@ class Splits(Operator):
 
     @property
     def split_axis(self) -> int:
+        """The axis along which `x` is cut, counted from the front."""
         return axis_of(self.integer("split_dim"), self.x.rank)
 
     def _lengths(self, total: Dim, given: Sequence[Dim]) -> tuple[Any, ...]:

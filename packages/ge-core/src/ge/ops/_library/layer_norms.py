@@ -19,11 +19,8 @@ from ge.ops import (
     operator,
 )
 from ge.ops._library import _composing
-from ge.ops._library._numerics import (
-    affine,
-    softmax,
-    standardized,
-)
+from ge.ops._library._composing import affine
+from ge.ops._library._numerics import softmax, standardized
 
 
 def _kept(shape: Dims, first_axis: int) -> Dims:
@@ -75,7 +72,7 @@ class LayerNorms(Operator):
             op, x, range(self.first_axis, x.rank), self.epsilon
         )
         spread = variance if hasattr(self, "variance") else op.Rsqrt(variance + self.epsilon)
-        return _composing.affine(y, gamma, beta), mean, spread
+        return affine(y, gamma, beta), mean, spread
 
 
 class _FromAnAxis(LayerNorms):
@@ -146,7 +143,7 @@ class AddLayerNorm(Operator):
     def expand(
         self, op: Builder, x1: Term, x2: Term, gamma: Term, beta: Term, bias: Term | None
     ) -> tuple[Term, ...]:
-        x = _composing.affine(x1 + x2, None, bias)
+        x = affine(x1 + x2, None, bias)
         first_axis = x.rank - gamma.rank
         return *op.LayerNormV3(x, gamma, beta, begin_norm_axis=first_axis, epsilon=self.epsilon), x
 
@@ -176,7 +173,7 @@ class RmsNorm(Operator):
         rstd = op.Rsqrt(
             op.Square(x).mean(range(self.first_axis, x.rank), keepdims=True) + self.epsilon
         )
-        return _composing.affine(x * rstd, gamma, None), rstd
+        return affine(x * rstd, gamma, None), rstd
 
     @keeps_meaning
     def reference(self, x: Array, gamma: Array) -> tuple[Array, ...]:

@@ -16,9 +16,7 @@ from ge.ops import (
     operator,
 )
 from ge.ops._library._composing import along
-from ge.ops._library._numerics import (
-    over_sizes,
-)
+from ge.ops._library._numerics import over_sizes
 
 
 class _Comparisons(Elementwise):

@@ -7,18 +7,8 @@ import numpy as np
 
 from ge.graph import Array, Dim, Dims, Value, dims
 from ge.graph.dims import Unknown
-from ge.ops import (
-    INTEGERS,
-    Attr,
-    Input,
-    Operator,
-    OptionalInput,
-    Output,
-    operator,
-)
-from ge.ops._library._numerics import (
-    integers,
-)
+from ge.ops import INTEGERS, Attr, Input, Operator, OptionalInput, Output, operator
+from ge.ops._library._numerics import integers
 
 
 class Pads(Operator):

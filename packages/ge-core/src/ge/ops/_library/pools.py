@@ -7,26 +7,9 @@ import numpy as np
 
 from ge.graph import Array, Dims, dims
 from ge.graph.dims import Unknown
-from ge.ops import (
-    REALS,
-    Attr,
-    Builder,
-    Input,
-    Operator,
-    Output,
-    Term,
-    operator,
-)
-from ge.ops._library._layouts import (
-    image_axes,
-    image_format,
-    picked,
-    placed,
-    restored,
-)
-from ge.ops._library._numerics import (
-    extremes,
-)
+from ge.ops import REALS, Attr, Builder, Input, Operator, Output, Term, operator
+from ge.ops._library._layouts import image_axes, image_format, picked, placed, restored
+from ge.ops._library._numerics import extremes
 from ge.ops._library._taps import maxima_and_places, sliding_taps
 from ge.ops._library._windows import Window, paired, spatial
 
@@ -56,6 +39,7 @@ class Pools(Operator):
 
     @property
     def window(self) -> Window:
+        """The window for this node's input."""
         return self.window_over(picked(self.x.shape, self.data_axes)[2:])
 
     def positions(self, window: Window, sizes: Dims) -> tuple[Any, ...]:
@@ -140,6 +124,7 @@ class AveragePools(Pools):
 
     @property
     def counts_padding(self) -> bool:
+        """Whether padding counts toward the divisor."""
         return False
 
     @property

@@ -46,10 +46,12 @@ class MatrixProducts(Accumulating):
 
     @property
     def left(self) -> Value:
+        """The left operand."""
         return self.x1
 
     @property
     def right(self) -> Value:
+        """The right operand."""
         return self.x2
 
     @property

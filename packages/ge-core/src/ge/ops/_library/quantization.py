@@ -19,9 +19,7 @@ from ge.ops import (
     operator,
 )
 from ge.ops._library._composing import affine, along, positions
-from ge.ops._library._layouts import (
-    image_axes,
-)
+from ge.ops._library._layouts import image_axes
 from ge.ops._library._numerics import limits_of
 from ge.ops._library.products import product_shape
 

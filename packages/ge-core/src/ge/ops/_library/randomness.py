@@ -6,19 +6,8 @@ from typing import Any
 import numpy as np
 
 from ge.graph import Array, DataType, Dims
-from ge.ops import (
-    FLOATS,
-    INTEGERS,
-    Attr,
-    Input,
-    Operator,
-    Output,
-    operator,
-)
-from ge.ops._library._numerics import (
-    integers,
-    limits_of,
-)
+from ge.ops import FLOATS, INTEGERS, Attr, Input, Operator, Output, operator
+from ge.ops._library._numerics import integers, limits_of
 
 
 def _generator(*seeds: Any) -> "np.random.Generator":

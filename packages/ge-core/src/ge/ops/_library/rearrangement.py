@@ -20,12 +20,7 @@ from ge.ops import (
     operator,
 )
 from ge.ops._library._composing import along, positions
-from ge.ops._library._layouts import (
-    image_axes,
-    picked,
-    placed,
-    restored,
-)
+from ge.ops._library._layouts import image_axes, picked, placed, restored
 
 
 @operator

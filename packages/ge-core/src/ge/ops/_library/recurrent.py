@@ -8,21 +8,9 @@ import numpy as np
 
 from ge.graph import Array, Dims
 from ge.graph.dims import Unknown
-from ge.ops import (
-    FLOATS,
-    INTEGERS,
-    Attr,
-    Input,
-    Operator,
-    OptionalInput,
-    Output,
-    operator,
-)
+from ge.ops import FLOATS, INTEGERS, Attr, Input, Operator, OptionalInput, Output, operator
 from ge.ops._library._indices import checked
-from ge.ops._library._numerics import (
-    sigmoid,
-    softplus,
-)
+from ge.ops._library._numerics import sigmoid, softplus
 
 Activation = Callable[[Array], Array]
 Step = Callable[[Array, Sequence[Array]], Sequence[Array]]

@@ -20,15 +20,8 @@ from ge.ops import (
     operator,
 )
 from ge.ops._library._composing import as_floats
-from ge.ops._library._layouts import (
-    image_axes,
-)
-from ge.ops._library._numerics import (
-    extremes,
-    integers,
-    mean,
-    summed,
-)
+from ge.ops._library._layouts import image_axes
+from ge.ops._library._numerics import extremes, integers, mean, summed
 
 
 class _Reduces(Operator):
@@ -42,6 +35,7 @@ class _Reduces(Operator):
 
     @property
     def keeps_axes(self) -> bool:
+        """Whether the reduced axes stay, at length 1."""
         return getattr(self, "keep_dims", False)
 
     @property

@@ -24,9 +24,7 @@ from ge.ops import (
     operator,
 )
 from ge.ops._library._composing import positions
-from ge.ops._library._numerics import (
-    integers,
-)
+from ge.ops._library._numerics import integers
 
 
 class Broadcasts(Operator):

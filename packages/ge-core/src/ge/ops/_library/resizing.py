@@ -24,16 +24,9 @@ from ge.ops import (
     Output,
     operator,
 )
-from ge.ops._library._layouts import (
-    along,
-    image_axes,
-    picked,
-    placed,
-)
-from ge.ops._library._numerics import (
-    extremes,
-    integers,
-)
+from ge.ops._library._composing import along
+from ge.ops._library._layouts import image_axes, picked, placed
+from ge.ops._library._numerics import extremes, integers
 
 _TRANSFORMS = (
     "half_pixel",

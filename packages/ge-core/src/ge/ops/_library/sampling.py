@@ -9,26 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ge.graph import Array, Dims, dims
-from ge.ops import (
-    FLOATS,
-    INTEGERS,
-    Attr,
-    Input,
-    Operator,
-    OptionalInput,
-    Output,
-    operator,
-)
+from ge.ops import FLOATS, INTEGERS, Attr, Input, Operator, OptionalInput, Output, operator
 from ge.ops._library._indices import checked
-from ge.ops._library._layouts import (
-    image_axes,
-    picked,
-    placed,
-    restored,
-)
-from ge.ops._library._numerics import (
-    integers,
-)
+from ge.ops._library._layouts import image_axes, picked, placed, restored
+from ge.ops._library._numerics import integers
 from ge.ops._library._windows import Window
 from ge.ops._library.convolutions import Filtering, convolved
 from ge.ops._library.resizing import cubic, tent

@@ -18,13 +18,9 @@ from ge.ops import (
     axis_of,
     operator,
 )
+from ge.ops._library._composing import along
 from ge.ops._library._indices import advanced_index, checked, coordinates, element_index
-from ge.ops._library._layouts import (
-    along,
-)
-from ge.ops._library._numerics import (
-    integers,
-)
+from ge.ops._library._numerics import integers
 
 _REDUCTIONS: dict[str, np.ufunc] = {
     "add": np.add,

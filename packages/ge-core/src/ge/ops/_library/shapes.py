@@ -20,9 +20,7 @@ from ge.ops import (
     keeps_meaning,
     operator,
 )
-from ge.ops._library._numerics import (
-    integers,
-)
+from ge.ops._library._numerics import integers
 
 
 @operator

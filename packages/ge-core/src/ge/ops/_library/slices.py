@@ -16,9 +16,7 @@ from ge.ops import (
     keeps_meaning,
     operator,
 )
-from ge.ops._library._numerics import (
-    integers,
-)
+from ge.ops._library._numerics import integers
 
 
 class Span(NamedTuple):

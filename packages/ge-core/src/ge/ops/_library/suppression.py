@@ -7,16 +7,7 @@ import numpy as np
 
 from ge.graph import Array, Dims, dims
 from ge.graph.dims import Unknown
-from ge.ops import (
-    FLOATS,
-    INTEGERS,
-    Attr,
-    Input,
-    Operator,
-    OptionalInput,
-    Output,
-    operator,
-)
+from ge.ops import FLOATS, INTEGERS, Attr, Input, Operator, OptionalInput, Output, operator
 
 
 def _survivors(

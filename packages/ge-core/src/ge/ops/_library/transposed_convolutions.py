@@ -8,21 +8,9 @@ import numpy as np
 
 from ge.graph import Array, Dim, Dims, dims
 from ge.graph.dims import Unknown
-from ge.ops import (
-    INTEGERS,
-    REALS,
-    Attr,
-    Input,
-    OptionalInput,
-    Output,
-    operator,
-)
-from ge.ops._library._layouts import (
-    picked,
-)
-from ge.ops._library._numerics import (
-    integers,
-)
+from ge.ops import INTEGERS, REALS, Attr, Input, OptionalInput, Output, operator
+from ge.ops._library._layouts import picked
+from ge.ops._library._numerics import integers
 from ge.ops._library._windows import Window
 from ge.ops._library.convolutions import Filtering
 
@@ -36,6 +24,7 @@ class TransposedConvolutions(Filtering):
 
     @property
     def window(self) -> Window:
+        """The window of the forward convolution that this one transposes."""
         x, filter = self.canonical_shapes()
         return self._geometry(x[2:], filter[2:], self.sizes("input_size"))[0]
 

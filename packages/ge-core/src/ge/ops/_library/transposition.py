@@ -17,6 +17,7 @@ class Transposes(Operator):
 
     @property
     def permutation(self) -> tuple[int, ...]:
+        """Axis i of the result is axis `permutation[i]` of `x`."""
         perm = self.ints("perm")
         if len(perm) != self.x.rank:
             raise ValueError(f"perm {perm} is no permutation of {self.x.rank} axes")

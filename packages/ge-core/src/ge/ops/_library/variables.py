@@ -16,15 +16,7 @@ from ge.graph import (
     dtype_name,
     topological_order,
 )
-from ge.ops import (
-    Attr,
-    Input,
-    OpenInput,
-    Operator,
-    Output,
-    infer_where_possible,
-    operator,
-)
+from ge.ops import Attr, Input, OpenInput, Operator, Output, infer_where_possible, operator
 from ge.ops._evaluator import fits
 
 

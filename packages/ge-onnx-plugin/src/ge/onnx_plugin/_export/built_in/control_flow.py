@@ -1,14 +1,17 @@
 """Calls, branches and loops. An ONNX subgraph reads outer tensors by name."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ge.graph import Graph, TensorType, Value
 from ge.onnx_plugin._export.rules import export_rule
 from ge.onnx_plugin._export.writer import Writer
-from ge.ops import library
+from ge.ops import families, library
+
+_Branching: TypeAlias = families.Branches
+_Looping: TypeAlias = library.While | library.For
 
 _COUNTER, _FLAG = TensorType(np.dtype(np.int64), ()), TensorType(np.dtype(np.bool_), ())
 
@@ -53,7 +56,7 @@ def for_loop(w: Writer, op: library.For) -> list[str]:
     return _loop(w, op, w.Size(counts), np.True_, step, counters=1)
 
 
-def _called(w: Writer, op: Any, graph: Graph, values: Sequence[Any]) -> list[str]:
+def _called(w: Writer, op: _Branching | _Looping, graph: Graph, values: Sequence[Any]) -> list[str]:
     return w.inline(graph, [w.tensor(values[op.parameter_index(x)]) for x in graph.inputs])
 
 
@@ -63,7 +66,7 @@ def _truth(w: Writer, condition: Value, tensor: str) -> str:
     return w.cast(tensor, bool)
 
 
-def _chosen(w: Writer, op: Any, tests: Sequence[str], graphs: Sequence[Graph]) -> list[str]:
+def _chosen(w: Writer, op: _Branching, tests: Sequence[str], graphs: Sequence[Graph]) -> list[str]:
     """The first of `graphs` whose test holds, or else the last."""
     if not tests:
         return _called(w, op, graphs[0], op.arguments)
@@ -73,7 +76,9 @@ def _chosen(w: Writer, op: Any, tests: Sequence[str], graphs: Sequence[Graph]) -
     return w.node("If", tests[:1], len(types), then_branch=first, else_branch=rest)
 
 
-def _loop(w: Writer, op: Any, trips: str | None, first: Any, step: Any, counters: int) -> list[str]:
+def _loop(
+    w: Writer, op: _Looping, trips: str | None, first: Any, step: Any, counters: int
+) -> list[str]:
     """Values that the body only passes on are captured instead of carried."""
     values = [w.tensor(argument) for argument in op.arguments]
     carried = [

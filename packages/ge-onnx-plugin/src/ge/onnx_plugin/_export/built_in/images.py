@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,9 +12,12 @@ from ge.onnx_plugin._export.built_in.integers import pairs_of_terms
 from ge.onnx_plugin._export.rules import export_rule
 from ge.onnx_plugin._export.schemas import NeedsOpset
 from ge.onnx_plugin._export.writer import Writer, fixed
-from ge.ops import families, library
+from ge.ops import Operator, families, library
 from ge.ops.families import Window
 
+_Filtering: TypeAlias = (
+    families.Convolutions | families.TransposedConvolutions | library.DeformableConv2D
+)
 _GRID_MODES = {"bilinear": "linear", "bicubic": "cubic"}
 
 
@@ -195,7 +198,7 @@ def check_rounding_up(w: Writer, attrs: Mapping[str, Any], sizes: Sequence[Dim] 
             raise NeedsOpset("ceil_mode with a window that starts in the padding", 22)
 
 
-def _filtered(w: Writer, op: Any, dtype: np.dtype) -> tuple[str, str]:
+def _filtered(w: Writer, op: _Filtering, dtype: np.dtype) -> tuple[str, str]:
     x = w.transposed(w.cast(op.x, dtype), op.data_axes)
     return x, w.transposed(w.cast(op.filter, dtype), op.filter_axes)
 
@@ -208,7 +211,7 @@ def _placement(window: Window, mode: str) -> dict[str, Any]:
     return attrs | {"pads": fixed(pads)}
 
 
-def _data_axes(op: Any, rank: int) -> list[int]:
+def _data_axes(op: Operator, rank: int) -> list[int]:
     format = op.node.input_format(0)
     named = format is not Format.FORMAT_ND
     layout = format.name if named else getattr(op, "data_format", "NCHW")
