@@ -922,7 +922,7 @@ def RandomStandardNormal(shape: Operand, dtype: DataType, seed: int = 0, seed2: 
 def Range(start: Operand, limit: Operand, delta: Operand, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     '`start`, `start + delta`, ..., up to but without `limit`.'
 
-def RangeAttention(query: Operand, key: Operand, value: Operand, starts: Operand | None = None, *, ends: Operand, scale: float, softcap: float = 0.0, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
+def RangeAttention(query: Operand, key: Operand, value: Operand, starts: Operand | None = None, ends: Operand | None = None, bias: Operand | None = None, hidden: Operand | None = None, *, scale: float, softcap: float = 0.0, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
     'Attention in which each query sees the keys from its `starts` up to its `ends`.'
 
 def Rank(x: Operand, *, owner_builder: GraphBuilder | None = None, node_name: str | None = None) -> TensorHolder:
