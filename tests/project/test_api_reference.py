@@ -11,27 +11,17 @@ ROOTS = ("ge", "acl", "aclruntime", "ais_bench", "ge_engine_cpu", "ge_ort", "ge_
 NOT_YET_WRITTEN = {
     "ge.allocator",
     "ge.cli",
-    "ge.custom_op",
-    "ge.engines",
-    "ge.es",
-    "ge.es.tensor_like",
     "ge.ge_global",
     "ge.graph",
     "ge.graph.dims",
     "ge.graph.limits",
-    "ge.hooks",
     "ge.offline_compile",
     "ge.onnx_plugin",
     "ge.onnx_plugin.backend",
     "ge.onnx_plugin.conversion",
-    "ge.onnx_plugin.exporting",
-    "ge.ops",
-    "ge.ops.families",
-    "ge.options",
     "ge.runtime",
     "ge.session",
     "ge.utils",
-    "ge_engine_cpu.language",
 }
 
 
