@@ -71,7 +71,7 @@ def test_block_products_on_every_target(target, bits, level):
         (4, 128, 200, 4, "packed", "f2"),
         (8, 64, 130, 4, "packed", "f4"),
         (8, 16, 16, 1, None, "f2"),
-        (2, 32, 160, 0, "packed", "f4"),
+        (2, 32, 560, 0, "packed", "f4"),
         (4, 32, 70, 4, "float", "f4"),
     ],
 )

@@ -6,7 +6,8 @@ from ge.graph import Array, dims
 from ge.ops import library
 from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.values import F32, I8, U8, Val
-from ge_engine_cpu._kernels.block_product import BlockProduct, QuantizeBlocks, byte_product
+from ge_engine_cpu._kernels.block_product import BlockProduct, QuantizeBlocks
+from ge_engine_cpu._kernels.block_tiles import byte_product
 from ge_engine_cpu._lowering.blocked_weights import column_panels, in_blocks
 from ge_engine_cpu._lowering.context import Lowering, Unsupported, elements, is_fixed
 from ge_engine_cpu._lowering.rules import lowers
