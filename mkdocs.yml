@@ -6,7 +6,6 @@ theme:
   name: readthedocs
   highlightjs: false
   navigation_depth: 2
-  sticky_navigation: false
 extra_css: [site.css]
 hooks: [docs/_site.py]
 exclude_docs: |
