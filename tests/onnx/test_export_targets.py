@@ -9,6 +9,7 @@ import pytest
 
 from ge import ops
 from ge.compiler import optimize
+from ge.error import PluginError
 from ge.graph import Graph, TensorType
 from ge.onnx_plugin.exporting import export
 from ge.ops import FLOATS, Attr, Input, Operator, Output, operator
@@ -310,3 +311,28 @@ def test_a_fused_node_of_onnx_runtime_leaves_whole(type, inputs, attrs, standard
     assert types_in_export(graph, arrays, expected, **MICROSOFT) == [type]
     assert standard in types_in_export(graph, arrays, expected, **STANDARD)
     assert type not in types_in_export(graph, arrays, expected, opset=18)
+
+
+@pytest.mark.parametrize(
+    ("body", "complaint"),
+    [
+        ("op.nope", r"rule .*\(Neg\) failed on node 'node'.*no attribute 'nope' .*line \d+"),
+        ("None", "must return the names of tensors"),
+    ],
+)
+def test_a_fault_in_a_rule_names_the_rule_and_the_node(install, body, complaint):
+    install(
+        "acme",
+        "ge.plugins",
+        f"""
+from ge.hooks import hookimpl
+
+@hookimpl
+def ge_register_onnx_export_rules(registry):
+    from ge.onnx_plugin.exporting import export_rule
+    from ge.ops import library
+    registry.add(export_rule(library.Neg)(lambda w, op: {body}))
+""",
+    )
+    with pytest.raises(PluginError, match=complaint):
+        export(optimize(node_model("Neg", [f(3)])[0]), "m.onnx")

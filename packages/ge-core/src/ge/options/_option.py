@@ -33,6 +33,12 @@ class Option:
     strict: bool = True
     """If False, a program that gives a bad value gets a warning and the default, not an error."""
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.values, Values):
+            raise TypeError(f"{self.key} takes a kind such as WHOLE_NUMBER, not {self.values!r}")
+        if not isinstance(self.default, str):
+            raise TypeError(f"options are text: give {self.key} the default '{self.default}'")
+
     @property
     def name(self) -> str:
         """The key, by which a registry knows the option."""

@@ -6,6 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from ge.error import GeError, PluginError, describe_exception
+from ge.graph import Value
+from ge.graph.dims import Unknown
 from ge.hooks import Registry, plugins
 from ge.ops import Operator, Rules
 
@@ -30,6 +33,20 @@ class ExportRule:
     write: Callable[[Writer, Any], Written]
     domain: str = ""
 
+    def apply(self, w: Writer, op: Operator) -> list[str]:
+        """Call `write`. Raises `PluginError` for a fault in it, as opposed to a refusal."""
+        try:
+            written = self.write(w, op)
+            results = [*written] if isinstance(written, list | tuple) else [written]
+            if written is None or not all(isinstance(x, str | Value | None) for x in results):
+                raise TypeError(f"it must return the names of tensors, not {written!r:.60}")
+            return [w.tensor(x) for x in results]
+        except (NotImplementedError, Unknown, ValueError, GeError, MemoryError):
+            raise
+        except Exception as error:
+            problem = f"the export rule {self.name} failed on {op.node}"
+            raise PluginError(f"{problem}: {describe_exception(error)}", code="E13029") from error
+
     @property
     def name(self) -> str:
         """The function and its operators, by which a registry knows the rule."""
@@ -40,7 +57,13 @@ class ExportRule:
 def export_rule(
     *operators: type[Operator], domain: str = ""
 ) -> Callable[[Callable[[Writer, Any], Written]], ExportRule]:
-    """Make the decorated function an `ExportRule` for these operator classes and families."""
+    """Make the decorated function an `ExportRule` for these operator classes and families.
+
+    Raises `TypeError` if one of them is not an operator class.
+    """
+    for given in operators or [None]:
+        if not (isinstance(given, type) and issubclass(given, Operator)):
+            raise TypeError(f"export_rule takes operator classes, not {given!r}")
     return lambda write: ExportRule(operators, write, domain)
 
 

@@ -52,6 +52,8 @@ def conform(call: Call, types: Sequence[ValueType | None], opset: int) -> None:
 
     demand(call.type, lambda schema: True)
     demand(f"{call.type} of {len(call.inputs)} inputs", lambda s: len(call.inputs) <= s.max_input)
+    if len(call.inputs) < (least := defs.get_schema(call.type, opset).min_input):
+        raise NotImplementedError(f"{call.type} needs {least} inputs, not {len(call.inputs)}")
     for name in set(call.attrs) - _attributes(call.type, opset).keys():
         if call.attrs.pop(name) != _attributes(call.type, LAST_OPSET).get(name):
             demand(f"{call.type} with {name}", functools.partial(_has_attribute, name))

@@ -292,7 +292,7 @@ class Writer:
         if (op := ops.bind(node)).refusal() is not None and hasattr(op, "reference"):
             return
         for rule in self._document.rules.candidates(op):
-            yield functools.partial(rule.write, self, op)
+            yield functools.partial(rule.apply, self, op)
         if body := ops.expansion(node):
             yield functools.partial(self._inline_part, body, [*filter(None, node.inputs)], node)
 
