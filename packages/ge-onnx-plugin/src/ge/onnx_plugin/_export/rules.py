@@ -37,7 +37,7 @@ class ExportRule:
         """Call `write`. Raises `PluginError` for a fault in it, as opposed to a refusal."""
         try:
             written = self.write(w, op)
-            results = [*written] if isinstance(written, list | tuple) else [written]
+            results: Any = written if isinstance(written, list | tuple) else [written]
             if written is None or not all(isinstance(x, str | Value | None) for x in results):
                 raise TypeError(f"it must return the names of tensors, not {written!r:.60}")
             return [w.tensor(x) for x in results]
