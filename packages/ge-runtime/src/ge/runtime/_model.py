@@ -39,18 +39,22 @@ class Model:
 
     @property
     def inputs(self) -> list[TensorInfo]:
+        """In the order that `run` takes them, by the source's names. A size that varies is -1."""
         return [_info(value.node.name, value) for value in self.graph.inputs]
 
     @property
     def outputs(self) -> list[TensorInfo]:
+        """In the order that `run` gives them, by the source's names. A size that varies is -1."""
         return [*map(_info, self.graph.output_names, self.graph.outputs)]
 
     @property
     def options(self) -> Options:
+        """Those that it was compiled with."""
         return self._contents.options
 
     @property
     def facts(self) -> Facts:
+        """What its compilation recorded, such as the counts of fusions."""
         return self._contents.facts
 
     @property
@@ -104,7 +108,7 @@ class Model:
         return StatefulModel(self._plan.expanded.graph, self._executor, carried, self._variables)
 
     def profile(self, inputs: Mapping[str, Any] | Sequence[Any]) -> list[KernelTiming]:
-        """Run once, timing each kernel."""
+        """Run once, with inputs and errors as for `run`, and give each kernel's time."""
         timings: list[KernelTiming] = []
         self._executor.run(inputs, self.variables, timings)
         names = self._plan.expanded.original_names
