@@ -82,14 +82,18 @@ def test_appending_to_a_cache(target):
     check_operator("CacheAppend", *given, reference=appended, sizes=sizes, tolerance=0)
 
 
+@pytest.mark.parametrize("fused", [False, True])
 @pytest.mark.parametrize("length", [1, 9])
-def test_heads_that_an_exporter_repeats_are_read_in_the_cache(length):
+def test_heads_that_an_exporter_repeats_are_read_in_the_cache(length, fused):
     def layer(q, k, v, past_k, past_v):
         def repeated(x):
             spread = es.Tile(es.Unsqueeze(x, axes=[2]), [1, 1, 3, 1, 1])
             return es.Reshape(spread, [2, 6, -1, 16])
 
         k, v = (es.ConcatD(pair, concat_dim=2, N=2) for pair in ([past_k, k], [past_v, v]))
+        if fused:
+            bias = const(q, sample((1, 6, 1, 21 + length)))
+            return [es.RangeAttention(q, repeated(k), repeated(v), bias=bias, scale=0.3), k, v]
         shares = es.SoftmaxV2(es.BatchMatMul(q, repeated(k), adj_x2=True))
         return [es.BatchMatMul(shares, repeated(v)), k, v]
 

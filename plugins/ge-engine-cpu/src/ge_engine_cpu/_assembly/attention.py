@@ -31,7 +31,16 @@ def with_attention(steps: Sequence[Step]) -> list[Step]:
         return step if step and step.out == view and view.dtype == F32 else None
 
     fused: dict[Step, Step | None] = {}
+
+    def grouped(attention: Attention) -> Attention:
+        copies = [only_writer(view) for view in (attention.keys, attention.values)]
+        if found := _without_repeated_heads(attention, *copies):
+            fused.update(dict.fromkeys(filter(None, copies)))
+        return found or attention
+
     for last in steps:
+        if isinstance(last, Attention):
+            fused[last] = grouped(last)
         if not isinstance(last, Product) or not _is_of_activations(last):
             continue
         if not isinstance(softmax := private_writer(last.a), Softmax):
@@ -49,10 +58,7 @@ def with_attention(steps: Sequence[Step]) -> list[Step]:
                 before=first.epilogue,
                 after=softmax.epilogue,
             )
-            copies = [only_writer(view) for view in (attention.keys, attention.values)]
-            if grouped := _without_repeated_heads(attention, *copies):
-                fused |= dict.fromkeys(filter(None, copies))
-            fused[last] = grouped or attention
+            fused[last] = grouped(attention)
     return [kept for step in steps if (kept := fused.get(step, step))]
 
 
@@ -80,7 +86,8 @@ def _without_repeated_heads(
     repeats = [
         n for n, stride in zip(sources[0].shape, sources[0].strides, strict=True) if stride == 0
     ]
-    axis, group = step.out.rank - 3, dims.product(repeats)
+    batch, group = step.out.shape[:-2], dims.product(repeats)
+    axis = max((n for n, size in enumerate(batch) if size != 1), default=0)  # that of the heads
     if group == 1 or step.out.shape[axis] % group != 0:
         return None
     grouped = step.with_views(lambda view: view.split(axis, view.shape[axis] // group, group))
