@@ -8,22 +8,6 @@ from tests.releases.surface import public_modules
 
 ROOTS = ("ge", "acl", "aclruntime", "ais_bench", "ge_engine_cpu", "ge_ort", "ge_tensorflow")
 
-NOT_YET_WRITTEN = {
-    "ge.allocator",
-    "ge.cli",
-    "ge.ge_global",
-    "ge.graph",
-    "ge.graph.dims",
-    "ge.graph.limits",
-    "ge.offline_compile",
-    "ge.onnx_plugin",
-    "ge.onnx_plugin.backend",
-    "ge.onnx_plugin.conversion",
-    "ge.runtime",
-    "ge.session",
-    "ge.utils",
-}
-
 
 def documented_items():
     """Each public name, and each method and property of a public class."""
@@ -36,11 +20,7 @@ def documented_items():
 
 
 def test_every_public_name_has_a_docstring():
-    bare = [
-        path
-        for module, path, item in documented_items()
-        if module not in NOT_YET_WRITTEN and not _api.docstring(item)
-    ]
+    bare = [path for _, path, item in documented_items() if not _api.docstring(item)]
     assert not bare, "\n".join(bare)
 
 

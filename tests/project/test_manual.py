@@ -12,6 +12,7 @@ import pytest
 
 import acl
 from ge.compiler import compile, optimize
+from ge.error import GeError
 from ge.es.all import Relu, Swish
 from tests.atc.running import atc, ge
 from tests.hooks.distributions import write
@@ -39,14 +40,13 @@ def save_onnx(body):
     onnx.save(onnx.parser.parse_model(HEADER + body), "model.onnx")
 
 
-WITH_COMMANDS = ["slow-models", "front-ends"]
+WITH_COMMANDS = ["slow-models", "parser-plugins", "front-ends"]
 TESTED_APART = {
     "tutorial",
     "wrong-results",
     "hooks",
     "operators",
     "onnx",
-    "parser-plugins",
     *WITH_COMMANDS,
 }
 PAGES = [
@@ -105,19 +105,10 @@ def test_the_declared_operator():
     assert run(code_of("custom-operators")[1]).splitlines() == ["float32[2*n]", "[1. 1. 2. 2.]"]
 
 
-def test_the_guide_to_parser_plugins(install, monkeypatch):
-    saving, plugin, checking, converter = code_of("parser-plugins")
-    page = text_of("parser-plugins")
-    refused, compiled = re.findall(r"^```console\n.*?^```", page, re.S | re.M)
-    write(Path("gain_plugin.py"), plugin)
-    run(saving, "import gain_plugin", checking)
-    assert_shown(refused, follow(refused))
-    variable, path, command = re.search(r"\$ (\w+)=(\S+) (.*)", compiled).groups()
-    with monkeypatch.context() as patch:
-        patch.setenv(variable, path)
-        assert_shown(compiled, follow(f"```console\n$ {command}\n```"))
+def test_the_converter_in_the_guide_to_parser_plugins(install):
+    saving, _, checking, converter = code_of("parser-plugins")
     install("gain", "ge.plugins", converter)
-    exec(checking, {})
+    exec(saving + checking.replace("import gain_plugin", ""), {})
 
 
 def test_exporting_with_a_rule_of_ones_own(install):
@@ -164,8 +155,8 @@ def test_the_guide_to_wrong_results(monkeypatch):
 
 def test_the_plugins_of_the_hook_reference(install, capsys):
     install("printer", "ge.plugins", "\n".join(code_of("hooks")))
-    chain = optimize(write(Path("m.chain"), "#chain Relu Neg"), {"acme.tileRows": "4"})
-    assert [node.type for node in chain.ops] == ["Relu", "Neg"]
+    with pytest.raises(GeError, match=r"acme\.tileRows is 'many'"):
+        optimize(trace(Relu), {"acme.tileRows": "many"})
     optimize(trace(lambda x: Relu(x)), passes=[rule(lambda x: Relu(x), lambda x: x * x)])
     assert "Mine ['Mul']" in capsys.readouterr().out
 

@@ -99,5 +99,6 @@ class Backend(base.Backend):
 is_compatible = Backend.is_compatible
 prepare = Backend.prepare
 run_model = Backend.run_model
+"""Compile an ONNX model as `prepare` does, run it once on `inputs`, and return the outputs."""
 run_node = Backend.run_node
 supports_device = Backend.supports_device

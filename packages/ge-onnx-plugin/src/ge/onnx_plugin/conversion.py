@@ -28,6 +28,7 @@ NEWEST_OPSET = 29
 
 T = TypeVar("T")
 Results: TypeAlias = Value | Sequence[Value | None]
+"""What a converter returns: one value, or one for each output, with None for any that is absent."""
 
 
 class Builder(ops.ValueBuilder):
