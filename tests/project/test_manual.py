@@ -156,7 +156,7 @@ def test_the_guide_to_wrong_results(monkeypatch):
 def test_the_plugins_of_the_hook_reference(install, capsys):
     install("printer", "ge.plugins", "\n".join(code_of("hooks")))
     with pytest.raises(GeError, match=r"acme\.tileRows is 'many'"):
-        optimize(trace(Relu), {"acme.tileRows": "many"})
+        optimize(trace(lambda x: Relu(x)), {"acme.tileRows": "many"})
     optimize(trace(lambda x: Relu(x)), passes=[rule(lambda x: Relu(x), lambda x: x * x)])
     assert "Mine ['Mul']" in capsys.readouterr().out
 

@@ -61,4 +61,6 @@ VARIABLES = (
              default="CPU"),
     Variable("RAY_USAGE_STATS_ENABLED", "0|1",
              "Ray's own switch for usage statistics, which ge batch turns off unless it is set"),
+    Variable("RAY_BACKEND_LOG_LEVEL", "LEVEL",
+             "the level of Ray's own log, which ge batch keeps quiet unless it is set"),
 )
