@@ -88,6 +88,15 @@ def test_a_format_works_at_every_door(install, way):
     assert json.loads(ge("inspect m.toy --json").out)["op_counts"] == {"Exp": 1, "Neg": 1}
 
 
+@pytest.mark.parametrize(
+    ("result", "complaint"), [("{}['k']", r"KeyError: 'k' \(.*line \d+"), ("None", "not a Graph")]
+)
+def test_a_fault_in_a_reader_is_blamed_on_it(install, result, complaint):
+    install("toy", "ge.plugins", READER.replace("return graph", f"return {result}") + RECORDS)
+    with pytest.raises(PluginError, match=f"format Toy failed on m.toy.*{complaint}"):
+        compile("m.toy")
+
+
 def test_help_and_errors_name_it(toy):
     help = atc("--help").out
     assert "77 for Toy" in " ".join(help.split()) and "--toy_repeat=N" in help

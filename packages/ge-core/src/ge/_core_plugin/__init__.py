@@ -8,6 +8,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ge.error import GeError, PluginError, describe_exception
 from ge.hooks import (
     Command,
     Compilation,
@@ -77,6 +78,7 @@ def ge_register_formats(registry: Registry[ModelFormat]) -> None:
 def ge_parse_model(source: object, compilation: Compilation) -> Graph | None:
     """Read a file with the registered format that it has."""
     from ge.formats import format_of
+    from ge.graph import Graph
 
     if not isinstance(source, Path):
         return None
@@ -84,7 +86,16 @@ def ge_parse_model(source: object, compilation: Compilation) -> Graph | None:
     if format is None or format.read is None:
         return None
     compilation.facts["framework"] = format.name
-    return format.read(source, compilation)
+    problem = f"the reader of the format {format.name} failed on {source.name}"
+    try:
+        graph: object = format.read(source, compilation)
+    except GeError:
+        raise
+    except (AttributeError, LookupError, NameError, TypeError, ValueError) as error:
+        raise PluginError(f"{problem}: {describe_exception(error)}", code="E13029") from error
+    if not isinstance(graph, Graph):
+        raise PluginError(f"{problem}: it returned {graph!r:.60}, not a Graph", code="E13029")
+    return graph
 
 
 @hookimpl(trylast=True)
