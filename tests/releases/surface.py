@@ -16,7 +16,8 @@ import pkgutil
 import re
 from pathlib import Path
 
-ROOTS = ("ge", "acl", "ge_engine_cpu", "ge_onnx_contrib", "ge_tensorflow", "ge_torch")
+ROOTS = ("ge", "acl", "aclruntime", "ais_bench", "ge_ort")
+ROOTS += ("ge_engine_cpu", "ge_onnx_contrib", "ge_tensorflow", "ge_torch")
 _SPECIAL = ("__call__", "__iter__", "__len__", "__getitem__", "__enter__", "__array__", "__bytes__")
 
 
