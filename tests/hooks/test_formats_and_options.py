@@ -1,4 +1,4 @@
-"""A stranger's format and options work at every door, with no edit to ours."""
+"""A third party's format and options work in every command and call, with no edit to ours."""
 
 import json
 import sys

@@ -19,7 +19,7 @@ def count_attribute(input_name: str) -> str:
 
 
 def output_count_attribute(output_name: str) -> str:
-    """The same for a dynamic output."""
+    """The attribute that counts a dynamic output's ports, on a node that has several."""
     return f"__dynamic_output_{output_name}_cnt"
 
 
@@ -35,7 +35,10 @@ class Prototype:
 
     @classmethod
     def of(cls, operator: Any) -> Prototype:
-        """Of an operator class. Inherited fields come first; one declared again keeps its place."""
+        """The prototype of an operator class.
+
+        Inherited fields come first, and one that is declared again keeps its place.
+        """
         fields: dict[str, object] = {}
         for base in reversed(operator.__mro__):
             fields.update(item for item in vars(base).items() if isinstance(item[1], Field))

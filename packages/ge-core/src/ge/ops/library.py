@@ -1,6 +1,6 @@
 """The class of every built-in operator, for rule tables and type annotations.
 
-`library.Cumsum` is always the built-in declaration, even where a plugin has declared a namesake.
+`library.Cumsum` is always the built-in declaration, even if a plugin declares a `Cumsum`.
 """
 
 from typing import TYPE_CHECKING

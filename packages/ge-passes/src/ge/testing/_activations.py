@@ -23,7 +23,7 @@ from ge.testing._running import Run, run_all, sizes_of
 from ge.testing._seeding import Trial, size_of
 
 _MOST_SAMPLES = 3
-_MANY_ELEMENTS = 10_000_000  # in all of a sample's tensors; with more, two samples must do
+_MANY_ELEMENTS = 10_000_000  # in all of a sample's tensors; a larger model gets two samples
 
 
 @dataclass
@@ -128,7 +128,7 @@ class Activations:
 
 
 def _sample(trial: Trial, run: Run, graph: Graph) -> Sample:
-    """`run` is of a clone of `graph`."""
+    """The sample for one run, which was made on a clone of `graph`."""
     named, results = {node.name: node for node in graph.nodes}, dict(enumerate(run.outputs))
     doubts = {i: run.doubts[value] for i, value in results.items() if value in run.doubts}
     expected = {i: run.read(value) for i, value in results.items() if i not in doubts}

@@ -39,7 +39,7 @@ from ge.testing._widening import is_array_of, run_widened
 _NOISE_MARGIN = 4
 _NUDGE = 2.0**-21  # four steps of float32
 _GROSS_ERROR = 0.05
-_MOST_TURNS = 100  # of a `While` on made-up inputs, which might keep it going for ever
+_MOST_TURNS = 100  # iterations of a `While`, which made-up inputs may never end
 _ROUNDS = re.compile("Round|Rint|Floor|Ceil|Trunc|Sign|Mod")
 
 

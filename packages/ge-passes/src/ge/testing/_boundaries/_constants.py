@@ -46,7 +46,7 @@ def mentioned_numbers(before: Graph, after: Graph) -> Numbers:
 
 
 def numbers_in(graph: Graph) -> Iterator[float]:
-    """Those of its constants and attributes, but for axes, weights and the fillers of masks."""
+    """The numbers in constants and attributes, except axes, weights and masks' fill values."""
     return (number for node in operators(graph) for number in _numbers_of(node))
 
 

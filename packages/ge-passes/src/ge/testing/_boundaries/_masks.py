@@ -53,7 +53,7 @@ def model_mask_trials(graph: Graph, trial: Trial) -> Iterator[Trial]:
 
 
 def _mask_values(value: Value, array: Array) -> list[tuple[Any, Any]]:
-    """What it would hold at a token and at padding, if it may be a mask."""
+    """If the input may be a mask, its values at a token and at padding."""
     if array.dtype == bool:
         return [(True, False), (False, True)]
     if not is_float(array.dtype) or not array.size:

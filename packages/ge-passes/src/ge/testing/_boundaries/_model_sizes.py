@@ -17,7 +17,7 @@ _SELECTING = re.compile("NonZero|Where|NonMaxSuppression")
 
 
 class ModelSizes:
-    """Answers for one inferred graph."""
+    """Says whether an inferred graph can run at given sizes."""
 
     def __init__(self, source: Graph) -> None:
         self._source, self.limits = source, source.size_limits
@@ -31,7 +31,7 @@ class ModelSizes:
         """Whether it keeps elements by their values, so that any number may be left, or none."""
 
     def allows(self, sizes: Sizes) -> bool:
-        """Whether inference knows of nothing against them."""
+        """Whether these sizes meet every requirement, and make no inferred size negative."""
         try:
             needs = (n for n in self._needs if dims.symbols([n.left, n.right]) <= sizes.keys())
             return not any(need.complaint(sizes) for need in needs) and self._shortest(sizes) >= 0

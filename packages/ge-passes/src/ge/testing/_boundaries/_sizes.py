@@ -205,7 +205,7 @@ class SizeSearch:
 
 
 def _with_large_ends(array: Array) -> Array:
-    """So that a lost first or last element shows, even in a maximum over a long axis."""
+    """Enlarge the first and last elements, so that dropping one shows even in a long maximum."""
     array = array.copy()
     if array.size > _LONG and is_float(array.dtype):
         array.flat[0], array.flat[-1] = 5, 6
