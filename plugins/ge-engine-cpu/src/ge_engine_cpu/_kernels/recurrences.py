@@ -151,6 +151,8 @@ class Recurrence(Step):
 
 
 class Rnn(Recurrence):
+    """One gate, through tanh."""
+
     gates = 1
 
     def cell(self, given: list[Val], recalled: list[Val], states: list[Val]) -> list[Val]:
@@ -159,6 +161,8 @@ class Rnn(Recurrence):
 
 @dataclass(eq=False, kw_only=True)
 class Lstm(Recurrence):
+    """Gates in ONNX's order: input, output, forget, cell."""
+
     input_forget: bool = False  # whether it forgets just as much as it lets in
 
     gates = 4

@@ -60,6 +60,8 @@ class RowStep(Step):
 
 
 class Softmax(RowStep):
+    """exp(x - max(x)) over its sum, in three passes."""
+
     def emit(self, k: Kernel) -> None:
         powers = k.scratch(F32, dims.ceil_div(self.x.shape[-1], k.lanes) * k.lanes)
         with k.flushing_denormals():  # masked scores underflow

@@ -13,7 +13,10 @@ from ge_engine_cpu._tensors.views import View, merge_axes
 
 @dataclass(eq=False, kw_only=True)
 class RunningSum(Step):
-    """Along the last axis; or with `multiplies`, the running product."""
+    """The cumulative sum along the last axis; or with `multiplies`, the cumulative product.
+
+    A task is one row, taken element by element.
+    """
 
     x: View
     exclusive: bool
