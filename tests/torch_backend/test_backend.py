@@ -166,7 +166,7 @@ def test_options_are_ges(built):
     ("settings", "complaint"),
     [
         ({"options": {"max_autotune": True}}, "options map str to str"),
-        ({"options": {"ge.torch.packWeights": "maybe"}}, "use one of true"),
+        ({"options": {"ge.torch.packWeights": "maybe"}}, r"it takes false\|true"),
         ({"mode": "max-autotune"}, "no mode 'max-autotune'"),
     ],
 )

@@ -46,8 +46,8 @@ def set_input_shapes(
 
     # What was said of a named size holds for the inputs that share it and were not listed.
     meanings: dict[Dim | None, set[Dim]] = {}
-    for axis, dim in chosen.items():
-        if isinstance(own := _own_dim(axis), dims.Expr):
+    for place, dim in chosen.items():
+        if isinstance(own := _own_dim(place), dims.Expr):
             meanings.setdefault(own, set()).add(dim)
     agreed = {own: found.pop() for own, found in meanings.items() if len(found) == 1}
     for value in graph.inputs:
