@@ -1,6 +1,7 @@
 """The portable graph as JSON, with its inferred types. Tensors are kept apart, by number."""
 
 import base64
+import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -46,8 +47,12 @@ class GraphEncoder:
             after=[number[earlier] for earlier in node.get_in_control_nodes()],
             subgraphs=[self.graph(subgraph) for subgraph in node.subgraphs],
             sources=list(node.sources),
-            expansion=self.graph(self._expansions[node]) if node in self._expansions else None,
+            expansion=self._text(self._expansions[node]) if node in self._expansions else None,
         )
+
+    def _text(self, graph: Graph) -> str:
+        """For a graph that is seldom read, since a string takes far less memory than objects."""
+        return json.dumps(self.graph(graph), separators=(",", ":"))
 
     def _port(self, port: Port) -> dict[str, Any]:
         formats = {"format": port.format, "origin_format": port.origin_format}
@@ -80,7 +85,7 @@ class GraphDecoder:
         self._tensor = tensor
         self.owners: dict[int, Node] = {}
         """For each tensor that is the `value` of a node, that node."""
-        self._expansions: dict[Node, dict[str, Any]] = {}
+        self._expansions: dict[Node, str] = {}
 
     @property
     def expansions(self) -> Mapping[Node, Graph]:
@@ -88,11 +93,14 @@ class GraphDecoder:
         return _Decoded(self._expansions, self._tensor) if self._expansions else {}
 
     def graph(self, data: dict[str, Any]) -> Graph:
+        """Empties `data` as it goes, so that the nodes reuse the memory of their JSON."""
         graph = Graph(data.get("name", ""))
         for key, value in self._attrs(data).items():
             graph.set_attr(key, value)
         nodes: list[Node] = []
-        for entry in data.get("nodes", []):
+        pending = data.pop("nodes", [])[::-1]
+        while pending:
+            entry = pending.pop()
             node = graph.add_node(
                 entry["type"],
                 [edge and nodes[edge[0]].outputs[edge[1]] for edge in entry.get("inputs", [])],
@@ -155,11 +163,11 @@ class GraphDecoder:
 class _Decoded(Mapping[Node, Graph]):
     """Graphs that are decoded when they are asked for."""
 
-    encoded: Mapping[Node, dict[str, Any]]
+    encoded: Mapping[Node, str]
     tensor: Callable[[int], Tensor]
 
     def __getitem__(self, node: Node) -> Graph:
-        return GraphDecoder(self.tensor).graph(self.encoded[node])
+        return GraphDecoder(self.tensor).graph(json.loads(self.encoded[node]))
 
     def __iter__(self) -> Iterator[Node]:
         return iter(self.encoded)
