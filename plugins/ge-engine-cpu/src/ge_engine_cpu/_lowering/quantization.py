@@ -14,8 +14,14 @@ from ge.ops.families import Concats, Convolutions, MatrixProducts
 from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.values import F32, I32, Narrowed, Val, select
 from ge_engine_cpu._lowering.blocked_weights import BlockedWeights
-from ge_engine_cpu._lowering.context import Lowering, Unsupported, elements, is_fixed
-from ge_engine_cpu._lowering.quantized import Quantized, is_by_axis, parameters, zero_as
+from ge_engine_cpu._lowering.context import Lowering, Unsupported
+from ge_engine_cpu._lowering.quantized import (
+    Quantized,
+    is_by_axis,
+    known_scalar,
+    parameters,
+    zero_as,
+)
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._tensors.buffers import Fixed
 from ge_engine_cpu._tensors.formulas import Formula, Load, Number, apply, cast
@@ -87,12 +93,10 @@ def _follows_product(x: Value) -> bool:
 
 def _reciprocal(scale: View) -> View | None:
     """That of a single known scale, unless it would overflow or lose precision."""
-    one = scale.permuted([])
-    if any(stride != 0 for stride in scale.strides) or not is_fixed(one):
+    known = known_scalar(scale)
+    if known is None or not 1e-30 < known < 1e30:
         return None
-    if not 1e-30 < elements(one) < 1e30:
-        return None
-    return View.over(Fixed(F32, 1, lambda: 1 / elements(one).ravel()), ()).broadcast(scale.shape)
+    return View.over(Fixed(F32, 1, lambda: 1 / known.ravel()), ()).broadcast(scale.shape)
 
 
 def _rounded(dtype: DType, steps: Val, zero: Val) -> Val:

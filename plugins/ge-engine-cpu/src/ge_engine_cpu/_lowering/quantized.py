@@ -100,9 +100,14 @@ def is_by_axis(op: Linear) -> bool:
 
 def zero_as(zero: View, dtype: DType, read: Callable[[View], Formula] = Load) -> Formula:
     """Zero points as `dtype`. A single known one is a literal, which no loop has to load."""
-    if any(stride != 0 for stride in zero.strides) or not is_fixed(one := zero.permuted([])):
-        return cast(read(zero), dtype)
-    return Number(elements(one).astype(dtype).item(), dtype)
+    known = known_scalar(zero)
+    return cast(read(zero), dtype) if known is None else Number(known.astype(dtype).item(), dtype)
+
+
+def known_scalar(view: View) -> Array | None:
+    """The one number that `view` shows everywhere, if it is known at compile time."""
+    one = view.permuted([])
+    return elements(one) if all(stride == 0 for stride in view.strides) and is_fixed(one) else None
 
 
 def fits(array: Array, dtype: DType) -> bool:
