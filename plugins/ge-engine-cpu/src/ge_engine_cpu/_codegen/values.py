@@ -242,8 +242,10 @@ class Narrowed(Val):
 
     @property
     def text(self) -> str:
-        lossless = "trunc nsw" if self.dtype.kind == "i" else "trunc nuw"
-        return self._wide._convert(lossless, self.dtype).text
+        # The bounds change nothing, but with them LLVM picks the CPU's packing instructions.
+        limits = np.iinfo(self.dtype.name)
+        bounded = intrinsic("smin", intrinsic("smax", self._wide, limits.min), limits.max)
+        return bounded._convert("trunc", self.dtype).text
 
     def to(self, dtype: npt.DTypeLike) -> Val:
         new = np.dtype(dtype)
@@ -284,6 +286,12 @@ def intrinsic(name: str, *operands: Operand) -> Val:
     values = unify(*operands)
     dtype, lanes = values[0].dtype, values[0].lanes
     return values[0].f.call(f"llvm.{name}.{type_suffix(dtype, lanes)}", values, dtype, lanes)
+
+
+def nearest_integer(x: Val) -> Val:
+    """As an int32, which must hold it. Ties go to even."""
+    name = f"llvm.lrint.{type_suffix(I32, x.lanes)}.{type_suffix(x.dtype, x.lanes)}"
+    return x.f.call(name, [x], I32, x.lanes)
 
 
 def multiply_add(a: Operand, b: Operand, c: Operand) -> Val:

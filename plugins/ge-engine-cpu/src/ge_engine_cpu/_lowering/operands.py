@@ -12,10 +12,10 @@ import numpy as np
 from ge.graph import Array, Dim, DType, Value, dims
 from ge_engine_cpu._codegen.dot_products import dot_product
 from ge_engine_cpu._codegen.narrow_floats import BF16, in_registers
-from ge_engine_cpu._codegen.values import F32, I8, I16, I32, U8, Val, multiply_add
+from ge_engine_cpu._codegen.values import F32, I8, I16, I32, U8, Narrowed, Val, multiply_add
 from ge_engine_cpu._kernels.tiles import group_of
 from ge_engine_cpu._lowering.context import Lowering, elements, is_fixed
-from ge_engine_cpu._lowering.quantized import Quantized, fits, quantized, zero_as
+from ge_engine_cpu._lowering.quantized import Quantized, fits, quantized
 from ge_engine_cpu._tensors.buffers import Fixed
 from ge_engine_cpu._tensors.formulas import Formula, Load, Number, apply, cast, stretched
 from ge_engine_cpu._tensors.sizes import typical
@@ -213,8 +213,7 @@ def _centred(lowering: Lowering, x: Quantized) -> View:
     """`steps - zero` in int16. It usually fuses into the step that makes the steps."""
     key = ("centred", x.steps, x.zero)
     if key not in lowering.shared:
-        y = cast(Load(x.steps), I16)
-        y = apply(Val.__sub__, y, zero_as(x.zero, I16)) if x.zero else y
+        y = apply(lambda wide: Narrowed(wide, I16), x.centred())
         lowering.shared[key] = lowering.compute(y, I16, x.steps.shape)
     centred: View = lowering.shared[key]
     return centred

@@ -12,7 +12,7 @@ from ge.graph import Dim, DType, Value
 from ge.ops import library
 from ge.ops.families import Concats, Convolutions, MatrixProducts
 from ge_engine_cpu._codegen.narrow_floats import in_registers
-from ge_engine_cpu._codegen.values import F32, I32, Narrowed, Val, select
+from ge_engine_cpu._codegen.values import F32, I32, Narrowed, Val, nearest_integer, select
 from ge_engine_cpu._lowering.blocked_weights import BlockedWeights
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
 from ge_engine_cpu._lowering.quantized import (
@@ -26,9 +26,6 @@ from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._tensors.buffers import Fixed
 from ge_engine_cpu._tensors.formulas import Formula, Load, Number, apply, cast
 from ge_engine_cpu._tensors.views import View
-
-_ROUNDER = 1.5 * 2**23  # adding it to a small float32 leaves the nearest integer in the low bits
-_ROUNDER_BITS = int(np.float32(_ROUNDER).view(np.int32))
 
 
 @lowers(library.OnnxDequantizeLinear)
@@ -102,7 +99,8 @@ def _reciprocal(scale: View) -> View | None:
 def _rounded(dtype: DType, steps: Val, zero: Val) -> Val:
     """`steps + zero`, rounded to even and saturated. NaN gives the lowest value."""
     limits = np.iinfo(dtype.name)
-    low, high = (limits.min - zero).to(F32), (limits.max - zero).to(F32)
+    # The quarter rounds away. Without it the limit may be 0, which LLVM makes two instructions.
+    low, high = (limits.min - zero).to(F32) - 0.25, (limits.max - zero).to(F32)
     steps = select(steps > low, steps, low)
     steps = select(steps < high, steps, high)
-    return Narrowed((steps + _ROUNDER).bits_as(I32) + (zero - _ROUNDER_BITS), dtype)
+    return Narrowed(nearest_integer(steps) + zero, dtype)

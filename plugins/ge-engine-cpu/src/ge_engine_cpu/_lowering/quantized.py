@@ -50,11 +50,14 @@ class Quantized:
         """That of a tensor that `is_per_tensor`, as a scalar in the type of `steps`."""
         return stretched(zero_as(self.zero, self.steps.dtype), ()) if self.zero else None
 
+    def centred(self, read: Callable[[View], Formula] = Load) -> Formula:
+        """`steps - zero` in int32. `read` says how each view is indexed."""
+        steps = cast(read(self.steps), I32)
+        return apply(Val.__sub__, steps, zero_as(self.zero, I32, read)) if self.zero else steps
+
     def real(self, read: Callable[[View], Formula] = Load) -> Formula:
-        """The elements in float32. `read` says how each view is indexed."""
-        y = cast(read(self.steps), F32)
-        if self.zero:
-            y = apply(Val.__sub__, y, zero_as(self.zero, F32, read))
+        """The elements in float32."""
+        y = cast(self.centred(read) if self.zero else read(self.steps), F32)
         return apply(Val.__mul__, y, cast(read(self.scale), F32)) if self.scale else y
 
 
