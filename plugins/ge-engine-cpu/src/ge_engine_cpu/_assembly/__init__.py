@@ -4,8 +4,14 @@ from ge.hooks import Artifact, Options, Segment
 from ge.options import standard
 from ge_engine_cpu._assembly.assembler import assemble
 from ge_engine_cpu._assembly.attention import with_attention, with_partial_attention
-from ge_engine_cpu._assembly.fusion import fuse, without_dead_steps, without_output_copies
+from ge_engine_cpu._assembly.fusion import (
+    fuse,
+    with_borders,
+    without_dead_steps,
+    without_output_copies,
+)
 from ge_engine_cpu._assembly.memory import kept_apart
+from ge_engine_cpu._assembly.row_chains import with_row_chains
 from ge_engine_cpu._assembly.streams import schedule
 from ge_engine_cpu._assembly.tied_weights import with_tied_weights
 from ge_engine_cpu._kernels.decoder_product import DecoderProduct
@@ -19,6 +25,7 @@ def build(segment: Segment, target: Target, bfloat16: bool, options: Options) ->
         steps, results = lower_segment(Lowering(target, bfloat16), segment)
         steps = without_output_copies(with_attention(fuse(without_dead_steps(steps))))
         steps = with_tied_weights(with_partial_attention(steps))
+        steps = with_row_chains(with_borders(steps))
         if results.caches:
             steps = [DecoderProduct.of(step) or step for step in steps]
         types = {node.name: node.type for node in segment.nodes}

@@ -55,7 +55,7 @@ def assemble(
     together = [[step for stream in wave for step in stream] for wave in waves]
     kernels = {step: Kernel(target) for steps in together for step in steps}
     for step, kernel in kernels.items():
-        step.emit(kernel)
+        step.emit_with_borders(kernel)
     _recorded.get([]).append((segment, kernels))
     memory = plan_memory(
         together, {step: k.scratch_buffers for step, k in kernels.items()}, unshared

@@ -13,6 +13,7 @@ from ge_engine_cpu._codegen.values import I8, U8
 from ge_engine_cpu._kernels.step import Map, Step
 from ge_engine_cpu._tensors.buffers import Boundary, Buffer, Temporary
 from ge_engine_cpu._tensors.formulas import Formula, Load, cast
+from ge_engine_cpu._tensors.sizes import typical
 from ge_engine_cpu._tensors.views import View, moved_view
 
 _MOST_TERMS = 96  # in one formula; beyond that, compiling costs more than fusing saves
@@ -53,6 +54,27 @@ def without_output_copies(steps: Sequence[Step]) -> list[Step]:
         else step
         for step in kept
     ]
+
+
+def with_borders(steps: Sequence[Step]) -> list[Step]:
+    """The step that writes the middle of a padded tensor fills its borders too.
+
+    Alone they are too small to share among threads, and all but one would wait for them.
+    """
+    writers: dict[Buffer, list[Step]] = defaultdict(list)
+    for step in steps:
+        for view in step.writes:
+            writers[view.buffer].append(step)
+    merged: dict[Step, Step | None] = {}
+    for middle, *borders in writers.values():
+        fills = all(isinstance(step, Map) and not step.reads for step in borders)
+        if not (borders and fills and middle.writes_each_element_once and len(middle.writes) == 1):
+            continue
+        if sum(typical(step.out.size) for step in borders) <= typical(middle.out.size):
+            nodes = list(dict.fromkeys(name for step in (middle, *borders) for name in step.nodes))
+            merged |= dict.fromkeys(borders, None)
+            merged[middle] = replace(middle, borders=borders, nodes=nodes)
+    return [kept for step in steps if (kept := merged.get(step, step))]
 
 
 def fuse(steps: Sequence[Step]) -> list[Step]:

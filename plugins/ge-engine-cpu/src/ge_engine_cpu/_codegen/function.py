@@ -26,6 +26,9 @@ from ge_engine_cpu._codegen.values import (
 )
 from ge_engine_cpu._target import Target
 
+HOT_LOOP = '!0 = distinct !{!0, !{!"llvm.loop.align", i32 64}}'
+"""Metadata that starts a loop at a cache line. Elsewhere a product's may take a tenth longer."""
+
 
 class Variable:
     """A value that loops and branches may change. LLVM keeps it in a register."""
@@ -162,26 +165,26 @@ class Function:
         self.emit(f"{after}:")
 
     @contextlib.contextmanager
-    def loop(self) -> Iterator[Loop]:
-        """Repeat the block until it leaves by `until`."""
+    def loop(self, hot: bool = False) -> Iterator[Loop]:
+        """Repeat the block until it leaves by `until`. A `hot` loop is aligned."""
         start, after = self._name(), self._name()
         self.emit(f"br label %{start}\n{start}:")
         with self._scope():
             yield Loop(self, after)
-        self.emit(f"br label %{start}\n{after}:")
+        self.emit(f"br label %{start}{', !llvm.loop !0' if hot else ''}\n{after}:")
 
     def leave(self) -> None:
         """Return from the function."""
         self._restore_mode()
         self.emit(f"ret void\n{self._name()}:")
 
-    def range(self, start: Index, stop: Index, step: int = 1) -> Iterator[Index]:
+    def range(self, start: Index, stop: Index, step: int = 1, hot: bool = False) -> Iterator[Index]:
         """A counted loop. One that is known to run at most once is written without a loop."""
         if isinstance(start, int) and isinstance(stop, int) and stop - start <= step:
             yield from range(start, stop, step)
             return
         counter = Variable(self.index(start))
-        with self.loop() as loop:
+        with self.loop(hot) as loop:
             current = counter.value
             loop.until(current >= stop)
             yield current

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 import llvmlite.binding as llvm
 
-from ge_engine_cpu._codegen.function import Function
+from ge_engine_cpu._codegen.function import HOT_LOOP, Function
 from ge_engine_cpu._target import Target, addressing
 
 
@@ -40,7 +40,7 @@ def _parsed(functions: Mapping[str, Function]) -> Iterator[llvm.ModuleRef]:
     declarations = dict.fromkeys(line for f in functions.values() for line in f.declarations)
     definitions = [f"define void @{name}{f.definition()}" for name, f in functions.items()]
     context = llvm.create_context()  # of its own, so that its types and constants go with it
-    with llvm.parse_assembly("\n".join([*declarations, *definitions]), context) as module:
+    with llvm.parse_assembly("\n".join([*declarations, *definitions, HOT_LOOP]), context) as module:
         module.verify()
         yield module
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -54,6 +55,8 @@ class Kernel(Function):
         self._words = 0
         self._sizes: dict[Dim | Fault, Val] = {}
         self._addresses: dict[Address, Pointer] = {}
+        self._places: Mapping[Buffer, Pointer] = {}
+        self._part: tuple[Index, Index, Index] | None = None
         with self.at_entry():
             self._table, self._frame = map(self.pointer, self.parameters[:2])
 
@@ -63,6 +66,8 @@ class Kernel(Function):
 
     def start(self, view: View) -> Pointer:
         """The address of the view's first element, which becomes an argument."""
+        if view.buffer in self._places:
+            return self._places[view.buffer] + self.size(view.offset)
         address = Address(view.buffer, view.offset)
         if address not in self._addresses:
             with self.at_entry():
@@ -99,9 +104,35 @@ class Kernel(Function):
 
     def tasks(self, loops: Loops) -> Iterator[dict[int, Index]]:
         """Loop over this call's share of `loops`."""
-        self.task_count = dims.product(size for _, size in loops)
-        for task in self.range(self.parameters[2], self.parameters[3]):
+        count = dims.product(size for _, size in loops)
+        if self._part is None:
+            self.task_count = count
+            share = self.range(self.parameters[2], self.parameters[3])
+        else:
+            first, end, whole = self._part
+            share = self.range(*(self.size(count) * bound // whole for bound in (first, end)))
+        for task in share:
             yield self.unravel(task, loops)
+
+    @contextlib.contextmanager
+    def within_task(self, places: Mapping[Buffer, Pointer]) -> Iterator[None]:
+        """For a step inside another's task: it runs whole, with these buffers at these places."""
+        self._part, self._places = (0, 1, 1), places
+        yield
+        self._part, self._places = None, {}
+
+    @property
+    def is_within_task(self) -> bool:
+        return bool(self._places)
+
+    @contextlib.contextmanager
+    def alongside(self) -> Iterator[None]:
+        """For a step after the kernel's first: each call takes the same share of both."""
+        first, end = self.parameters[2:4]
+        whole = self.index(self.size(self.task_count))
+        self._part = first, select(whole > 0, end, 1), maximum(whole, 1)
+        yield
+        self._part = None
 
     def unravel(self, number: Index, loops: Loops) -> dict[int, Index]:
         """The indexes of turn `number` of the nested `loops`."""

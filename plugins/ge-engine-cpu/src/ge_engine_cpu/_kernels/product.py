@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ge.graph import Dim, dims, is_float
 from ge_engine_cpu._codegen.function import Variable
 from ge_engine_cpu._codegen.pointers import Pointer
-from ge_engine_cpu._codegen.values import F32, I32, U8, Index, Val, least
+from ge_engine_cpu._codegen.values import F32, I32, U8, Index, Val
 from ge_engine_cpu._kernels.kernel import Indexes, Kernel
 from ge_engine_cpu._kernels.site import Site
 from ge_engine_cpu._kernels.step import BLOCK, INTERLEAVED, Step, block_of
@@ -21,6 +21,7 @@ _DEPTH_BLOCK = 512  # steps: this much of a panel and the next such piece stay i
 _CACHED_WEIGHTS = 512 * 1024  # bytes that the L2 cache keeps from one block of rows to the next
 _SPAN_BYTES = 32 * 1024  # of weights, which are read again for each tile of rows
 _SHORT_DEPTH = 192  # up to this, a tile's way through scratch memory is a share worth saving
+_ENOUGH_TASKS = 16
 _WIDEST_SPAN = 512  # columns, so that a tile's sums stay in the L1 cache too
 
 
@@ -103,15 +104,23 @@ class _ProductKernel:
         self.piece = _even_block(self.outer, about)
         self.in_pieces = not isinstance(self.outer, int) or self.outer > self.piece
 
+        self.span = self._panels_in_span()
+        panels = typical(dims.ceil_div(self.columns, self.tile.width))
+        tiles = dims.ceil_div(self.rows, self.tile.rows)
         cached = typical(step.depth * self.columns) * step.b.dtype.itemsize <= _CACHED_WEIGHTS
         # If the weights fit in L2, use small row blocks, for locality of the output. Otherwise use
         # large ones, to reuse each panel that is fetched.
-        about = 8 if step.packed and cached else 256 // self.tile.rows
-        tiles = _even_block(dims.ceil_div(self.rows, self.tile.rows), about)
-        self.block_rows = tiles * self.tile.rows
-        self.prefetches = step.packed and (not cached or typical(self.rows) <= self.block_rows)
-
-        self.span = self._panels_in_span()
+        block = _even_block(tiles, 8 if step.packed and cached else 256 // self.tile.rows)
+        reuses_weights = k.is_within_task or (cached and typical(tiles) > block)
+        self.prefetches = step.packed and not reuses_weights
+        # Threads finish together only if there are many tasks.
+        batches = max(typical(dims.product(step.out.shape[: step.batch_rank])), 1)
+        wanted = 1 if k.is_within_task else -(-_ENOUGH_TASKS // batches)
+        if step.packed and reuses_weights:
+            block = max(min(block, typical(tiles) * -(-panels // self.span) // wanted), 1)
+        elif panels * math.ceil(typical(tiles) / block) < wanted * self.span:
+            self.span = 1
+        self.block_rows = block * self.tile.rows
         self.span_width = self.span * self.tile.width
 
         self.sum_type = F32 if is_float(a.dtype) else I32
@@ -168,12 +177,13 @@ class _ProductKernel:
         weights = self._panel(batch, span * self.span, columns, first, length)
         panel_length = length * k.size(self.inner_steps * tile.width * self.group)
         ahead = self._lookahead(weights + panel_length * self.span, rows)
-        for row in k.range(0, rows, tile.rows):
-            sums = self.sums + (row * tile.width if self.in_pieces else 0)
-            for numbers in tile.row_numbers(k, rows - row, self.rows):
-                left = [self._left(batch, first_row + row + n, first) for n in numbers]
+        for slot in k.range(0, rows, tile.rows):
+            sums = self.sums + (slot * tile.width if self.in_pieces else 0)
+            top, height = tile.extent(k, first_row + slot, self.rows)
+            for numbers in tile.row_numbers(k, height, self.rows):
+                left = [self._left(batch, top + n, first) for n in numbers]
                 in_registers = self.finishes_in_registers and len(numbers) == tile.rows
-                places = [self._place(batch, first_row + row + n) for n in numbers if in_registers]
+                places = [self._place(batch, top + n) for n in numbers if in_registers]
                 for panel in k.range(0, panels):
                     totals = Accumulators(k, tile, len(left), self.sum_type)
                     with k.when(piece > 0):
@@ -185,9 +195,9 @@ class _ProductKernel:
                         self._finish_tile(places, totals, first_column + panel * tile.width)
                     else:
                         totals.store(sums + panel * tile.width, self.span_width)
-            with k.when(rows - row < tile.rows if self.finishes_in_registers else is_last):
-                for n in k.range(0, least(rows - row, tile.rows)):
-                    place = self._place(batch, first_row + row + n)
+            with k.when(height < tile.rows if self.finishes_in_registers else is_last):
+                for n in k.range(0, height):
+                    place = self._place(batch, top + n)
                     self._finish_row(place, sums + n * self.span_width, first_column, columns)
 
     def _place(self, batch: Indexes, row: Index) -> Indexes:
@@ -238,7 +248,7 @@ class _ProductKernel:
         inner = list(enumerate(size for size, _ in self.inner))
         tiles = max(math.ceil(typical(self.rows) / tile.rows), 1)
         lines = math.ceil(self.row_bytes / 64 / tiles)  # of the next piece, for each step of this
-        for outer in k.range(0, length):
+        for outer in k.range(0, length, hot=True):
             for indexes in k.nest(inner, unroll=7):
                 offset, steps = outer * k.size(self.outer_stride), outer
                 for axis, (size, stride) in enumerate(self.inner):

@@ -1,5 +1,6 @@
 """Reading, computing and writing a vector's worth of a shape's elements."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -103,13 +104,13 @@ def evaluate_together(sites: Sequence[Site], formula: Formula, results: Sequence
     """
     indirect = formulas.Position | formulas.Lookup | formulas.Checked
     if any(isinstance(term, indirect) for term in formula.terms):
-        return [site.evaluate(formula, x) for site, x in zip(sites, results, strict=True)]
+        return [site.evaluate(formula, x) for site, x in itertools.zip_longest(sites, results)]
     lanes = sites[0].k.lanes
 
     def side_by_side(parts: Sequence[Val]) -> Val:
         return joined([part.splat(lanes) for part in parts])
 
-    values = {formulas.RESULT: side_by_side(results)}
+    values = {formulas.RESULT: side_by_side(results)} if results else {}
     for term in formula.terms:
         if isinstance(term, formulas.Apply):
             values[term] = term.function(*(values[each] for each in term.arguments))

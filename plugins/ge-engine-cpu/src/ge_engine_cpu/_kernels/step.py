@@ -26,6 +26,7 @@ class Step:
     out: View
     epilogue: Formula = RESULT
     nodes: list[str] = field(default_factory=list)  # the user's names, for the profile
+    borders: list[Step] = field(default_factory=list)  # they fill the padding around `out`
 
     @property
     def name(self) -> str:
@@ -91,11 +92,17 @@ class Step:
         """Write the step's loops into `k`."""
         raise NotImplementedError
 
+    def emit_with_borders(self, k: Kernel) -> None:
+        self.emit(k)
+        for border in self.borders:
+            with k.alongside():
+                border.emit(k)
+
     def finish(self, site: Site, result: Val | None) -> None:
         """Apply the epilogue to `result`, and store that in `out`."""
         site.store(self.out, site.evaluate(self.epilogue, result))
 
-    def finish_together(self, sites: Sequence[Site], results: Sequence[Val]) -> None:
+    def finish_together(self, sites: Sequence[Site], results: Sequence[Val] = ()) -> None:
         """`finish` for several vectors, which is quicker than one by one."""
         while sites:
             count = min(1 << len(sites).bit_length() - 1, INTERLEAVED)
@@ -119,10 +126,15 @@ class Map(Step):
                 self.finish(Site(k, {}), None)
             return
         axis, length = loops.pop(_lane_loop(loops))
+        vectors = max(4 // self.out.dtype.itemsize, 1)  # narrow elements then fill a register
         for task in k.tasks([*loops, (BLOCK, dims.ceil_div(length, _RUN))]):
             first, count = block_of(k, task.pop(BLOCK), length, _RUN)
-            for start, mask in k.vectors(count, k.lanes):
-                self.finish(Site(k, {**task, axis: first + start}, axis, mask), None)
+            done = count - (count & (vectors * k.lanes - 1)) if vectors > 1 else 0
+            for start in k.range(first, first + done, vectors * k.lanes) if vectors > 1 else ():
+                places = (start + n * k.lanes for n in range(vectors))
+                self.finish_together([Site(k, {**task, axis: place}, axis) for place in places])
+            for start, mask in k.vectors(count - done, k.lanes):
+                self.finish(Site(k, {**task, axis: first + done + start}, axis, mask), None)
 
 
 _RUN = 2048  # elements in a task

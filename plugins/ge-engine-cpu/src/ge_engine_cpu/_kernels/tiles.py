@@ -22,11 +22,14 @@ from ge_engine_cpu._codegen.values import (
     Val,
     least,
     multiply_add,
+    select,
     transposed,
 )
 from ge_engine_cpu._kernels.kernel import Kernel
 from ge_engine_cpu._target import Target
 from ge_engine_cpu._tensors.sizes import typical
+
+_SUMS_IN_FLIGHT = 8  # two multiply-adds start in a cycle, and each takes four
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,10 @@ class Tile:
         return cls.of(target, target.registers // 8)
 
     @classmethod
-    def choose(cls, target: Target, columns: Dim) -> Tile:
+    def choose(cls, target: Target, columns: Dim, most_columns: int = 64) -> Tile:
         """The widest tile that wastes the least on padding."""
-        tiles = [cls.of(target, vectors) for vectors in range(cls.widest(target).vectors, 0, -1)]
+        most = min(cls.widest(target).vectors, most_columns // target.lanes)
+        tiles = [cls.of(target, vectors) for vectors in range(most, 0, -1)]
         count = max(typical(columns), 1)
         loads_per_product = {tile: 1 / tile.rows + 1 / tile.vectors for tile in tiles}
         return min(tiles, key=lambda t: -(-count // t.width) * t.width * (4 + loads_per_product[t]))
@@ -58,23 +62,51 @@ class Tile:
     def width(self) -> int:
         return self.vectors * self.lanes
 
-    def row_numbers(self, k: Kernel, left: Index, total: Dim) -> Iterator[list[Index]]:
-        """Branch on how many rows are `left` of `total`, and give the tile's rows in each branch.
+    def extent(self, k: Kernel, start: Index, total: Dim) -> tuple[Index, Index]:
+        """The first row and the height of the tile for `start`, which is a multiple of `rows`."""
+        if not isinstance(total, int):
+            return start, least(k.size(total) - start, self.rows)
+        if total <= self.rows:
+            return 0, total
+        top: Index = start
+        height: Index = self.rows
+        last = self._last_heights(total)
+        for before_last, short in enumerate(reversed(last)):
+            is_here = k.index(start).equals((total // self.rows - before_last) * self.rows)
+            top = select(is_here, total - sum(last[-1 - before_last :]), top)
+            height = select(is_here, short, height)
+        return top, height
+
+    def _last_heights(self, total: int) -> list[int]:
+        """Those of the short tiles at the end.
+
+        With few sums, a tile waits for its multiply-adds and takes as long as a higher one. So the
+        last two then divide their rows evenly.
+        """
+        rest = total % self.rows
+        if rest == 0 or total < self.rows or rest * self.vectors >= _SUMS_IN_FLIGHT:
+            return [rest] if rest else []
+        return [(self.rows + rest + 1) // 2, (self.rows + rest) // 2]
+
+    def row_numbers(self, k: Kernel, height: Index, total: Dim) -> Iterator[list[Index]]:
+        """Branch on the `height` from `extent`, and give the tile's rows in each branch.
 
         If `total` varies, a short tile repeats its last row, so that three heights of tile serve
         all.
         """
         if isinstance(total, int):
-            rest = total % self.rows
-            for whole in k.branches(total > rest if rest in (0, total) else left >= self.rows):
-                yield list(range(self.rows if whole else rest))
+            last = self._last_heights(total)
+            heights = dict.fromkeys([self.rows] * (total > sum(last)) + last)
+            for each in heights:
+                with k.when(len(heights) == 1 or k.index(height).equals(each)):
+                    yield list(range(each))
             return
-        for whole in k.branches(left >= self.rows):
+        for whole in k.branches(height >= self.rows):
             if whole:
                 yield list(range(self.rows))
                 continue
-            for few in k.branches(left <= 2):
-                yield [least(row, left - 1) for row in range(2 if few else self.rows - 1)]
+            for few in k.branches(height <= 2):
+                yield [least(row, height - 1) for row in range(2 if few else self.rows - 1)]
 
 
 def group_of(dtype: DType) -> int:
@@ -120,7 +152,7 @@ class Accumulators:
 
     def add_all(self, left: Sequence[Pointer], step: Index, panel: Pointer, depth: Index) -> None:
         """The whole depth, along which the rows' elements are `step` apart."""
-        for place in self._k.range(0, depth):
+        for place in self._k.range(0, depth, hot=True):
             self.add_products(
                 [row + place * step for row in left], panel + place * self._tile.width
             )

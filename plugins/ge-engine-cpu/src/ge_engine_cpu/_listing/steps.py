@@ -30,14 +30,17 @@ class StepPrinter:
 
     def lines(self, step: Step) -> Iterator[str]:
         """The step's own fields, then what it computes last and where that goes."""
-        last = ("epilogue", "out")
+        last = ("epilogue", "out", "borders")
         own = (
             f.name for f in dataclasses.fields(step) if f.repr and f.name not in (*last, "nodes")
         )
         for name in (*own, *last):
             field = getattr(step, name)
             for item in field if isinstance(field, list) else [field]:
-                if item is not None and item is not formulas.RESULT:
+                if isinstance(item, Step):
+                    yield f"{name}: {item.name}"
+                    yield from (f"    {line}" for line in self.lines(item))
+                elif item is not None and item is not formulas.RESULT:
                     *shared, text = self._formula(item) if isinstance(item, Formula) else [item]
                     yield from shared
                     yield f"{name}: {self._view(text) if isinstance(text, View) else text}"
