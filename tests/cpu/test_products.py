@@ -159,8 +159,7 @@ def test_a_residual_block_keeps_its_layout_and_fuses_its_padding():
         y = es.Relu(layer(es.Relu(layer(x, 1, pads=[0] * 4)), 3, pads=[1] * 4))
         return es.Relu(layer(y, 1, pads=[0] * 4) + x)
 
-    borders = ["Map", "Map"]
-    assert kernels(check(block, x)) == ["Product", *borders, "Product", "Product"]
+    assert kernels(check(block, x)) == ["Product"] * 3
 
 
 @pytest.mark.skipif(not host_target().has("avx512bf16"), reason="this CPU has no bfloat16 products")

@@ -91,7 +91,7 @@ def test_padding_of_any_value(small_images):
         y = es.PadV2(pointwise(x, 8, 16), [[0, 0], [2, 1], [0, 3], [0, 0]], np.float32(7))
         return depthwise(y, 16, pads=[0] * 4)
 
-    assert kernels(check(block, sample((2, 5, 6, 8)))) == ["Map", "RowChain"]
+    assert kernels(check(block, sample((2, 9, 8, 8)))) == ["Map", "RowChain"]
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int8"])

@@ -257,7 +257,7 @@ class _Packed:
         for first, tile, panel in self._panels(columns):
             totals = Accumulators(self._k, tile, len(left))
             totals.add_all(left, step, panel, depth)
-            totals.store(results + first, stride)
+            totals.store(totals.rows_at(results + first, stride))
 
     def _panels(self, wanted: Index | None = None) -> Iterator[tuple[Index, Tile, Pointer]]:
         """Whole panels, then the rest: one narrower panel, or vector by vector if it varies."""

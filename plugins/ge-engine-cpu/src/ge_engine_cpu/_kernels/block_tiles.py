@@ -139,10 +139,10 @@ class FloatTile(_Tile):
                     for column in k.range(0, width, tile.width):
                         totals, own = Accumulators(k, tile, tile.rows), sums + row * width + column
                         with k.when(first > 0):
-                            totals.load(own, width)
+                            totals.load(totals.rows_at(own, width))
                         for n in k.range(0, length):
                             totals.add_products([p + n for p in left], weights + n * width + column)
-                        totals.store(own, width)
+                        totals.store(totals.rows_at(own, width))
             yield _Sums(first_row, count, sums)
 
     def _dequantize(self, target: Pointer, first_panel: Val, first: Index, length: Index) -> None:

@@ -11,7 +11,7 @@ from ge_engine_cpu._codegen.pointers import Pointer
 from ge_engine_cpu._codegen.values import F32, I32, U8, Index, Val
 from ge_engine_cpu._kernels.kernel import Indexes, Kernel
 from ge_engine_cpu._kernels.site import Site
-from ge_engine_cpu._kernels.step import BLOCK, INTERLEAVED, Step, block_of
+from ge_engine_cpu._kernels.step import BLOCK, INTERLEAVED, Step, block_of, even_block
 from ge_engine_cpu._kernels.tiles import Accumulators, Tile, group_of, pack_panel, panel_size
 from ge_engine_cpu._tensors.sizes import typical
 from ge_engine_cpu._tensors.views import View, merge_axes
@@ -101,7 +101,7 @@ class _ProductKernel:
         (self.outer, self.outer_stride), self.inner = depth[0], depth[1:]
         self.inner_steps = dims.product(size for size, _ in self.inner)
         about = max(_DEPTH_BLOCK // max(typical(self.inner_steps), 1), 1)
-        self.piece = _even_block(self.outer, about)
+        self.piece = even_block(self.outer, about)
         self.in_pieces = not isinstance(self.outer, int) or self.outer > self.piece
 
         self.span = self._panels_in_span()
@@ -110,7 +110,7 @@ class _ProductKernel:
         cached = typical(step.depth * self.columns) * step.b.dtype.itemsize <= _CACHED_WEIGHTS
         # If the weights fit in L2, use small row blocks, for locality of the output. Otherwise use
         # large ones, to reuse each panel that is fetched.
-        block = _even_block(tiles, 8 if step.packed and cached else 256 // self.tile.rows)
+        block = even_block(tiles, 8 if step.packed and cached else 256 // self.tile.rows)
         reuses_weights = k.is_within_task or (cached and typical(tiles) > block)
         self.prefetches = step.packed and not reuses_weights
         # Threads finish together only if there are many tasks.
@@ -144,7 +144,7 @@ class _ProductKernel:
         most = min(_SPAN_BYTES // panel_bytes, _WIDEST_SPAN // self.tile.width)
         unit = max(INTERLEAVED // self.tile.vectors, 1)  # the epilogue takes these at once
         panels = dims.ceil_div(self.columns, self.tile.width)
-        span = unit * _even_block(dims.ceil_div(panels, unit), max(most // unit, 1))
+        span = unit * even_block(dims.ceil_div(panels, unit), max(most // unit, 1))
         return max(min(span, typical(panels)), 1)
 
     def emit(self) -> None:
@@ -187,14 +187,14 @@ class _ProductKernel:
                 for panel in k.range(0, panels):
                     totals = Accumulators(k, tile, len(left), self.sum_type)
                     with k.when(piece > 0):
-                        totals.load(sums, tile.width)
+                        totals.load(totals.rows_at(sums, tile.width))
                     zeros = self._zeros(batch, span * self.span + panel)
                     right = weights + panel * panel_length
                     self._multiply(totals, left, right, zeros, length, ahead)
                     if in_registers:
                         self._finish_tile(places, totals, first_column + panel * tile.width)
                     else:
-                        totals.store(sums + panel * tile.width, self.span_width)
+                        totals.store(totals.rows_at(sums + panel * tile.width, self.span_width))
             with k.when(height < tile.rows if self.finishes_in_registers else is_last):
                 for n in k.range(0, height):
                     place = self._place(batch, top + n)
@@ -287,12 +287,3 @@ class _ProductKernel:
             return
         for start, mask in k.vectors(columns - runs_end, k.lanes, self.columns % k.lanes == 0):
             finish([runs_end + start], mask)
-
-
-def _even_block(length: Dim, about: int) -> int:
-    """A block size near `about` that cuts `length` into equal blocks, or nearly.
-
-    A length that varies may be longer than is typical, so its blocks are never less than `about`.
-    """
-    count = max(round(typical(length) / about), 1)
-    return max(-(-typical(length) // count), 1 if isinstance(length, int) else about)

@@ -17,7 +17,7 @@ from ge_engine_cpu._codegen.pointers import Pointer
 from ge_engine_cpu._codegen.values import F32, Index, Val, maximum, minimum, select
 from ge_engine_cpu._kernels.kernel import Kernel
 from ge_engine_cpu._kernels.site import Site
-from ge_engine_cpu._kernels.step import BLOCK, Step, block_of
+from ge_engine_cpu._kernels.step import BLOCK, Step
 from ge_engine_cpu._kernels.tiles import Accumulators, Tile
 from ge_engine_cpu._tensors.formulas import Formula
 from ge_engine_cpu._tensors.views import View
@@ -74,7 +74,7 @@ class Recurrence(Step):
         gates = k.scratch(F32, tile.rows * gate_count)
         with k.flushing_denormals():
             for task in k.tasks([(0, directions), (BLOCK, dims.ceil_div(batch, tile.rows))]):
-                first, rows = block_of(k, task[BLOCK], batch, tile.rows)
+                first, rows = tile.extent(k, task[BLOCK] * tile.rows, batch)
                 for row in k.range(0, rows):
                     self._begin(k, task[0], first + row)
                 backward = (k.index(task[0]) + int(self.first_is_backward)).equals(1)
@@ -123,7 +123,7 @@ class Recurrence(Step):
                 totals = Accumulators(k, tile, len(left))
                 right = k.element(self.weights, {0: direction, 1: panel})
                 totals.add_all(left, 1, right, k.size(self.out.shape[3]))
-                totals.store(gates + panel * tile.width, panel_count * tile.width)
+                totals.store(totals.rows_at(gates + panel * tile.width, panel_count * tile.width))
 
     def _advance(
         self, k: Kernel, direction: Index, time: Val, sequence: Index, gates: Pointer

@@ -11,6 +11,7 @@ from ge_engine_cpu._codegen.values import Index, Val, least
 from ge_engine_cpu._kernels.kernel import Kernel
 from ge_engine_cpu._kernels.site import Site, evaluate_together
 from ge_engine_cpu._tensors.formulas import NO_BUFFER, RESULT, Formula
+from ge_engine_cpu._tensors.sizes import typical
 from ge_engine_cpu._tensors.views import View, merge_axes
 
 BLOCK = -1
@@ -147,6 +148,15 @@ def block_of(k: Kernel, number: Index, length: Dim, size: int) -> tuple[Index, I
     if isinstance(length, int) and length % size == 0:
         return number * size, size
     return number * size, least(k.size(length) - number * size, size)
+
+
+def even_block(length: Dim, about: int) -> int:
+    """A block size near `about` that cuts `length` into equal blocks, or nearly.
+
+    A length that varies may be longer than is typical, so its blocks are never less than `about`.
+    """
+    count = max(round(typical(length) / about), 1)
+    return max(-(-typical(length) // count), 1 if isinstance(length, int) else about)
 
 
 def _lane_loop(loops: list[tuple[int, Dim]]) -> int:

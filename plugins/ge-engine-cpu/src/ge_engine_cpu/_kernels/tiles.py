@@ -162,18 +162,21 @@ class Accumulators:
         """Row after row."""
         return [total.value for row in self._rows for total in row]
 
-    def load(self, source: Pointer, stride: Index) -> None:
-        for total, pointer in self._places(source, stride):
+    def rows_at(self, start: Pointer, stride: Index) -> list[Pointer]:
+        return [start + number * stride for number in range(len(self._rows))]
+
+    def load(self, rows: Sequence[Pointer]) -> None:
+        for total, pointer in self._places(rows):
             total.value = pointer.load(self._tile.lanes)
 
-    def store(self, target: Pointer, stride: Index) -> None:
-        for total, pointer in self._places(target, stride):
+    def store(self, rows: Sequence[Pointer]) -> None:
+        for total, pointer in self._places(rows):
             pointer.store(total.value)
 
-    def _places(self, start: Pointer, stride: Index) -> Iterator[tuple[Variable, Pointer]]:
-        for number, row in enumerate(self._rows):
+    def _places(self, rows: Sequence[Pointer]) -> Iterator[tuple[Variable, Pointer]]:
+        for start, row in zip(rows, self._rows, strict=True):
             for column, total in enumerate(row):
-                yield total, start + (number * stride + column * self._tile.lanes)
+                yield total, start + column * self._tile.lanes
 
 
 def pack_panel(

@@ -4,27 +4,27 @@ Overlapping patches of the image are transformed, each place of a patch then nee
 product over the channels, and transforming back gives a tile of outputs. The interpolation points
 are 0, 1, -1 and infinity, and for the larger tile also 2 and -2.
 
-It is exact in integers too. The transforms of bytes fit int16, and the fractions of the filter's
-transform wait until the end, as one division. Sums may wrap around on the way, so long as the
-result times that divisor's power of two fits int32.
+The filter is transformed as it is used, so the file and the memory hold only its nine taps. The
+fractions of that transform wait until the end.
+
+So it is exact in integers too. The transforms of bytes fit int16, and the fractions are one
+division. Sums may wrap around on the way, so long as the result times that divisor's power of two
+fits int32.
 """
 
-import functools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ge.graph import Array, Dim, dims
+from ge.graph import Array, Dim
 from ge_engine_cpu._codegen.function import Variable
 from ge_engine_cpu._codegen.pointers import Pointer
 from ge_engine_cpu._codegen.values import (
     F32,
-    I16,
     I32,
     Index,
-    Operand,
     Val,
     across_lanes,
     least,
@@ -32,10 +32,8 @@ from ge_engine_cpu._codegen.values import (
 )
 from ge_engine_cpu._kernels.kernel import Kernel
 from ge_engine_cpu._kernels.site import Site
-from ge_engine_cpu._kernels.step import BLOCK, Step, block_of
+from ge_engine_cpu._kernels.step import Step
 from ge_engine_cpu._tensors.views import View
-
-_RUN = 4096  # weights in a task of `WinogradFilter`
 
 
 def _interpolation(tile: int) -> tuple[Array, list[int], int]:
@@ -59,13 +57,9 @@ def integer_limit(tile: int) -> int:
     return 2 ** (31 - _divisor_factors(tile)[1])
 
 
-def transformed_filter(filter: Array, tile: int) -> Array:
-    """From [out, in, 3, 3], [place, in, out] in float32."""
-    powers, scales, divisor = _interpolation(tile)
-    g = powers * np.array(scales)[:, None] / divisor
-    outputs, inputs = filter.shape[:2]
-    taps = filter.transpose(2, 3, 1, 0).reshape(9, inputs * outputs)
-    return (np.kron(g, g).astype(F32) @ taps.astype(F32)).reshape(-1, inputs, outputs)
+def filter_powers(tile: int) -> Array:
+    """[place, tap]: the filter's transform along one axis, less its fractions."""
+    return _interpolation(tile)[0]
 
 
 def _forward(d: Sequence[Val]) -> list[Val]:
@@ -103,51 +97,6 @@ def _along_both_axes(
     """The rows of the transformed patch."""
     columns = [transform([read(row, column) for row in range(side)]) for column in range(side)]
     return map(transform, zip(*columns, strict=True))
-
-
-@dataclass(eq=False, kw_only=True)
-class WinogradFilter(Step):
-    """From int8 `taps` [3, 3, n], int16 `out` [row, column, n]: the transform less its fractions.
-
-    It runs every time, so that the file and the memory hold only the bytes. `n` is the weights in
-    the order that the product wants, and is a multiple of twice the lanes. A task is a run of them
-    for one row of places, with that row's `powers` [row, 3].
-    """
-
-    taps: View
-    powers: View
-    tile: int
-
-    takes_epilogue = False
-
-    @staticmethod
-    def powers_for(tile: int) -> Array:
-        return _interpolation(tile)[0].astype(I16)
-
-    @property
-    def sources(self) -> list[View]:
-        return [self.taps, self.powers]
-
-    def emit(self, k: Kernel) -> None:
-        length, lanes = self.out.shape[-1], 2 * k.lanes
-        for task in k.tasks([(0, self.tile + 2), (BLOCK, dims.ceil_div(length, _RUN))]):
-            first, count = block_of(k, task[BLOCK], length, _RUN)
-            down = [k.element(self.powers, {0: task[0], 1: row}).load() for row in range(3)]
-            for n in k.range(first, first + count, lanes):
-                columns = [
-                    _dot(down, (self._tap(k, row, column, n, lanes) for row in range(3)))
-                    for column in range(3)
-                ]
-                for column, across in enumerate(self.powers_for(self.tile).tolist()):
-                    place = k.element(self.out, {0: task[0], 1: column, 2: n})
-                    place.store(_dot(across, columns))
-
-    def _tap(self, k: Kernel, row: int, column: int, n: Index, lanes: int) -> Val:
-        return k.element(self.taps, {0: row, 1: column, 2: n}).load(lanes).to(I16)
-
-
-def _dot(factors: Iterable[Operand], values: Iterable[Val]) -> Val:
-    return functools.reduce(Val.__add__, map(Val.__mul__, values, factors))
 
 
 @dataclass(eq=False, kw_only=True)
@@ -222,7 +171,10 @@ class _WinogradOutput(Step):
         return [value for row in rows for value in row]
 
     def _backward(self, products: Sequence[Val]) -> list[Val]:
-        raise NotImplementedError
+        """With the filter's fractions; for integers, only their numerators."""
+        _, numerators, divisor = _interpolation(self.tile)
+        scales = [n / divisor for n in numerators] if self.products.dtype == F32 else numerators
+        return _backward([*map(Val.__mul__, products, scales)])
 
     def _finish_tile(self, corner: Site, values: list[Val], kept: Pointer) -> None:
         """The tile's `values`, row after row, are also stored at `kept`."""
@@ -242,10 +194,7 @@ class _WinogradOutput(Step):
 
 
 class IntegerWinogradOutput(_WinogradOutput):
-    """For int32 products with the weights of a `WinogradFilter`, whose fractions it makes up."""
-
-    def _backward(self, products: Sequence[Val]) -> list[Val]:
-        return _backward([*map(Val.__mul__, products, _interpolation(self.tile)[1])])
+    """For int32 products."""
 
     def _finish_tile(self, corner: Site, values: list[Val], kept: Pointer) -> None:
         odd, exponent = _divisor_factors(self.tile)
@@ -259,8 +208,8 @@ class WinogradOutput(_WinogradOutput):
     """For float32 products.
 
     The transforms spread a NaN or an infinity over its whole tile, so a tile that is not finite is
-    computed again, plainly, from `taps` [batch, height, width, 3, 3, in] and `filter`
-    [3, 3, in, out].
+    computed again, plainly, from `taps` [batch, height, width, 3, 3, in] and `filter`, which is
+    that of the `WinogradProduct`.
     """
 
     taps: View
@@ -270,9 +219,6 @@ class WinogradOutput(_WinogradOutput):
     @property
     def sources(self) -> list[View]:
         return [self.products, self.taps, self.filter]
-
-    def _backward(self, products: Sequence[Val]) -> list[Val]:
-        return _backward(products)
 
     def _finish_tile(self, corner: Site, values: list[Val], kept: Pointer) -> None:
         # Between them, the corners depend on every product.
@@ -286,9 +232,13 @@ class WinogradOutput(_WinogradOutput):
         """One vector of outputs, by direct convolution."""
         k, pixel = site.k, {axis: site.indexes[axis] for axis in range(3)}
         total = Variable(k.constant(0, F32, k.lanes))
-        group = site.indexes[3] // self.group_width * k.size(self.filter.shape[2])
-        for tap in k.nest(list(enumerate(self.filter.shape[:3]))):
-            x = k.element(self.taps, pixel | {3: tap[0], 4: tap[1], 5: group + tap[2]}).load()
-            weight = Site(k, {**tap, 3: site.indexes[3]}, 3, site.mask).load(self.filter)
-            total.value = multiply_add(x, weight, total.value)
+        _, _, depth, _, _, width = self.filter.shape
+        group, within = site.indexes[3] // self.group_width, site.indexes[3] % self.group_width
+        columns = {0: group, 1: within // k.size(width), 5: within % k.size(width)}
+        for tap in k.nest([(2, depth), (3, 3), (4, 3)]):
+            place = {3: tap[3], 4: tap[4], 5: group * k.size(depth) + tap[2]}
+            weight = k.element(self.filter, columns | tap).load(k.lanes).to(F32)
+            total.value = multiply_add(
+                k.element(self.taps, pixel | place).load(), weight, total.value
+            )
         return total.value

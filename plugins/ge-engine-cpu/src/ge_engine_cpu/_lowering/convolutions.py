@@ -38,7 +38,7 @@ def _convolution(lowering: Lowering, op: Convolutions) -> View:
     x, window = image(lowering, given.left, op.data_axes, given.dtype), op.window
     if given.is_extended:
         x, window = _with_dense_rows(lowering, x), replace(window, kernel=filter.shape[2:])
-    if tile := winograd_tile(window, given, op.groups, y):
+    if tile := winograd_tile(lowering, window, given, op.groups, y):
         convolve_by_winograd(lowering, x, filter, op.groups, window, y, tile)
     else:
         taps = windows(lowering, x, window, y.shape[1:-1], given.padding)

@@ -1,61 +1,65 @@
 """Choosing Winograd's algorithm for a convolution, and its steps."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ge.graph import Dim, DType, dims
+from ge.hooks import WeightLayout
 from ge.ops.families import Window
 from ge_engine_cpu._codegen.values import F32, I8, I16
-from ge_engine_cpu._kernels.product import Product
-from ge_engine_cpu._kernels.tiles import Tile
+from ge_engine_cpu._kernels.tiles import Tile, group_of
 from ge_engine_cpu._kernels.winograd import (
     IntegerWinogradOutput,
-    WinogradFilter,
     WinogradInput,
     WinogradOutput,
+    filter_powers,
     integer_limit,
-    transformed_filter,
 )
-from ge_engine_cpu._lowering.context import Lowering, elements, is_fixed
+from ge_engine_cpu._kernels.winograd_product import WinogradProduct
+from ge_engine_cpu._lowering.context import Lowering, elements, is_fixed, rearranged
 from ge_engine_cpu._lowering.operands import Operands
-from ge_engine_cpu._lowering.products import panels, product
 from ge_engine_cpu._lowering.windows import windows
 from ge_engine_cpu._tensors.buffers import Fixed
 from ge_engine_cpu._tensors.sizes import typical
 from ge_engine_cpu._tensors.views import View
 
 _FEWEST_CHANNELS = 32  # below this, the transforms cost what the products save
-_WIDEST_VECTOR = 16
-_FEWEST_TILES = 32  # below this, so does reading the enlarged weights
+_WIDEST_PANEL = 32  # columns; a wider one would leave room for only a short piece of the depth
 _LARGEST_CENTRED_BYTE = 255
+# Costs for each place of a patch, in multiplications for each pair of channels.
+_FILTER_COST = 4
+_PATCH_COST = 10  # times the reciprocals of the channels' numbers
+_LEAST_COST = 4  # of a product, however few its rows
+_WORTHWHILE = 0.85
 
 
-def winograd_tile(window: Window, given: Operands, groups: int, y: View) -> int:
+def winograd_tile(lowering: Lowering, window: Window, given: Operands, groups: int, y: View) -> int:
     """The side of the tile to use; 0 if the plain algorithm is better."""
     filter = given.weights
     if (window.kernel, window.strides, window.dilations) != ((3, 3), (1, 1), (1, 1)):
         return 0
     outputs, inputs = typical(filter.shape[0]) // groups, typical(filter.shape[1])
-    if not is_fixed(filter) or min(outputs, inputs) < _FEWEST_CHANNELS:
+    if not is_fixed(filter) or given.weight_zero or min(outputs, inputs) < _FEWEST_CHANNELS:
         return 0
-    if groups > 1 and outputs % _WIDEST_VECTOR:
+    if groups > 1 and outputs % _registers(lowering, outputs).width:
         return 0
     batch, height, width, _ = map(typical, y.shape)
-    for side in _possible_tiles(given, groups):
-        tiles = batch * -(-height // side) * -(-width // side)
-        fewest = _FEWEST_TILES // 2 if (given.dtype, side) == (I16, 4) else _FEWEST_TILES
-        if tiles >= fewest and 2 * batch * height * width > tiles * side * side:
-            return side
-    return 0
+    costs = {0: _WORTHWHILE * 9 * batch * height * width}
+    for side in _possible_tiles(given):
+        patches = batch * -(-height // side) * -(-width // side)
+        transforms = _FILTER_COST + patches * _PATCH_COST * (1 / inputs + 1 / outputs)
+        costs[side] = (side + 2) ** 2 * (max(patches, _LEAST_COST) + transforms)
+    return min(costs, key=costs.__getitem__)
 
 
-def _possible_tiles(given: Operands, groups: int) -> list[int]:
-    """The sides that suit these operands, the best first."""
-    if given.dtype == F32:  # the enlarged weights are stored, and 8-bit ones must stay small
-        return [4, 2] if given.weights.dtype.itemsize > 1 else []
+def _possible_tiles(given: Operands) -> list[int]:
+    """The sides that suit these operands."""
+    if given.dtype == F32:
+        return [4, 2]
     # int16 is for CPUs with no exact product of bytes. Where there is one, it gains more.
-    if (given.dtype, given.weights.dtype, groups) != (I16, I8, 1) or given.weight_zero:
+    if (given.dtype, given.weights.dtype) != (I16, I8) or given.is_extended:
         return []
     magnitudes = np.abs(elements(given.weights).astype(I16)).sum(given.depth_axes, np.int64)
     largest = int(magnitudes.max()) * _LARGEST_CENTRED_BYTE
@@ -66,64 +70,63 @@ def convolve_by_winograd(
     lowering: Lowering, x: View, filter: View, groups: int, window: Window, y: View, tile: int
 ) -> None:
     """`x` [batch, height, width, in] by `filter` [out, in / groups, 3, 3] into `y`."""
-    places = (tile + 2) ** 2
-    counts = tuple(dims.ceil_div(size, tile) for size in y.shape[1:3])
-    patch = replace(window, kernel=(tile + 2, tile + 2), strides=(tile, tile))
-    patches = windows(lowering, x, patch, counts)
-    transformed, products = (
-        _by_place(image.dtype, places, (y.shape[0], *counts), image.shape[-1]) for image in (x, y)
-    )
+    side, outputs, inputs = tile + 2, typical(filter.shape[0]) // groups, filter.shape[1]
+    counts = y.shape[0], *(dims.ceil_div(size, tile) for size in y.shape[1:3])
+    patch = replace(window, kernel=(side, side), strides=(tile, tile))
+    patches = windows(lowering, x, patch, counts[1:])
+    registers = _registers(lowering, outputs)
+    packed = _packed(filter, groups, registers, x.dtype)
+    transformed = _by_place(x.dtype, side**2, counts, groups * inputs)
+    products = _by_place(y.dtype, side**2, counts, groups * packed.shape[1] * registers.width)
+    a, out = (_by_group(view, side, groups) for view in (transformed, products))
+    powers = filter_powers(tile).astype(x.dtype)
+    table = View.over(Fixed(x.dtype, powers.size, lambda: powers), powers.shape)
     lowering.add(WinogradInput(out=transformed, patches=patches, tile=tile))
+    lowering.add(WinogradProduct(out=out, a=a, filter=packed, powers=table, tile=registers))
     if x.dtype == I16:
-        _multiply_integers(lowering, transformed, filter, products, tile)
         lowering.add(IntegerWinogradOutput(out=y, products=products, tile=tile))
         return
-
-    outputs, inputs = filter.shape[:2]
-    width = typical(outputs) // groups
-    weights = Fixed(
-        F32, places * inputs * outputs, lambda: transformed_filter(elements(filter), tile)
-    )
-    b = View.over(weights, (places, inputs, groups, width)).permuted([0, 2, 1, 3])
-    a, out = (
-        view.split(4, groups, size).permuted([0, 4, 1, 2, 3, 5])
-        for view, size in ((transformed, inputs), (products, width))
-    )
-    product(lowering, a, b, out, batch_rank=2)
-
     batch, _, _, down, across, channel = patches.strides
     strides = (batch, down, across, down, across, channel)
     taps = replace(patches, shape=(*y.shape[:3], 3, 3, inputs * groups), strides=strides)
-    plain = lowering.copy(filter.permuted([2, 3, 1, 0]))
     lowering.add(
         WinogradOutput(
-            out=y, products=products, taps=taps, filter=plain, tile=tile, group_width=width
+            out=y, products=products, taps=taps, filter=packed, tile=tile, group_width=outputs
         )
     )
 
 
-def _multiply_integers(lowering: Lowering, a: View, filter: View, out: View, tile: int) -> None:
-    """The bytes are packed into panels tap by tap, so that their transforms are panels too."""
-    registers, side = Tile.choose(lowering.target, filter.shape[0]), tile + 2
-    packed = panels(filter.permuted([2, 3, 1, 0]), 2, registers, I16)
-    size = dims.product(packed.shape[2:])
-    powers = WinogradFilter.powers_for(tile)
-    transformed = lowering.add(
-        WinogradFilter(
-            out=View.temporary(I16, (side, side, size)),
-            taps=View.over(packed.buffer, (3, 3, size)),
-            powers=View.over(Fixed(I16, powers.size, lambda: powers), powers.shape),
-            tile=tile,
-        )
+def _registers(lowering: Lowering, outputs: int) -> Tile:
+    return Tile.choose(lowering.target, outputs, _WIDEST_PANEL)
+
+
+def _packed(filter: View, groups: int, tile: Tile, left: DType) -> View:
+    """The filter as `WinogradProduct` reads it, in the type that it came in."""
+    shape: Any = filter.shape
+    outputs, inputs, together = shape[0] // groups, shape[1], group_of(left)
+    panels, steps = -(-outputs // tile.width), inputs // together
+    layout = (
+        WeightLayout()
+        .reshape(groups, outputs, inputs * 9)
+        .pad(groups, panels * tile.width, inputs * 9)
+        .reshape(groups, panels, tile.width, steps, together, 9)
+        .transpose(0, 1, 3, 5, 2, 4)
     )
-    b = View.over(transformed.buffer, (side * side, *packed.shape[2:]))
-    lowering.add(Product(out=out, a=a, b=b, packed=True, tile=registers, batch_rank=1))
+    packed = rearranged(filter, layout, filter.dtype)
+    return View.over(packed, (groups, panels, steps, 3, 3, tile.width * together))
 
 
-def _by_place(dtype: DType, places: int, tiles: tuple[Dim, ...], channels: Dim) -> View:
-    """[place, *tiles, channel]. A spare line keeps the planes out of each other's cache sets."""
-    plane = dims.product(tiles) * channels
+def _by_place(dtype: DType, places: int, patches: tuple[Dim, ...], channels: Dim) -> View:
+    """[place, *patches, channel]. A spare line keeps the planes out of each other's cache sets."""
+    plane = dims.product(patches) * channels
     planes = View.temporary(dtype, (places, plane + 64 // dtype.itemsize))
-    found = planes.sliced(1, 0, plane).reshaped((places, *tiles, channels))
+    found = planes.sliced(1, 0, plane).reshaped((places, *patches, channels))
     assert found is not None
     return found
+
+
+def _by_group(planes: View, side: int, groups: int) -> View:
+    """From the result of `_by_place`, [row, column, patch, group, channel]."""
+    patches, channels = dims.product(planes.shape[1:-1]), typical(planes.shape[-1])
+    rows = planes.permuted([0, -1]).with_axes(1, (patches, channels), (channels, 1))
+    return rows.split(2, groups, channels // groups).split(0, side, side)
