@@ -13,7 +13,7 @@ from ge_engine_cpu._kernels.product import Product
 from ge_engine_cpu._kernels.rows import Softmax
 from ge_engine_cpu._kernels.step import Map, Step
 from ge_engine_cpu._tensors.buffers import Temporary
-from ge_engine_cpu._tensors.formulas import Apply, Conversion, Formula, Load
+from ge_engine_cpu._tensors.formulas import RESULT, Apply, Conversion, Formula, Load
 from ge_engine_cpu._tensors.views import View, moved_view
 
 
@@ -56,7 +56,7 @@ def with_attention(steps: Sequence[Step]) -> list[Step]:
                 keys=_matrices(first),
                 values=_matrices(last),
                 before=first.epilogue,
-                after=softmax.epilogue,
+                after=_without_idle_casts(softmax.epilogue),
             )
             fused[last] = grouped(attention)
     return [kept for step in steps if (kept := fused.get(step, step))]
@@ -115,6 +115,13 @@ def _copied(formula: Formula) -> View | None:
         if isinstance(formula, Load) and in_registers(formula.view.dtype) == F32
         else None
     )
+
+
+def _without_idle_casts(after: Formula) -> Formula:
+    """`RESULT` itself, if the shares are only cast to float32. That spares a pass over them."""
+    terms = (term for term in after.terms if term is not RESULT)
+    idle = all(isinstance(term, Apply) and term.function == Conversion(F32) for term in terms)
+    return RESULT if idle else after
 
 
 def _is_of_activations(step: Product) -> bool:

@@ -180,6 +180,14 @@ def _times_power_of_two(x: Val, n: Val) -> Val:
 
 
 def _polynomial(x: Val, coefficients: Sequence[float]) -> Val:
+    """A long one goes by its even and odd terms: two short chains of instructions, side by side."""
+    if len(coefficients) <= 6:
+        return _horner(x, coefficients)
+    even, odd = (_horner(x * x, coefficients[first::2]) for first in range(2))
+    return multiply_add(odd, x, even)
+
+
+def _horner(x: Val, coefficients: Sequence[float]) -> Val:
     total = x.f.constant(coefficients[-1], x.dtype)
     for coefficient in coefficients[-2::-1]:
         total = multiply_add(total, x, coefficient)
