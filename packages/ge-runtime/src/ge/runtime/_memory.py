@@ -34,7 +34,12 @@ def room_for_weights(size: int) -> Array:
     Those take several times as long to get where the kernel must compact memory, or a hypervisor
     give it back.
     """
-    if _libc is None or size < _STREAMED:
+    return aligned_bytes(size) if size < _STREAMED else mapped_bytes(size)
+
+
+def mapped_bytes(size: int) -> Array:
+    """As `aligned_bytes`, but outside the heap: a page takes memory only once it is written."""
+    if _libc is None or not size:
         return aligned_bytes(size)
     try:
         return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.uint8)

@@ -15,7 +15,7 @@ from ge.error import InputError
 from ge.graph import Array, Dim, Graph, TensorType, Value, contradicts, dims
 from ge.runtime._executor import Executor, owned
 from ge.runtime._inputs import Signature
-from ge.runtime._memory import aligned_bytes
+from ge.runtime._memory import mapped_bytes
 
 _LEAST_CAPACITY = 256
 
@@ -172,7 +172,7 @@ class _GrowingCaches:
         for n, m, axis in self._runnable.caches:
             past, shape = inputs[n], [dims.evaluate(dim, sizes) for dim in self._results[m].shape]
             shape[axis] = capacity
-            memory = aligned_bytes(math.prod(shape) * past.itemsize)
+            memory = mapped_bytes(math.prod(shape) * past.itemsize)
             arrays[m] = roomy = memory.view(past.dtype).reshape(shape)
             roomy[_first(past.shape[axis], axis)] = past
         self._arrays, self._capacity = arrays, capacity
