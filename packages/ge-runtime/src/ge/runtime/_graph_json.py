@@ -86,6 +86,7 @@ class GraphDecoder:
         self.owners: dict[int, Node] = {}
         """For each tensor that is the `value` of a node, that node."""
         self._expansions: dict[Node, str] = {}
+        self._types: dict[str, Any] = {}
 
     @property
     def expansions(self) -> Mapping[Node, Graph]:
@@ -120,13 +121,19 @@ class GraphDecoder:
             for value, output in zip(node.outputs, entry.get("outputs", []), strict=True):
                 value.name = output.get("name")
                 if not value.is_constant:  # whose type is that of its elements
-                    value.type = type_from_json(output.get("type"))
+                    value.type = self._type(output.get("type"))
                 if labels := self._port(output):
                     node.label_output(value.index, **labels)
             for earlier in entry.get("after", []):
                 graph.add_control_edge(nodes[earlier], node)
             nodes.append(node)
         return graph
+
+    def _type(self, data: Any) -> Any:
+        """Equal types are one object. Most repeat, and their symbolic sizes take much memory."""
+        if (key := repr(data)) not in self._types:
+            self._types[key] = type_from_json(data)
+        return self._types[key]
 
     def _port(self, data: dict[str, Any]) -> dict[str, Any]:
         if data.keys() <= {"type", "name"}:
