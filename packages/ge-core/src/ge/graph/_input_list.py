@@ -16,9 +16,8 @@ class InputList(list["Value | None"]):
 
     node: Node
 
-    def store(self, port: int, value: Value | None) -> None:
-        """Write with no bookkeeping: for the IR's own edits."""
-        super().__setitem__(port, value)
+    store = list["Value | None"].__setitem__
+    """Write with no bookkeeping: for the IR's own edits."""
 
     def __setitem__(self, index: Any, value: Any) -> None:
         if isinstance(index, slice):

@@ -240,21 +240,25 @@ class BaseBuilder(Generic[T]):
         return value
 
     def _values(self, prototype: Prototype, operands: Sequence[Any]) -> list[Any]:
-        fields = list(zip(prototype.inputs, operands, strict=False))
-        shared = {
+        values, partners = list(operands), self._partner_types(prototype, operands)
+        for port, field in enumerate(prototype.inputs[: len(values)]):
+            if (operand := values[port]) is None:
+                continue
+            dtype = partners.get(field.leader) if partners else None
+            if field.kind == "dynamic":
+                values[port] = [self.value_of(item, dtype) for item in operand]
+            else:
+                values[port] = self.value_of(operand, dtype)
+        return values
+
+    def _partner_types(self, prototype: Prototype, operands: Sequence[Any]) -> dict[Any, DType]:
+        """For each group of inputs that have one element type, the type that its literals take."""
+        return {
             field.leader: item.dtype
-            for field, operand in fields
+            for field, operand in zip(prototype.inputs, operands, strict=False)
             for item in (operand or () if field.kind == "dynamic" else [operand])
             if isinstance(item, Value | Term)
         }
-        return [
-            None
-            if operand is None
-            else [self.value_of(item, shared.get(field.leader)) for item in operand]
-            if field.kind == "dynamic"
-            else self.value_of(operand, shared.get(field.leader))
-            for field, operand in fields
-        ] + list(operands[len(fields) :])
 
     def _size(self, size: Dim) -> Value:
         """The int64 scalar that a size is, computed from the tensors that show its symbols."""

@@ -353,6 +353,9 @@ class _NodeBuilder(ops.ValueBuilder):
     def name_for(self, type: str) -> str:
         return self._owner._next_name(type)
 
+    def _partner_types(self, prototype: ops.Prototype, operands: Sequence[Any]) -> dict[Any, DType]:
+        return {}
+
     def value_of(self, operand: Any, partner: DType | None = None) -> Value:
         if isinstance(operand, TensorHolder) and operand._builder is self._owner:
             return operand.value

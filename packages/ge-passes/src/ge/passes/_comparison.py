@@ -155,7 +155,9 @@ class Comparison:
 
 def by_position(wanted: Node, real: Node) -> Edges | None:
     """The operands of two nodes that have equally many."""
-    mine, theirs = _connected(wanted), _connected(real)
+    mine, theirs = wanted.inputs, real.inputs
+    if None in mine or None in theirs:
+        mine, theirs = _connected(wanted), _connected(real)
     return list(zip(mine, theirs, strict=True)) if len(mine) == len(theirs) else None
 
 
