@@ -11,6 +11,7 @@ from ge.graph._dtypes import (
     dtype_named,
     is_float,
     is_integer,
+    limits_of,
     to_data_type,
     to_dtype,
 )
@@ -85,6 +86,7 @@ __all__ = [
     "is_float",
     "is_integer",
     "limits",
+    "limits_of",
     "move_nodes",
     "public_shape",
     "to_data_type",

@@ -1,6 +1,7 @@
 """Between NumPy's dtypes, which the IR keeps, and `DataType`, which the published API shows."""
 
 import functools
+import sys
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -90,3 +91,9 @@ def is_float(dtype: DType) -> bool:
 def is_integer(dtype: DType) -> bool:
     """True for every integer type, the narrow ones included; false for bool."""
     return dtype.kind in "iu" or dtype.type.__name__.startswith(("int", "uint"))
+
+
+def limits_of(dtype: DType) -> Any:
+    """NumPy's `finfo` or `iinfo`, for the narrow types too."""
+    home = sys.modules[dtype.type.__module__]  # NumPy or ml_dtypes
+    return (home.iinfo if is_integer(dtype) else home.finfo)(dtype)

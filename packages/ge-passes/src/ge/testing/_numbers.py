@@ -3,10 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 
-from ge.graph import Array, DType, dims, dtype_name, is_float
+from ge.graph import Array, DType, dims, dtype_name, is_float, limits_of
 
 MASK_FILLER = 1e4  # masks hold numbers of this size and more, in place of infinity
 
@@ -75,7 +74,7 @@ def where_defined(expected: Any, actual: Any, *, keeps_infinities: bool, negligi
         return actual
     with np.errstate(all="ignore"):
         wanted, found = as_numbers(expected), as_numbers(actual)
-        largest = float(ml_dtypes.finfo(expected.dtype).max)  # type: ignore[no-untyped-call]
+        largest = float(limits_of(expected.dtype).max)
         is_free = ~np.isfinite(wanted)
         if keeps_infinities:
             is_free &= np.isnan(wanted) | (found * np.sign(wanted) >= MASK_FILLER)
@@ -141,7 +140,7 @@ def has_numbers(result: Any) -> bool:
 def epsilon(dtype: DType) -> float:
     """The spacing of numbers near 1; 0 for the types that are exact."""
     inexact = is_float(dtype) or dtype.kind == "c"
-    return float(ml_dtypes.finfo(dtype).eps) if inexact else 0.0  # type: ignore[no-untyped-call]
+    return float(limits_of(dtype).eps) if inexact else 0.0
 
 
 def as_numbers(array: Array) -> Array:

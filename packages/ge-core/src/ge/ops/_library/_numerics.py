@@ -88,10 +88,3 @@ def standardized(x: Array, axes: tuple[int, ...], epsilon: float) -> tuple[Array
     deviations = x - center
     variance = mean(deviations * deviations, axes)
     return deviations / np.sqrt(variance + epsilon), center, variance
-
-
-def limits_of(dtype: DType) -> Any:
-    """`finfo` or `iinfo`, for the narrow types too."""
-    import ml_dtypes  # takes half a second, which most models need not pay
-
-    return (ml_dtypes.finfo if is_float(dtype) else ml_dtypes.iinfo)(dtype)

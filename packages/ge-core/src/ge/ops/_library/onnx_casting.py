@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ge.graph import Array, DType, dtype_named, is_float, is_integer
+from ge.graph import Array, DType, dtype_named, is_float, is_integer, limits_of
 from ge.ops import Attr, Input, Operator, Output, operator
-from ge.ops._library._numerics import limits_of
 
 
 @operator

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ge.graph import Dims, DType, dtype_named, is_float
+from ge.graph import Dims, DType, dtype_named, is_float, limits_of
 from ge.ops import Attr, Builder, Input, Operator, OptionalInput, Output, Term, axis_of, operator
 
 _FLOAT32 = np.dtype(np.float32)
@@ -66,9 +66,8 @@ class OnnxQuantizeLinear(_Linear):
             steps += offset
         if is_float(dtype):
             return op.OnnxCast(steps, to=self.to, saturate=self.saturate)
-        import ml_dtypes  # here, as it takes half a second and loading a model imports this file
 
-        limits = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call]
+        limits = limits_of(dtype)
         return op.ClipByValue(steps, limits.min, limits.max)
 
 

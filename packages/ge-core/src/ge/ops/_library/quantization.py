@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ge.graph import Dims, DType, Value, is_float, is_integer, to_dtype
+from ge.graph import Dims, DType, Value, is_float, is_integer, limits_of, to_dtype
 from ge.ops import (
     FLOATS,
     INTEGERS,
@@ -20,7 +20,6 @@ from ge.ops import (
 )
 from ge.ops._library._composing import affine, along, positions
 from ge.ops._library._layouts import image_axes
-from ge.ops._library._numerics import limits_of
 from ge.ops._library.products import product_shape
 
 _ROUNDINGS = {"round": "Rint", "floor": "Floor", "ceil": "Ceil", "trunc": "Trunc"}

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ge.graph import Array, DataType, Dims
+from ge.graph import Array, DataType, Dims, limits_of
 from ge.ops import FLOATS, INTEGERS, Attr, Input, Operator, Output, operator
-from ge.ops._library._numerics import integers, limits_of
+from ge.ops._library._numerics import integers
 
 
 def _generator(*seeds: Any) -> "np.random.Generator":

@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ge import ops
-from ge.graph import Array, DType, Graph, Node, Value, is_float, is_integer
+from ge.graph import Array, DType, Graph, Node, Value, is_float, is_integer, limits_of
 from ge.testing._boundaries._constants import new_types
 from ge.testing._numbers import MASK_FILLER, epsilon, has_few_bits
 from ge.testing._seeding import Trial, seeded
@@ -192,5 +191,4 @@ def _drawn_from(numbers: Sequence[float], like: Array, seed: int) -> Array | Non
 
 
 def _largest(dtype: DType) -> float:
-    describe: Any = ml_dtypes.iinfo if is_integer(dtype) else ml_dtypes.finfo
-    return float(describe(dtype).max)
+    return float(limits_of(dtype).max)

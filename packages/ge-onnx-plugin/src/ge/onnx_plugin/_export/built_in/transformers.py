@@ -6,10 +6,9 @@ operators of its own needs rules for just those two.
 
 from typing import TypeAlias
 
-import ml_dtypes
 import numpy as np
 
-from ge.graph import Value, dtype_named
+from ge.graph import Value, dtype_named, limits_of
 from ge.onnx_plugin._export.rules import Written, export_rule
 from ge.onnx_plugin._export.writer import Writer, fixed
 from ge.onnx_plugin._types import element_number
@@ -112,7 +111,7 @@ def range_attention(w: Writer, op: library.RangeAttention) -> Written:
 
 def _above_lowest(b: Builder, shift: Term) -> Term:
     """ONNX Runtime takes the lowest float for -inf, and gives 0 for a row that has only that."""
-    limits = ml_dtypes.finfo(shift.dtype)  # type: ignore[no-untyped-call]
+    limits = limits_of(shift.dtype)
     return b.op("SelectV2", shift == float(limits.min), np.nextafter(limits.min, limits.max), shift)
 
 
