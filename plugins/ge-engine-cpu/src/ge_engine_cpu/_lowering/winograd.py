@@ -27,7 +27,7 @@ from ge_engine_cpu._tensors.views import View
 
 _FEWEST_CHANNELS = 32  # below this, the transforms cost what the products save
 _WIDEST_PANEL = 32  # columns; a wider one would leave room for only a short piece of the depth
-_LARGEST_CENTRED_BYTE = 255
+_SPAN_OF_BYTES = 255
 # Costs for each place of a patch, in multiplications for each pair of channels.
 _FILTER_COST = 4
 _PATCH_COST = 10  # times the reciprocals of the channels' numbers
@@ -61,8 +61,11 @@ def _possible_tiles(given: Operands) -> list[int]:
     # int16 is for CPUs with no exact product of bytes. Where there is one, it gains more.
     if (given.dtype, given.weights.dtype) != (I16, I8) or given.is_extended:
         return []
-    magnitudes = np.abs(elements(given.weights).astype(I16)).sum(given.depth_axes, np.int64)
-    largest = int(magnitudes.max()) * _LARGEST_CENTRED_BYTE
+    # Inputs span 255 around zero, so weights of both signs cannot all meet an extreme one.
+    weights = elements(given.weights)
+    parts = np.maximum(weights, 0), np.minimum(weights, 0)
+    sums = (np.abs(part.sum(given.depth_axes, np.int64)).max() for part in parts)
+    largest = int(max(sums)) * _SPAN_OF_BYTES
     return [side for side in (4, 2) if largest < integer_limit(side)]
 
 
