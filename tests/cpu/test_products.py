@@ -8,7 +8,7 @@ from ge.error import GeError
 from ge.es import all as es
 from ge.graph import Format
 from ge_engine_cpu._target import host_target
-from tests.cpu.harness import SIZES, check, const, kernels, sample
+from tests.cpu.harness import SIZES, build, check, const, kernels, sample
 
 BFLOAT16 = {"ge.exec.precision_mode": "allow_mix_precision_bf16"}
 BATCHES = [((), ()), ((3,), ()), ((), (2,)), ((2, 1), (3,)), ((2, 3), (2, 3)), ((1, 3), (2, 1))]
@@ -142,11 +142,44 @@ def test_winograd_keeps_nan_and_infinity_where_they_belong(target, size, dynamic
     assert "WinogradOutput" in kernels(model)
 
 
+@pytest.mark.parametrize(
+    ("shape", "outputs", "dtype"),
+    [
+        ((1, 70, 7, 7), 90, "float32"),  # four patches
+        ((1, 256, 8, 7), 40, "float32"),  # pixels with a spare line
+        ((2, 34, 50, 53), 33, "float32"),  # two blocks of patches
+        ((1, 40, 12, 16), 48, "float16"),
+    ],
+)
+def test_winograd_keeps_only_the_filter_that_it_was_given(shape, outputs, dtype):
+    x, w = sample(shape, dtype), sample((outputs, shape[1], 3, 3), dtype)
+    x[0, 1, 2, 3] = np.inf
+    tolerance = 2e-5 if dtype == "float32" else 1e-3
+    model = check(lambda x: convolution(x, const(x, w), pads=[1] * 4), x, tolerance=tolerance)
+    assert "WinogradProduct" in kernels(model)
+    assert model.summary()["weight_bytes"] + model.summary()["native_bytes"] < 2 * w.nbytes + 50_000
+
+
 def test_winograd_takes_wide_groups():
     x, w = sample((1, 3 * 33, 12, 13)), sample((3 * 48, 33, 3, 3))
     x[0, 40, 5, 5] = np.inf
     model = check(lambda x: convolution(x, const(x, w), pads=[1] * 4, groups=3), x)
     assert "WinogradOutput" in kernels(model)
+
+
+@pytest.mark.parametrize("rows", [7, 8, 9, 13, 14, 49, 50, 259])
+def test_the_last_two_tiles_share_their_rows(rows):
+    def layers(x):
+        deep = es.Relu(es.MatMul(x, const(x, sample((1100, 32)))))
+        return es.MatMul(deep, const(x, sample((32, 32)))) + deep
+
+    check(layers, sample((rows, 1100)))
+
+
+def test_an_empty_image_still_gets_its_padding():
+    graph = build(lambda x: es.Pad(es.Relu(x), [[1, 1], [0, 0]]), [sample((3, 5))], [(0,)])
+    model = ge.compiler.compile(graph)
+    np.testing.assert_array_equal(model.run([sample((0, 5))])[0], np.zeros((2, 5)))
 
 
 def test_a_residual_block_keeps_its_layout_and_fuses_its_padding():

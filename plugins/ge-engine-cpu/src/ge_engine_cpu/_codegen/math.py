@@ -42,8 +42,23 @@ def exp(x: Val) -> Val:
         return intrinsic("exp", x)
     x = minimum(maximum(x, -104.0), 89.0)  # past these the result is 0 or infinite
     n = multiply_add(x, 1 / math.log(2), _ROUNDER) - _ROUNDER
+    return _times_power_of_two(_exp_less_doublings(x, n), n)
+
+
+def _one_plus_exp(x: Val) -> Val:
+    """Quicker than by `exp`, as the 1 hides denormals. It is infinite from 88.4, not from 88.7."""
+    if x.dtype != F32:
+        return 1.0 + exp(x)
+    x = minimum(maximum(x, -87.0), 89.0)
+    biased = multiply_add(x, 1 / math.log(2), _ROUNDER + 127)  # as in `_exp2`
+    power = (biased.bits_as(I32) << 23).bits_as(F32)
+    return multiply_add(_exp_less_doublings(x, biased - (_ROUNDER + 127)), power, 1.0)
+
+
+def _exp_less_doublings(x: Val, n: Val) -> Val:
+    """exp(x) / 2**n, where n is the nearest integer to x / log(2)."""
     r = multiply_add(n, _LN2_HIGH - math.log(2), multiply_add(n, -_LN2_HIGH, x))
-    return _times_power_of_two(_polynomial(r, [1.0, 1.0, *_fit(_exp_rest, -0.35, 0.35, 4)]), n)
+    return _polynomial(r, [1.0, 1.0, *_fit(_exp_rest, -0.35, 0.35, 4)])
 
 
 def exp_of_nonpositive(x: Val) -> Val:
@@ -82,13 +97,13 @@ def log1p(x: Val) -> Val:
 
 
 def sigmoid(x: Val) -> Val:
-    return 1.0 / (1.0 + exp(-x))
+    return 1.0 / _one_plus_exp(-x)
 
 
 def tanh(x: Val) -> Val:
     if x.dtype != F32:
         return library("tanh", x)
-    far = intrinsic("copysign", 1.0 - 2.0 / (exp(abs(x) * 2.0) + 1.0), x)
+    far = intrinsic("copysign", 1.0 - 2.0 / _one_plus_exp(abs(x) * 2.0), x)
     return select(abs(x) < 0.6, x * _polynomial(x * x, _fit(_tanh_over_x, 0, 0.36, 5)), far)
 
 
@@ -109,7 +124,7 @@ def gelu(x: Val) -> Val:
 def gelu_by_tanh(x: Val) -> Val:
     """0.5 * (1 + tanh(u)) is sigmoid(2 * u)."""
     scale = 2 * math.sqrt(2 / math.pi)
-    return x / (1.0 + exp(x * multiply_add(x * x, -0.044715 * scale, -scale)))
+    return x / _one_plus_exp(x * multiply_add(x * x, -0.044715 * scale, -scale))
 
 
 def sin(x: Val) -> Val:

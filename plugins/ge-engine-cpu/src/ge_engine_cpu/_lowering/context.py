@@ -105,7 +105,7 @@ class Lowering:
     ) -> View:
         """A copy with `fill` around it. Copying usually fuses into the step that makes `view`."""
         shape = [size + sum(pair) for size, pair in zip(view.shape, amounts, strict=True)]
-        out = middle = View.temporary(view.dtype, shape, order)
+        out = middle = _staggered(view.dtype, shape, order)
         borders = []
         for axis in order:
             (before, after), size = amounts[axis], view.shape[axis]
@@ -145,6 +145,14 @@ class Lowering:
         assert value.content is not None
         table = View.over(SizeTable(I64, size, tuple(value.content.ravel().tolist())), value.shape)
         return table if value.dtype == I64 else self.copy(table, dtype=value.dtype)
+
+
+def _staggered(dtype: DType, shape: Sequence[Dim], order: Sequence[int]) -> View:
+    """A temporary image. If its pixels would fall into few cache sets, each gets a spare line."""
+    roomy, inner = list(shape), order[-1]
+    if len(shape) > 3 and shape[inner] != 0 and shape[inner] * dtype.itemsize % 1024 == 0:
+        roomy[inner] += 64 // dtype.itemsize
+    return View.temporary(dtype, roomy, order).resized(shape)
 
 
 def stored_as(value: Value) -> tuple[DType, Dims]:
