@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import ge.compiler
 from ge.error import GeError
 from ge.es import all as es
 from ge.graph import Format

@@ -41,9 +41,9 @@ def with_row_chains(steps: Sequence[Step]) -> list[Step]:
         if consumer and (consumer in replaced or not _is_pointwise(consumer, fold.out)):
             consumer = None
         if sliding or consumer:
-            *reset, chain = _chained(producer if sliding else None, sliding, fold, consumer)
-            *earlier, last = filter(None, [sliding and producer, fold, consumer])
-            replaced |= {step: [] for step in earlier} | {last: [*reset, chain]}
+            producer = producer if sliding else None
+            replaced |= {step: [] for step in (producer, fold) if step}
+            replaced[consumer or fold] = _chained(producer, sliding, fold, consumer)
     return [new for step in steps for new in replaced.get(step, [step])]
 
 

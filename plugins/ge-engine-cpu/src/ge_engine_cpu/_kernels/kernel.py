@@ -110,7 +110,7 @@ class Kernel(Function):
             share = self.range(self.parameters[2], self.parameters[3])
         else:
             first, end, whole = self._part
-            share = self.range(*(self.size(count) * bound // whole for bound in (first, end)))
+            share = self.range(self.size(count) * first // whole, self.size(count) * end // whole)
         for task in share:
             yield self.unravel(task, loops)
 
