@@ -26,14 +26,25 @@ class DotProduct:
 
     def add(self, total: Val, left: Val, right: Val) -> Val:
         """`total` plus the products. The operands may have any type of the register's width."""
-        f, count = total.f, 4 * self.lanes // self.left.itemsize
-        packed = f"<{count} x bfloat>" if self.left == BF16 else llvm_type(self.left, count)
-        operands = [
-            f"{packed} {f.pure(f'bitcast {x} to {packed}', I32).text}" for x in (left, right)
-        ]
         if self.accumulates:
-            return f.call(self.intrinsic, [total, *operands], total.dtype, total.lanes)
-        return total + f.call(self.intrinsic, operands, total.dtype, total.lanes)
+            operands: list[Val | str] = [total, *self._operands(left, right)]
+            return total.f.call(self.intrinsic, operands, total.dtype, total.lanes)
+        products = self.products(left, right)
+        if products.dtype == total.dtype:
+            return total + products
+        wider = dot_product(total.f.target, products.dtype)
+        assert wider is not None
+        return wider.add(total, products, total.f.constant(1, products.dtype, products.lanes))
+
+    def products(self, left: Val, right: Val) -> Val:
+        """The result of an instruction that does not accumulate."""
+        lanes = 4 * self.lanes // self.result.itemsize
+        return left.f.call(self.intrinsic, self._operands(left, right), self.result, lanes)
+
+    def _operands(self, *values: Val) -> list[Val | str]:
+        count = 4 * self.lanes // self.left.itemsize
+        packed = f"<{count} x bfloat>" if self.left == BF16 else llvm_type(self.left, count)
+        return [f"{packed} {x.f.pure(f'bitcast {x} to {packed}', I32).text}" for x in values]
 
 
 DOT_PRODUCTS = (
@@ -44,7 +55,7 @@ DOT_PRODUCTS = (
     DotProduct("avx512bw", 16, I16, I16, I32, "llvm.x86.avx512.pmaddw.d.512", accumulates=False),
     DotProduct("avx2", 8, I16, I16, I32, "llvm.x86.avx2.pmadd.wd", accumulates=False),
     DotProduct("sse2", 4, I16, I16, I32, "llvm.x86.sse2.pmadd.wd", accumulates=False),
-    # These saturate, so they are exact only where one side has fewer than 8 bits.
+    # These saturate unless one side has fewer than 8 bits; see `_kernels/saturation.py`.
     DotProduct("avx512bw", 16, U8, I8, I16, "llvm.x86.avx512.pmaddubs.w.512", accumulates=False),
     DotProduct("avx2", 8, U8, I8, I16, "llvm.x86.avx2.pmadd.ub.sw", accumulates=False),
 )

@@ -346,6 +346,24 @@ def split(vector: Val, lanes: int) -> list[Val]:
     return [shuffle(vector, vector, range(n, n + lanes)) for n in range(0, vector.lanes, lanes)]
 
 
+def regrouped(vector: Val, dtype: DType) -> Val:
+    """The same bits as lanes of another width."""
+    lanes = vector.lanes * vector.dtype.itemsize // dtype.itemsize
+    return vector.f.pure(f"bitcast {vector} to {llvm_type(dtype, lanes)}", dtype, lanes)
+
+
+def lane_bits(mask: Val) -> Val:
+    """An int64 with a bit for each lane, of which there are fewer than 64."""
+    bits = mask.f.pure(f"bitcast {mask} to i{mask.lanes}", I64)
+    return mask.f.pure(f"zext i{mask.lanes} {bits.text} to i64", I64)
+
+
+def trailing_zeros(x: Val) -> Val:
+    """Of an integer that is not zero."""
+    name = f"llvm.cttz.{type_suffix(x.dtype, x.lanes)}"
+    return x.f.call(name, [x, x.f.constant(True, BOOL)], x.dtype, x.lanes)
+
+
 def across_lanes(combine: Callable[[Val, Val], Val], vector: Val, lanes: int = 1) -> Val:
     """Reduce a vector to a scalar, by combining its halves again and again."""
     while (half := vector.lanes // 2) >= lanes:

@@ -10,6 +10,7 @@ from ge_engine_cpu._codegen.function import Variable
 from ge_engine_cpu._codegen.pointers import Pointer
 from ge_engine_cpu._codegen.values import F32, I32, U8, Index, Val
 from ge_engine_cpu._kernels.kernel import Indexes, Kernel
+from ge_engine_cpu._kernels.saturation import Repairs
 from ge_engine_cpu._kernels.site import Site
 from ge_engine_cpu._kernels.step import BLOCK, INTERLEAVED, Step, block_of, even_block
 from ge_engine_cpu._kernels.tiles import Accumulators, Tile, group_of, pack_panel, panel_size
@@ -31,7 +32,8 @@ class Product(Step):
 
     `b` is [batch..., depth, n], or if `packed`, [batch..., panel, depth, n within the panel].
     Elements of `a` are read one by one, so any strides will do. A packed `b` may be narrower than
-    `a`, and have `zeros` to subtract: [batch..., panel, 1, n within the panel].
+    `a`, and have `zeros` to subtract: [batch..., panel, 1, n within the panel]. If its products
+    with bytes may saturate, it has a `headroom` [batch..., panel, step, pair] (`saturation.py`).
     """
 
     a: View
@@ -40,10 +42,11 @@ class Product(Step):
     tile: Tile
     batch_rank: int
     zeros: View | None = None
+    headroom: View | None = None
 
     @property
     def sources(self) -> list[View]:
-        return [self.a, self.b, *filter(None, [self.zeros])]
+        return [self.a, self.b, *filter(None, [self.zeros, self.headroom])]
 
     @property
     def lane_axis(self) -> int:
@@ -126,6 +129,7 @@ class _ProductKernel:
         self.sum_type = F32 if is_float(a.dtype) else I32
         self.finishes_in_registers = (
             step.out.dtype == F32  # requantisation needs more registers than the tile leaves
+            and step.headroom is None
             and self.columns % self.tile.width == 0
             and dims.is_at_most(step.depth, _SHORT_DEPTH)
             and not self.in_pieces
@@ -135,13 +139,16 @@ class _ProductKernel:
         self.panel = (
             None if step.packed else k.scratch(self.sum_type, panel_size(self.tile, self.piece))
         )
+        piece_loops = [(self.piece, self.outer_stride), *self.inner]
+        self.repairs = step.headroom and Repairs(k, self.tile, piece_loops)
 
     def _panels_in_span(self) -> int:
         """As many as the caches keep while the tiles of rows go by."""
         if not self.step.packed or self.in_pieces:
             return 1
         panel_bytes = max(typical(self.step.depth) // self.group * self.row_bytes, 1)
-        most = min(_SPAN_BYTES // panel_bytes, _WIDEST_SPAN // self.tile.width)
+        span_bytes = _SPAN_BYTES * (2 if self.step.headroom else 1)  # each span measures the rows
+        most = min(span_bytes // panel_bytes, _WIDEST_SPAN // self.tile.width)
         unit = max(INTERLEAVED // self.tile.vectors, 1)  # the epilogue takes these at once
         panels = dims.ceil_div(self.columns, self.tile.width)
         span = unit * even_block(dims.ceil_div(panels, unit), max(most // unit, 1))
@@ -175,7 +182,8 @@ class _ProductKernel:
         first, length = block_of(k, piece, self.outer, self.piece)
         panels = 1 if self.span == 1 else (columns + (tile.width - 1)) // tile.width
         weights = self._panel(batch, span * self.span, columns, first, length)
-        panel_length = length * k.size(self.inner_steps * tile.width * self.group)
+        steps = length * k.size(self.inner_steps)
+        panel_length = steps * (tile.width * self.group)
         ahead = self._lookahead(weights + panel_length * self.span, rows)
         for slot in k.range(0, rows, tile.rows):
             sums = self.sums + (slot * tile.width if self.in_pieces else 0)
@@ -184,17 +192,22 @@ class _ProductKernel:
                 left = [self._left(batch, top + n, first) for n in numbers]
                 in_registers = self.finishes_in_registers and len(numbers) == tile.rows
                 places = [self._place(batch, top + n) for n in numbers if in_registers]
+                if self.repairs:
+                    self.repairs.measure(left, steps)
                 for panel in k.range(0, panels):
+                    number, right = span * self.span + panel, weights + panel * panel_length
                     totals = Accumulators(k, tile, len(left), self.sum_type)
                     with k.when(piece > 0):
                         totals.load(totals.rows_at(sums, tile.width))
-                    zeros = self._zeros(batch, span * self.span + panel)
-                    right = weights + panel * panel_length
-                    self._multiply(totals, left, right, zeros, length, ahead)
+                    self._multiply(totals, left, right, self._zeros(batch, number), length, ahead)
                     if in_registers:
                         self._finish_tile(places, totals, first_column + panel * tile.width)
-                    else:
-                        totals.store(totals.rows_at(sums + panel * tile.width, self.span_width))
+                        continue
+                    stored = totals.rows_at(sums + panel * tile.width, self.span_width)
+                    totals.store(stored)
+                    if self.repairs:
+                        headroom = self._headroom(batch, number, first)
+                        self.repairs.mend(stored, left, right, headroom, steps)
             with k.when(height < tile.rows if self.finishes_in_registers else is_last):
                 for n in k.range(0, height):
                     place = self._place(batch, top + n)
@@ -206,6 +219,12 @@ class _ProductKernel:
     def _zeros(self, batch: Indexes, panel: Index) -> Pointer | None:
         zeros = self.step.zeros
         return self.k.element(zeros, {**batch, len(batch): panel}) if zeros else None
+
+    def _headroom(self, batch: Indexes, panel: Index, first: Index) -> Pointer:
+        k, axis = self.k, len(batch)
+        assert self.step.headroom
+        place = {**batch, axis: panel, axis + 1: first * k.size(self.inner_steps)}
+        return k.element(self.step.headroom, place)
 
     def _left(self, batch: Indexes, row: Index, first: Index) -> Pointer:
         k = self.k

@@ -8,7 +8,7 @@ an outer product, added to the tile.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ge.graph import Dim, DType, dims
 from ge_engine_cpu._codegen.dot_products import dot_product
@@ -17,6 +17,7 @@ from ge_engine_cpu._codegen.narrow_floats import BF16, in_registers
 from ge_engine_cpu._codegen.pointers import Pointer
 from ge_engine_cpu._codegen.values import (
     F32,
+    I16,
     I32,
     Index,
     Val,
@@ -57,6 +58,10 @@ class Tile:
         count = max(typical(columns), 1)
         loads_per_product = {tile: 1 / tile.rows + 1 / tile.vectors for tile in tiles}
         return min(tiles, key=lambda t: -(-count // t.width) * t.width * (4 + loads_per_product[t]))
+
+    def leaving(self, target: Target, spare: int) -> Tile:
+        """No higher than leaves `spare` registers, besides those for a row of the panel."""
+        return replace(self, rows=min(self.rows, (target.registers - spare) // self.vectors - 1))
 
     @property
     def width(self) -> int:
@@ -131,7 +136,8 @@ class Accumulators:
         """
         if not left:
             return
-        lanes, instruction = self._tile.lanes, dot_product(self._k.target, left[0].dtype)
+        target, lanes = self._k.target, self._tile.lanes
+        instruction = dot_product(target, left[0].dtype) or dot_product(target, left[0].dtype, I16)
         dtype, count = in_registers(left[0].dtype), lanes
         if instruction is not None:  # a lane takes a whole group of elements, as one word
             dtype, count = instruction.right, lanes * group_of(instruction.right)

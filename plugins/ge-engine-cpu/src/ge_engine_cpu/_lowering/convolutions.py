@@ -9,11 +9,11 @@ from ge.ops.families import Convolutions, TransposedConvolutions, Window
 from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._kernels.fold import Fold
 from ge_engine_cpu._lowering.context import Lowering, Unsupported
-from ge_engine_cpu._lowering.operands import operands, with_bias
+from ge_engine_cpu._lowering.operands import Traits, operands, with_bias
 from ge_engine_cpu._lowering.products import centred, product
 from ge_engine_cpu._lowering.rules import lowers
 from ge_engine_cpu._lowering.windows import channels_last, image, windows
-from ge_engine_cpu._lowering.winograd import convolve_by_winograd, winograd_tile
+from ge_engine_cpu._lowering.winograd import convolve_by_winograd, suits_winograd, winograd_tile
 from ge_engine_cpu._tensors.formulas import Formula, Load, cast
 from ge_engine_cpu._tensors.views import View
 
@@ -22,17 +22,14 @@ from ge_engine_cpu._tensors.views import View
 def _convolution(lowering: Lowering, op: Convolutions) -> View:
     """By Winograd's algorithm where that pays, else as a product over a view of windows."""
     depth_axes = tuple(range(1, op.filter.rank))
-    depthwise = op.filter.shape[op.filter_axes[1]] == 1 and op.groups != 1
-    # An image's three channels make no whole group of narrow elements, but a row of taps can.
-    extensible = op.groups == 1 and op.window.dilations[-1] == 1
+    traits = Traits(
+        depthwise=op.filter.shape[op.filter_axes[1]] == 1 and op.groups != 1,
+        # An image's three channels make no whole group of narrow elements, but a row of taps can.
+        extensible=op.groups == 1 and op.window.dilations[-1] == 1,
+        winograd=suits_winograd(op.window),
+    )
     given = operands(
-        lowering,
-        op.x,
-        op.filter,
-        lambda w: w.permuted(op.filter_axes),
-        depth_axes,
-        depthwise,
-        extensible,
+        lowering, op.x, op.filter, lambda w: w.permuted(op.filter_axes), depth_axes, traits
     )
     filter, y = given.weights, _result(op, given.sum_type)  # [out, in / groups, *kernel]
     x, window = image(lowering, given.left, op.data_axes, given.dtype), op.window

@@ -6,6 +6,7 @@ in registers, and their scales wait for the sum.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ge_engine_cpu._codegen.values import F32, I8, I16, I32, U8, Narrowed, Val, 
 from ge_engine_cpu._kernels.tiles import group_of
 from ge_engine_cpu._lowering.context import Lowering, elements, is_fixed
 from ge_engine_cpu._lowering.quantized import Quantized, fits, quantized
+from ge_engine_cpu._lowering.saturation import seldom_saturates
 from ge_engine_cpu._tensors.buffers import Fixed
 from ge_engine_cpu._tensors.formulas import Formula, Load, Number, apply, cast, stretched
 from ge_engine_cpu._tensors.sizes import typical
@@ -24,6 +26,14 @@ from ge_engine_cpu._tensors.views import View
 _DEEPEST_EXACT_SUM = 2**31 // 255**2  # products of two centred bytes that an int32 can hold
 _DEEPEST_FLOAT_SUM = 2**24 // 255**2  # and that a float32 holds exactly
 _MOST_COPIED = 64 * 1024  # bytes of weights that a file may hold twice
+
+
+class Traits(NamedTuple):
+    """What bears on the form that a product of integers takes."""
+
+    depthwise: bool = False
+    extensible: bool = False  # groups may lie along the last depth axis: see `Operands.is_extended`
+    winograd: bool = False  # it would gain from that algorithm, which needs int16
 
 
 @dataclass(frozen=True)
@@ -91,13 +101,11 @@ def operands(
     right: Value,
     arrange: Callable[[View], View],
     depth_axes: tuple[int, ...],
-    depthwise: bool = False,
-    extensible: bool = False,
+    traits: Traits,
 ) -> Operands:
     """`arrange` makes the weights of a view of `right`.
 
-    Narrow types take the first depth axis in groups, which must be whole. If the last one is
-    `extensible`, integers may take that instead: see `Operands.is_extended`.
+    Narrow types take the first depth axis in groups, which must be whole.
     """
     weights = arrange(lowering.view(right))
     dtype = in_registers(weights.dtype)
@@ -106,7 +114,7 @@ def operands(
     if not is_fixed(given.weights):
         return _scaled_on_the_left(lowering, plain, right, arrange)
     x = quantized(lowering, left) if given.weights.dtype.kind in "iu" else None
-    if x and x.is_per_tensor and (found := _as_integers(lowering, given, x, depthwise, extensible)):
+    if x and x.is_per_tensor and (found := _as_integers(lowering, given, x, traits)):
         return found
     pairs = lowering.bfloat16 and _groups(weights.shape[depth_axes[0]], BF16)
     return replace(plain, dtype=BF16) if pairs and given is plain and dtype == F32 else given
@@ -128,7 +136,7 @@ def _with_narrow_weights(
 
 
 def _as_integers(
-    lowering: Lowering, given: Operands, x: Quantized, depthwise: bool, extensible: bool
+    lowering: Lowering, given: Operands, x: Quantized, traits: Traits
 ) -> Operands | None:
     """With the 8-bit activations `x`, in the best form that the target multiplies exactly."""
     weights, target = given.weights, lowering.target
@@ -136,10 +144,10 @@ def _as_integers(
     if weights.size == 0 or (given.sum_type != I32 and typical(depth) > _DEEPEST_EXACT_SUM):
         return None
     # Depthwise lanes widen each byte as they load it, and float32 has the quicker multiply-add.
-    in_floats = depthwise and given.sum_type == F32 and typical(depth) <= _DEEPEST_FLOAT_SUM
+    in_floats = traits.depthwise and given.sum_type == F32 and typical(depth) <= _DEEPEST_FLOAT_SUM
     given = replace(given, sum_type=F32 if in_floats else I32)
     given = _with_scale(given, x.scale and x.scale.permuted([]))
-    if depthwise:
+    if traits.depthwise:
         return replace(given, left=x.steps, dtype=x.steps.dtype, zero=x.zero_point)
 
     def in_groups(left: DType, right: DType) -> Operands | None:
@@ -147,13 +155,16 @@ def _as_integers(
             return None
         if _groups(weights.shape[given.depth_axes[0]], left):
             return given
-        return _extended(given, group_of(left)) if extensible else None
+        return _extended(given, group_of(left)) if traits.extensible else None
 
     bytewise = dot_product(target, U8) or dot_product(target, I8)
+    if not (bytewise or traits.winograd or given.weight_zero):
+        bytewise = dot_product(target, U8, I16)
+        if bytewise and not seldom_saturates(x, weights, given.depth_axes[0]):
+            bytewise = None
     if bytewise and (grouped := in_groups(bytewise.left, bytewise.right)):
         left, zero = _with_sign(lowering, x, bytewise.left)
         return replace(grouped, left=left, dtype=bytewise.left, zero=zero)
-    # AVX2's product of bytes saturates, and that of pairs of int16 is exact.
     if dot_product(target, I16) and (grouped := in_groups(I16, I16)):
         return replace(grouped, left=_centred(lowering, x), dtype=I16)
     return None

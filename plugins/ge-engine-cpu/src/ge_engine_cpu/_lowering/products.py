@@ -1,5 +1,6 @@
 """Matrix products, and the packing of any product's weights."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ge.graph import DType, Value, dims
 from ge.hooks import WeightLayout
 from ge.ops.families import GEMM, MatrixProducts
+from ge_engine_cpu._codegen.dot_products import dot_product
 from ge_engine_cpu._codegen.narrow_floats import in_registers
 from ge_engine_cpu._codegen.values import F32, I8, I32, U8, Val
 from ge_engine_cpu._kernels.fold import Fold
@@ -14,8 +16,9 @@ from ge_engine_cpu._kernels.product import Product
 from ge_engine_cpu._kernels.tiles import Tile, group_of
 from ge_engine_cpu._lowering.blocked_weights import BlockedWeights
 from ge_engine_cpu._lowering.context import Lowering, Unsupported, is_fixed, rearranged
-from ge_engine_cpu._lowering.operands import operands
+from ge_engine_cpu._lowering.operands import Traits, operands
 from ge_engine_cpu._lowering.rules import lowers
+from ge_engine_cpu._lowering.saturation import headroom
 from ge_engine_cpu._tensors.formulas import Formula, Load, apply, cast
 from ge_engine_cpu._tensors.views import View
 
@@ -46,11 +49,15 @@ def product(
         flat = dims.product(b.shape[batch_rank:-1])
         a = lowering.reshaped(a, (*a.shape[:rows_end], flat))
         b = lowering.reshaped(b, (*b.shape[:batch_rank], flat, b.shape[-1]))
+    room = None
+    if a.dtype == U8 and not dot_product(lowering.target, U8):
+        room = headroom(b, lowering.target)
+        room = room and room.resized(out.shape[:batch_rank] + room.shape[batch_rank:])
+        tile = tile.leaving(lowering.target, 3)  # for an element, its products, and ones
     b = b.resized(out.shape[:batch_rank] + b.shape[batch_rank:])
     zeros = zero and _zero_panels(zero, tile, a.dtype).resized((*b.shape[:-2], 1, tile.width))
-    return lowering.add(
-        Product(out=out, a=a, b=b, packed=packed, tile=tile, batch_rank=batch_rank, zeros=zeros)
-    )
+    step = Product(out=out, a=a, b=b, packed=packed, tile=tile, batch_rank=batch_rank)
+    return lowering.add(replace(step, zeros=zeros, headroom=room))
 
 
 def panels(b: View, batch_rank: int, tile: Tile, dtype: DType) -> View:
@@ -126,7 +133,7 @@ def _matmul(
     def arrange(b: View) -> View:
         return _matrix(b, transposes[1]) if b.rank > 1 else b.placed([0], (*b.shape, 1))
 
-    given = operands(lowering, left, right, arrange, (max(right.rank - 2, 0),))
+    given = operands(lowering, left, right, arrange, (max(right.rank - 2, 0),), Traits())
     a, b = _matrix(given.left, transposes[0]), given.weights
     depth, columns = b.shape[-2:]
     if a.dtype != given.dtype or (group_of(a.dtype) > 1 and not a.is_contiguous_along(-1)):

@@ -35,10 +35,14 @@ _LEAST_COST = 4  # of a product, however few its rows
 _WORTHWHILE = 0.85
 
 
+def suits_winograd(window: Window) -> bool:
+    return (window.kernel, window.strides, window.dilations) == ((3, 3), (1, 1), (1, 1))
+
+
 def winograd_tile(lowering: Lowering, window: Window, given: Operands, groups: int, y: View) -> int:
     """The side of the tile to use; 0 if the plain algorithm is better."""
     filter = given.weights
-    if (window.kernel, window.strides, window.dilations) != ((3, 3), (1, 1), (1, 1)):
+    if not suits_winograd(window):
         return 0
     outputs, inputs = typical(filter.shape[0]) // groups, typical(filter.shape[1])
     if not is_fixed(filter) or given.weight_zero or min(outputs, inputs) < _FEWEST_CHANNELS:
