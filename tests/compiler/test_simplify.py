@@ -60,6 +60,11 @@ def test_folding_does_not_bloat(function):
     assert weight_bytes(simplified(function)) <= WEIGHT.nbytes + 1024
 
 
+def test_small_quantised_weights_stay_bytes():
+    steps = np.ones((64, 64), "i1")
+    assert weight_bytes(simplified(lambda g: g.Cast(steps, dst_type=DataType.DT_INT32))) == 64 * 64
+
+
 @pytest.mark.parametrize(
     "function",
     [

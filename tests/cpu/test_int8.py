@@ -75,13 +75,14 @@ def test_the_few_channels_of_an_image_are_multiplied_as_integers(target, layout,
         return [
             convolution(x, weights(x, (9, channels, 3, 3)), layout, pads=[1] * 4),
             convolution(x, weights(x, (16, channels, 2, 7)), layout, (1, 2), pads=[0, 0, 3, 3]),
+            convolution(x, weights(x, (8, channels, 3, 3), 0, "uint8", 128), layout, pads=[1] * 4),
         ]
 
     shape = (2, channels, 4, width) if layout == "NCHW" else (2, 4, width, channels)
     with recording() as built:
         check(layers, steps("uint8", *shape), tolerance=1e-6)
     products = [step for _, made in built for step in made if step.name == "Product"]
-    assert [step.a.dtype.kind in "iu" for step in products] == [True, True]
+    assert [step.a.dtype.kind in "iu" for step in products] == [True] * 3
 
 
 @pytest.mark.parametrize(

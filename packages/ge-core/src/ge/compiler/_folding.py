@@ -12,6 +12,7 @@ from ge.error import GeError
 from ge.graph import STRUCTURAL_TYPES, Array, Graph, Node, TensorType, Value, dims
 from ge.graph.dims import Unknown
 from ge.hooks import PassRun
+from ge.ops.families import Casts
 
 _GROWTH_ALLOWED = 64 * 1024  # bytes by which one fold may enlarge the model
 _NEGLIGIBLE = 1024  # bytes: constants this small may have thousands of users to look through
@@ -81,6 +82,8 @@ def _evaluated(op: ops.Operator) -> list[Array] | None:
         return None
     if not all(isinstance(value.type, TensorType) for value in node.outputs):
         return None
+    if _widens_quantized_weights(op):
+        return None
     allowed = _GROWTH_ALLOWED + sum(_freed(value, node) for value in set(node.inputs) if value)
     if sum(map(_size, node.outputs)) > allowed:
         return None
@@ -89,6 +92,13 @@ def _evaluated(op: ops.Operator) -> list[Array] | None:
     except GeError:  # perhaps in a branch never taken; a run that reaches it will report it
         return None
     return results if sum(result.nbytes for result in results) <= allowed else None
+
+
+def _widens_quantized_weights(op: ops.Operator) -> bool:
+    """Integer products begin so. Engines read the bytes, and many small layers would add up."""
+    if not isinstance(op, Casts) or op.y.dtype != np.int32:
+        return False
+    return op.x.dtype in (np.int8, np.uint8) and op.x.rank > 1 and _size(op.x) > _NEGLIGIBLE
 
 
 def _freed(constant: Value, node: Node) -> int:

@@ -155,7 +155,7 @@ def _as_integers(
             return None
         if _groups(weights.shape[given.depth_axes[0]], left):
             return given
-        return _extended(given, group_of(left)) if traits.extensible else None
+        return _extended(given, group_of(left), right) if traits.extensible else None
 
     bytewise = dot_product(target, U8) or dot_product(target, I8)
     if not (bytewise or traits.winograd or given.weight_zero):
@@ -170,15 +170,18 @@ def _as_integers(
     return None
 
 
-def _extended(given: Operands, group: int) -> Operands | None:
+def _extended(given: Operands, group: int, dtype: DType) -> Operands | None:
     """With zeros that make whole groups of the last depth axis, unless they would double it."""
     weights, axis = elements(given.weights), given.depth_axes[-1]
     more = -weights.shape[axis] % group
-    if given.weight_zero or more >= weights.shape[axis] or weights.nbytes > _MOST_COPIED:
+    if more >= weights.shape[axis] or weights.nbytes > _MOST_COPIED:
         return None
+    if given.weight_zero:
+        zeros = np.expand_dims(elements(given.weight_zero), given.depth_axes)
+        weights = (weights.astype(I16) - zeros).astype(dtype)
     padded = np.pad(weights, [(0, more * (each == axis)) for each in range(weights.ndim)])
     longer = View.over(Fixed(padded.dtype, padded.size, lambda: padded), padded.shape)
-    return replace(given, weights=longer, is_extended=True)
+    return replace(given, weights=longer, weight_zero=None, is_extended=True)
 
 
 def _with_scale(given: Operands, scale: View | None) -> Operands:
