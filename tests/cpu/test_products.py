@@ -246,6 +246,16 @@ def test_attention(target, heads, rows, length, depth, dynamic):
         assert kernels(model) in (["Attention"], ["PartialAttention", "Attention"])
 
 
+@pytest.mark.parametrize(("rows", "is_fused"), [((-1, 20), True), ((-1, 40), False)])
+def test_attention_whose_softmax_is_flattened(rows, is_fused):
+    def attend(q, k, v):
+        shares = es.SoftmaxV2(es.Reshape(es.BatchMatMul(q, k, adj_x2=True), rows))
+        return es.BatchMatMul(es.Reshape(shares, (-1, 3, 10, 20)), v)
+
+    q, k, v = (sample((2, 3, n, 8), seed=seed) for seed, n in enumerate((10, 20, 20)))
+    assert ("Attention" in kernels(check(attend, q, k, v, dynamic=[(0,)] * 3))) == is_fused
+
+
 def test_scores_that_are_also_an_output_are_kept():
     def attend(q):
         shares = es.SoftmaxV2(es.BatchMatMul(q, q, adj_x2=True))

@@ -43,11 +43,13 @@ def with_attention(steps: Sequence[Step]) -> list[Step]:
             fused[last] = grouped(last)
         if not isinstance(last, Product) or not _is_of_activations(last):
             continue
-        if not isinstance(softmax := private_writer(last.a), Softmax):
+        written = only_writer(last.a)
+        softmax = _seen_as(written, last.a) if isinstance(written, Softmax) else None
+        if written is None or softmax is None:
             continue
         first = private_writer(softmax.x)
         if isinstance(first, Product) and _is_of_activations(first) and first not in fused:
-            fused[first] = fused[softmax] = None
+            fused[first] = fused[written] = None
             attention = Attention(
                 out=last.out,
                 epilogue=last.epilogue,
@@ -71,6 +73,17 @@ def with_partial_attention(steps: Sequence[Step]) -> list[Step]:
         else:
             split.append(step)
     return split
+
+
+def _seen_as(softmax: Softmax, shares: View) -> Softmax | None:
+    """With `shares` as its result. Converting an old opset flattens the rows around a softmax."""
+    views = [softmax.out, softmax.x, *softmax.epilogue.views]
+    if softmax.out.shape != shares.shape:
+        same_rows = softmax.out.shape[-1] == shares.shape[-1] and softmax.out.size == shares.size
+        if not (same_rows and all(view.reshaped(shares.shape) for view in views)):
+            return None
+        softmax = softmax.with_views(lambda view: view.reshaped(shares.shape) or view)
+    return softmax if softmax.out == shares and shares.dtype == F32 else None
 
 
 def _without_repeated_heads(
