@@ -132,30 +132,33 @@ class FloatTile(_Tile):
         with k.when(count > 0):
             for first in k.range(0, depth, _PIECE):
                 length = least(depth - first, _PIECE)
-                self._dequantize(weights, first_panel, first, length)
+                self._dequantize(weights, tile, first_panel, first, length)
                 for row in k.range(0, count, tile.rows):
-                    numbers = (first_row + least(row + n, count - 1) for n in range(tile.rows))
-                    left = [k.element(x, {0: number}) + first for number in numbers]
-                    for column in k.range(0, width, tile.width):
-                        totals, own = Accumulators(k, tile, tile.rows), sums + row * width + column
-                        with k.when(first > 0):
-                            totals.load(totals.rows_at(own, width))
-                        for n in k.range(0, length):
-                            totals.add_products([p + n for p in left], weights + n * width + column)
-                        totals.store(totals.rows_at(own, width))
+                    for numbers in tile.any_rows(k, count - row):
+                        left = [k.element(x, {0: first_row + row + n}) + first for n in numbers]
+                        for column in k.range(0, width, tile.width):
+                            totals = Accumulators(k, tile, len(left))
+                            own = totals.rows_at(sums + row * width + column, width)
+                            with k.when(first > 0):
+                                totals.load(own)
+                            totals.add_all(left, 1, weights + column * _PIECE, length)
+                            totals.store(own)
             yield _Sums(first_row, count, sums)
 
-    def _dequantize(self, target: Pointer, first_panel: Val, first: Index, length: Index) -> None:
-        """A piece of the depth of a task's panels, as rows of `width` floats."""
+    def _dequantize(
+        self, target: Pointer, tile: Tile, first_panel: Val, first: Index, length: Index
+    ) -> None:
+        """A piece of the depth of a task's panels, as panels of floats for `tile`."""
         k, step = self.k, self.step
         for n in k.range(0, PANELS_PER_TASK):
             panel = least(first_panel + n, k.size(step.weights.shape[0] - 1))
             words = k.element(step.weights, {0: panel}).as_type(I32)
+            own = target + n // tile.vectors * (_PIECE * tile.width) + n % tile.vectors * k.lanes
             for row in k.range(0, length, self.per_word):
                 place = {0: panel, 1: (first + row) // self.block_size}
                 packed = self._word(words, (first + row) // self.per_word)
                 for field, weight in enumerate(self._weights(packed, *self._parameters(place))):
-                    (target + (row + field) * self.width + n * k.lanes).store(weight)
+                    (own + (row + field) * tile.width).store(weight)
 
     def _weights(self, packed: Val, scales: Val, zeros: Val | None) -> Iterator[Val]:
         """Each of a word's weights, dequantised."""

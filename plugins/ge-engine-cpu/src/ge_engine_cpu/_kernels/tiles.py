@@ -94,18 +94,18 @@ class Tile:
         return [(self.rows + rest + 1) // 2, (self.rows + rest) // 2]
 
     def row_numbers(self, k: Kernel, height: Index, total: Dim) -> Iterator[list[Index]]:
-        """Branch on the `height` from `extent`, and give the tile's rows in each branch.
-
-        If `total` varies, a short tile repeats its last row, so that three heights of tile serve
-        all.
-        """
-        if isinstance(total, int):
-            last = self._last_heights(total)
-            heights = dict.fromkeys([self.rows] * (total > sum(last)) + last)
-            for each in heights:
-                with k.when(len(heights) == 1 or k.index(height).equals(each)):
-                    yield list(range(each))
+        """Branch on the `height` from `extent`, and give the tile's rows in each branch."""
+        if not isinstance(total, int):
+            yield from self.any_rows(k, height)
             return
+        last = self._last_heights(total)
+        heights = dict.fromkeys([self.rows] * (total > sum(last)) + last)
+        for each in heights:
+            with k.when(len(heights) == 1 or k.index(height).equals(each)):
+                yield list(range(each))
+
+    def any_rows(self, k: Kernel, height: Index) -> Iterator[list[Index]]:
+        """The same for any height. A short tile repeats its last row, so three sizes serve all."""
         for whole in k.branches(height >= self.rows):
             if whole:
                 yield list(range(self.rows))
