@@ -1,5 +1,6 @@
 import pytest
 
+from ge_engine_cpu._assembly import row_chains
 from ge_engine_cpu._engine import CpuEngine
 from ge_engine_cpu._target import host_target
 from tests.cpu.emulation import EMULATORS
@@ -24,3 +25,10 @@ def target(request, monkeypatch):
         monkeypatch.setattr(CpuEngine, "_target", lambda self: emulator.target)
         monkeypatch.setattr(CpuEngine, "load", emulator.load)
     return name
+
+
+@pytest.fixture
+def small_images(monkeypatch):
+    """Let even these run in a `RowChain`."""
+    for limit in ("_LEAST_BYTES", "_FEWEST_ROWS", "_NARROWEST"):
+        monkeypatch.setattr(row_chains, limit, 2)

@@ -8,16 +8,9 @@ from hypothesis import strategies as st
 import ge.compiler
 import ge.runtime
 from ge.es import all as es
-from ge_engine_cpu._assembly import row_chains
 from tests.cpu.harness import build, check, const, kernels, sample
 from tests.cpu.test_int8 import real, requantised, steps, weights
 from tests.cpu.test_products import convolution
-
-
-@pytest.fixture
-def small_images(monkeypatch):
-    for limit in ("_LEAST_BYTES", "_FEWEST_ROWS", "_NARROWEST"):
-        monkeypatch.setattr(row_chains, limit, 2)
 
 
 def pointwise(x, inputs, outputs):

@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ge.es import all as es
-from ge_engine_cpu._assembly import row_chains
 from ge_engine_cpu._assembly.assembler import recording
 from ge_engine_cpu._engine import CpuEngine
 from ge_engine_cpu._lowering import saturation
@@ -94,10 +93,7 @@ def test_both_sides_of_every_limit():
 
 
 @pytest.mark.usefixtures("always_bytes")
-def test_within_a_row_chain(monkeypatch):
-    for limit in ("_LEAST_BYTES", "_FEWEST_ROWS", "_NARROWEST"):
-        monkeypatch.setattr(row_chains, limit, 2)
-
+def test_within_a_row_chain(small_images):
     def layer(x, shape, scale, **attrs):
         y = convolution(x, weights(x, shape), "NHWC", pads=[shape[-1] // 2] * 4, **attrs)
         return real(requantised(y, "int8", scale), "int8", scale)

@@ -77,13 +77,15 @@ def with_partial_attention(steps: Sequence[Step]) -> list[Step]:
 
 def _seen_as(softmax: Softmax, shares: View) -> Softmax | None:
     """With `shares` as its result. Converting an old opset flattens the rows around a softmax."""
-    views = [softmax.out, softmax.x, *softmax.epilogue.views]
-    if softmax.out.shape != shares.shape:
-        same_rows = softmax.out.shape[-1] == shares.shape[-1] and softmax.out.size == shares.size
-        if not (same_rows and all(view.reshaped(shares.shape) for view in views)):
-            return None
-        softmax = softmax.with_views(lambda view: view.reshaped(shares.shape) or view)
-    return softmax if softmax.out == shares and shares.dtype == F32 else None
+    out = softmax.out
+    if out == shares:
+        return softmax
+    same_rows = (out.shape[-1], out.strides[-1]) == (shares.shape[-1], shares.strides[-1])
+    if not (same_rows and out.is_whole and shares.is_whole):
+        return None
+    if not all(moved_view(view, out, shares) for view in (softmax.x, *softmax.epilogue.views)):
+        return None
+    return softmax.with_views(lambda view: moved_view(view, out, shares) or view)
 
 
 def _without_repeated_heads(

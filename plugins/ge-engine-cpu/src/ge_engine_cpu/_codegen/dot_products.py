@@ -30,11 +30,7 @@ class DotProduct:
             operands: list[Val | str] = [total, *self._operands(left, right)]
             return total.f.call(self.intrinsic, operands, total.dtype, total.lanes)
         products = self.products(left, right)
-        if products.dtype == total.dtype:
-            return total + products
-        wider = dot_product(total.f.target, products.dtype)
-        assert wider is not None
-        return wider.add(total, products, total.f.constant(1, products.dtype, products.lanes))
+        return total + products if products.dtype == total.dtype else add_pairs(total, products)
 
     def products(self, left: Val, right: Val) -> Val:
         """The result of an instruction that does not accumulate."""
@@ -72,3 +68,10 @@ def dot_product(target: Target, left: DType, result: DType | None = None) -> Dot
         ):
             return record
     return None
+
+
+def add_pairs(total: Val, narrow: Val, factor: int = 1) -> Val:
+    """To each int32 of `total`, add two neighbouring int16 of `narrow`, times `factor`."""
+    instruction = dot_product(total.f.target, I16)
+    assert instruction is not None
+    return instruction.add(total, narrow, total.f.constant(factor, I16, narrow.lanes))

@@ -34,6 +34,7 @@ _PI_HIGH = round(math.pi * 2**30) / 2**30  # likewise
 _PI_LOW = math.pi - _PI_HIGH + math.sin(math.pi)  # the sine is what float64 lacks of pi
 _FAR = 6.0  # standard deviations, beyond which float32 sees no tail
 _ROUNDER = 1.5 * 2**23  # adding it leaves a float32 no bits for a fraction
+_BIAS = _ROUNDER + 127  # adding it also leaves a float32's exponent in the low bits
 
 
 def exp(x: Val) -> Val:
@@ -50,9 +51,8 @@ def _one_plus_exp(x: Val) -> Val:
     if x.dtype != F32:
         return 1.0 + exp(x)
     x = minimum(maximum(x, -87.0), 89.0)
-    biased = multiply_add(x, 1 / math.log(2), _ROUNDER + 127)  # as in `_exp2`
-    power = (biased.bits_as(I32) << 23).bits_as(F32)
-    return multiply_add(_exp_less_doublings(x, biased - (_ROUNDER + 127)), power, 1.0)
+    n, power = _rounded_power(multiply_add(x, 1 / math.log(2), _BIAS))
+    return multiply_add(_exp_less_doublings(x, n), power, 1.0)
 
 
 def _exp_less_doublings(x: Val, n: Val) -> Val:
@@ -174,10 +174,13 @@ def _tail(x: Val) -> Val:
 
 def _exp2(x: Val) -> Val:
     """For x in -127..127. Below -126.5 it gives 0."""
-    biased = x + (_ROUNDER + 127)  # its low bits are the exponent of the nearest power of two
-    r = x - (biased - (_ROUNDER + 127))
-    power = (biased.bits_as(I32) << 23).bits_as(F32)
-    return _polynomial(r, [1.0, *_fit(_exp2_rest, -0.5, 0.5, 4)]) * power
+    n, power = _rounded_power(x + _BIAS)
+    return _polynomial(x - n, [1.0, *_fit(_exp2_rest, -0.5, 0.5, 4)]) * power
+
+
+def _rounded_power(biased: Val) -> tuple[Val, Val]:
+    """From `x + _BIAS`, the nearest integer n to x, and 2**n."""
+    return biased - _BIAS, (biased.bits_as(I32) << 23).bits_as(F32)
 
 
 def _times_power_of_two(x: Val, n: Val) -> Val:

@@ -21,6 +21,7 @@ from ge_engine_cpu._codegen.values import (
     U32,
     Index,
     Val,
+    lane_bits,
     llvm_type,
     type_suffix,
 )
@@ -138,8 +139,7 @@ def _opaque(mask: Val) -> Val:
     lane is live, it stores that element untruncated: 4 bytes where 1 or 2 were meant.
     """
     f, bits = mask.f, f"i{mask.lanes}"
-    packed = f.pure(f"bitcast {mask} to {bits}", U32).text
-    word = f.pure(f"zext {bits} {packed} to i32", U32)
+    word = lane_bits(mask).to(U32)
     hidden = f.pure(f'call i32 asm "", "=r,0"({word}) nounwind memory(none)', U32)
     packed = f.pure(f"trunc {hidden} to {bits}", U32).text
     return f.pure(f"bitcast {bits} {packed} to {mask.type}", BOOL, mask.lanes)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ge.graph import DType
-from ge_engine_cpu._codegen.dot_products import DotProduct, dot_product
+from ge_engine_cpu._codegen.dot_products import DotProduct, add_pairs, dot_product
 from ge_engine_cpu._codegen.function import Variable
 from ge_engine_cpu._codegen.pointers import Pointer
 from ge_engine_cpu._codegen.values import (
@@ -264,9 +264,7 @@ class IntegerTile(_Tile):
             elif instruction.result == I32:
                 dot.value += total * digit.worth
             else:
-                pairs = dot_product(k.target, I16)
-                assert pairs is not None
-                dot.value = pairs.add(dot.value, total, k.constant(digit.worth, I16, 2 * k.lanes))
+                dot.value = add_pairs(dot.value, total, digit.worth)
 
 
 def _in_order(total: Val) -> Val:

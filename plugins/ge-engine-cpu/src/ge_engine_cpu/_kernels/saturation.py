@@ -15,7 +15,7 @@ import functools
 from collections.abc import Iterator, Sequence
 
 from ge.graph import Dim, dims
-from ge_engine_cpu._codegen.dot_products import dot_product
+from ge_engine_cpu._codegen.dot_products import add_pairs, dot_product
 from ge_engine_cpu._codegen.function import Variable
 from ge_engine_cpu._codegen.pointers import Pointer
 from ge_engine_cpu._codegen.values import (
@@ -101,8 +101,8 @@ class Repairs:
 
 def _with_loss(total: Val, left: Val, right: Val) -> Val:
     """`total` plus what the instruction loses of this product. One byte alone cannot saturate."""
-    narrow, wide = dot_product(total.f.target, U8, I16), dot_product(total.f.target, I16)
-    assert narrow and wide
-    even, odd = (narrow.products(left & half, right) for half in (0x00FF00FF, ~0x00FF00FF))
+    instruction = dot_product(total.f.target, U8, I16)
+    assert instruction is not None
+    even, odd = (instruction.products(left & half, right) for half in (0x00FF00FF, ~0x00FF00FF))
     loss = even + odd - intrinsic("sadd.sat", even, odd)  # an int16 holds it, though the sum wraps
-    return wide.add(total, loss, total.f.constant(1, I16, loss.lanes))
+    return add_pairs(total, loss)

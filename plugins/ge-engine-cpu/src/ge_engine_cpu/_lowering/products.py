@@ -1,6 +1,5 @@
 """Matrix products, and the packing of any product's weights."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -56,8 +55,18 @@ def product(
         tile = tile.leaving(lowering.target, 3)  # for an element, its products, and ones
     b = b.resized(out.shape[:batch_rank] + b.shape[batch_rank:])
     zeros = zero and _zero_panels(zero, tile, a.dtype).resized((*b.shape[:-2], 1, tile.width))
-    step = Product(out=out, a=a, b=b, packed=packed, tile=tile, batch_rank=batch_rank)
-    return lowering.add(replace(step, zeros=zeros, headroom=room))
+    return lowering.add(
+        Product(
+            out=out,
+            a=a,
+            b=b,
+            packed=packed,
+            tile=tile,
+            batch_rank=batch_rank,
+            zeros=zeros,
+            headroom=room,
+        )
+    )
 
 
 def panels(b: View, batch_rank: int, tile: Tile, dtype: DType) -> View:
